@@ -1,0 +1,1 @@
+"""The public functions, which chain the jobs and write results and reports."""

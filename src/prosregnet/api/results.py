@@ -1,0 +1,27 @@
+"""Opening a result folder of any kind."""
+
+from pathlib import Path
+
+from prosregnet.errors import InputError
+from prosregnet.io.histology_result import HistologyResult
+from prosregnet.io.restain_result import RestainResult
+from prosregnet.io.results import RESULT_FILE, read_result_json
+from prosregnet.io.trus_result import TrusResult
+
+Result = HistologyResult | TrusResult | RestainResult
+
+
+def load_result(folder: str | Path) -> Result:
+    """Open a result from its folder or its `result.json`, wherever it has been moved."""
+    folder = Path(folder)
+    if folder.name == RESULT_FILE:
+        folder = folder.parent
+    match read_result_json(folder).get("kind"):
+        case "histology":
+            return HistologyResult.load(folder)
+        case "trus":
+            return TrusResult.load(folder)
+        case "restain":
+            return RestainResult.load(folder)
+        case kind:
+            raise InputError(f"{folder} holds a result of the unknown kind {kind!r}. Give a registration's folder.")

@@ -1,0 +1,40 @@
+"""The `prosregnet` program."""
+
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from prosregnet.cli import commands
+from prosregnet.cli.console import EXIT_BAD_INPUT, warn
+from prosregnet.errors import InputError
+from prosregnet.version import __version__
+
+
+def build_app() -> typer.Typer:
+    # Typer's own tracebacks can print local variables, and with them patient data.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback(invoke_without_command=True)
+    def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+        """Prostate image registration. For research only: not a medical device."""
+        if version:
+            print(__version__)
+            raise typer.Exit
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").add_to(app)
+    return app
+
+
+def main() -> None:
+    # Unwinding, unlike the default action, removes a half-written result.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        build_app()(prog_name="prosregnet")
+    except InputError as error:
+        warn(f"Error: {error}")
+        sys.exit(EXIT_BAD_INPUT)

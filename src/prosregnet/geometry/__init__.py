@@ -1,0 +1,1 @@
+"""Frames, grids and transforms. Patient space is LPS in millimetres."""

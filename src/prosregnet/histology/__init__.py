@@ -1,0 +1,1 @@
+"""Mapping histology sections onto MRI slices."""

@@ -1,0 +1,126 @@
+"""What every result folder shares: `result.json`, and appearing whole or not at all."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from prosregnet.errors import InputError
+from prosregnet.version import __version__
+
+RESULT_FILE = "result.json"
+FORMAT = 1
+VERDICTS_FILE = "verdicts.json"
+# Written into a result after it is made, by us or by a file browser.
+_LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html"}
+_BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class InputFile(BaseModel):
+    path: str
+    sha256: str
+
+
+class ResultRecord(BaseModel):
+    """The keys of `result.json` that all jobs write. Each job adds its own in a subclass."""
+
+    format: int = FORMAT
+    kind: str
+    version: str = __version__
+    inputs: dict[str, InputFile]
+    method: str
+    model: str | None = None
+    measures: dict[str, float] = {}
+    timings_s: dict[str, float] = {}
+    review: list[str] = []
+
+    def write(self, folder: Path) -> None:
+        (folder / RESULT_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate(read_result_json(folder))
+        except ValidationError as error:
+            raise InputError(f"{folder} holds another kind of result, or a damaged one. Check the folder.") from error
+
+
+def read_result_json(folder: Path) -> dict[str, Any]:
+    path = folder / RESULT_FILE
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        newer = record["format"] > FORMAT
+    except OSError as error:
+        raise InputError(f"{folder} has no {RESULT_FILE}. Give a folder that ProsRegNet wrote.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or is not ProsRegNet's. Register again.") from error
+    if newer:
+        raise InputError(f"{path} has format {record['format']}, from a later ProsRegNet. Update to open it.")
+    return record
+
+
+def checksum(path: Path) -> str:
+    """SHA-256 of a file, or of the files below a folder whatever their names."""
+    if path.is_dir():
+        parts = sorted(checksum(file) for file in path.rglob("*") if file.is_file())
+        return hashlib.sha256("".join(parts).encode()).hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def describe_input(path: Path) -> InputFile:
+    return InputFile(path=str(path.resolve()), sha256=checksum(path))
+
+
+def check_replaceable(out: Path) -> None:
+    """Refuse an output path unless it is new, empty, or holds an earlier result and nothing else."""
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise InputError(f"{out} is a file. Choose a folder for the result.")
+    foreign = set(_files_below(out))
+    with suppress(InputError, KeyError):  # If it is no result, all of it is someone else's.
+        foreign -= {*read_result_json(out)["files"], *_LATER_FILES}
+    if foreign:
+        raise InputError(
+            f"{out} holds files that are not part of a result, such as {min(foreign)}. "
+            "Move them, or choose a new or empty folder."
+        )
+
+
+@contextmanager
+def staged_result(out: Path) -> Iterator[Path]:
+    """Yield an empty folder to write a result into, which takes the place of `out` once the block completes."""
+    out = out.resolve()
+    check_replaceable(out)
+    tag = uuid.uuid4().hex[:8]
+    staging, earlier = (out.with_name(f".{out.name}.{tag}.{state}") for state in ("partial", "earlier"))
+    try:
+        staging.mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"Cannot write beside {out}: {error.strerror}. Choose another folder.") from error
+    try:
+        yield staging
+        # The list lets a later run tell this result's files from a user's.
+        record = read_result_json(staging) | {"files": _files_below(staging)}
+        (staging / RESULT_FILE).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
+        check_replaceable(out)
+        if out.exists():
+            out.rename(earlier)
+        staging.rename(out)
+    finally:
+        if earlier.exists() and not out.exists():
+            earlier.rename(out)
+        for leftover in (staging, earlier):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _files_below(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if not path.is_dir() and path.name not in _BROWSER_FILES)
+    return sorted(path.relative_to(folder).as_posix() for path in files)

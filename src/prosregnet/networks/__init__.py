@@ -1,0 +1,1 @@
+"""Torch modules, their weights, and the choice of device."""

@@ -1,0 +1,15 @@
+"""The choice of device."""
+
+import torch
+
+from prosregnet.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        return torch.device(next(device for device, present in available.items() if present))
+    if not available.get(name):
+        choices = ", ".join(device for device, present in available.items() if present)
+        raise InputError(f"The device {name!r} is not available on this computer. Choose auto, {choices}.")
+    return torch.device(name)

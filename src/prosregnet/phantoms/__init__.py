@@ -1,0 +1,1 @@
+"""Generated cases with known answers."""

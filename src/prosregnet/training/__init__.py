@@ -1,0 +1,1 @@
+"""Training sets and a training recipe for each network."""

@@ -1,5 +1,8 @@
 """Volumes with their place in the patient, and their files."""
 
+import gzip
+import math
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +13,8 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
 
+MAX_VOXELS = 1_000_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
@@ -17,6 +22,7 @@ class Volume:
 
     array: Array
     grid: VolumeGrid
+    frame_of_reference: str | None = None  # DICOM's UID; other formats have none.
 
     def __post_init__(self) -> None:
         if self.array.shape[:3] != self.grid.shape:
@@ -41,16 +47,67 @@ def to_sitk(volume: Volume) -> sitk.Image:
     return image
 
 
+def resample(volume: Volume, grid: VolumeGrid, *, nearest: bool, transform: sitk.Transform | None = None) -> Array:
+    """The volume's values at the voxels of `grid`, and 0 beyond it. `transform` takes the grid's points to its own."""
+    if transform is None and volume.grid.matches(grid):
+        return volume.array
+    resampled = sitk.Resample(
+        to_sitk(volume),
+        list(grid.size),
+        transform or sitk.Transform(),
+        sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+        grid.origin_lps.tolist(),
+        grid.spacing_mm.tolist(),
+        grid.direction.ravel().tolist(),
+    )
+    return sitk.GetArrayFromImage(resampled).astype(volume.array.dtype, copy=False)
+
+
+def check_voxel_count(count: int, path: Path) -> None:
+    if count > MAX_VOXELS:
+        raise InputError(f"{path} has {count:,} voxels, and the limit is {MAX_VOXELS:,}. Crop it to the pelvis.")
+
+
 def read_volume(path: Path) -> Volume:
+    return read_volume_and_header(path)[0]
+
+
+def read_volume_and_header(path: Path) -> tuple[Volume, dict[str, str]]:
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
     try:
-        image = sitk.ReadImage(str(path))
-    except RuntimeError as error:
-        raise InputError(f"{path} is damaged or not a volume. Export it again as NIfTI, NRRD or MHA.") from error
-    if image.GetDimension() != 3:
-        raise InputError(f"{path} has {image.GetDimension()} dimensions. Give a 3D volume.")
-    return from_sitk(image)
+        reader.ReadImageInformation()
+        if reader.GetDimension() != 3:
+            raise InputError(f"{path} has {reader.GetDimension()} dimensions. Give a 3D volume.")
+        check_voxel_count(math.prod(reader.GetSize()) * reader.GetNumberOfComponents(), path)
+        header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+        if "vox_offset" in header:
+            _check_nifti(path, header, math.prod(reader.GetSize()))
+        return from_sitk(reader.Execute()), header
+    except (RuntimeError, EOFError, OSError, zlib.error) as error:
+        raise InputError(
+            f"{path} is cut short, damaged or not a volume. Copy it again, or export it as NIfTI, NRRD or MHA."
+        ) from error
+
+
+def _check_nifti(path: Path, header: dict[str, str], voxel_count: int) -> None:
+    """ITK pads a short NIfTI file with zeros, and guesses the sides of one that states no orientation."""
+    if header.get("qform_code", "0") == header.get("sform_code", "0") == "0":
+        raise InputError(
+            f"{path} does not say how it lies in the patient (qform and sform are unset), so left and right are "
+            "unknown. Convert it again from the DICOM files."
+        )
+    name = path.name.lower()
+    if not name.endswith((".nii", ".nii.gz")):
+        return
+    with gzip.open(path) if name.endswith(".gz") else path.open("rb") as stream:
+        length = stream.seek(0, 2)
+    if length < float(header["vox_offset"]) + voxel_count * int(header["bitpix"]) // 8:
+        raise EOFError
 
 
 def write_volume(volume: Volume, path: Path) -> None:

@@ -1,0 +1,22 @@
+"""`prosregnet map-points`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_FRAMES = "mri or section for histology, trus or mr for ultrasound, fixed or moving for slides."
+
+
+def add_to(app: typer.Typer) -> None:
+    @app.command("map-points")
+    def map_points(
+        result: Annotated[Path, typer.Argument(help="A result folder.")],
+        table: Annotated[Path, typer.Argument(metavar="IN.csv", help="The points, under a header.")],
+        out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The same rows, with the mapped points.")],
+        to: Annotated[str, typer.Option(metavar="FRAME", help=_FRAMES)],
+    ) -> None:
+        """Carry a table of points from one side of a result to the other."""
+        from prosregnet.api.points import map_point_table
+
+        print(f"Mapped {map_point_table(result, table, out, to=to)} points to {out}")

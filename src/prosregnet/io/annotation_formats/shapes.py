@@ -1,0 +1,51 @@
+"""Geometry that the annotation parsers share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon, Polygon
+
+from prosregnet.errors import InputError
+
+Outline = Polygon | MultiPolygon
+ClassShapes = list[tuple[str, Outline]]
+
+MAX_VERTICES = 2_000_000
+UNCLASSIFIED = "Unclassified"
+
+
+def refuse_too_many(vertex_count: int) -> None:
+    if vertex_count > MAX_VERTICES:
+        raise InputError(
+            f"it has {vertex_count:,} vertices, over the limit of {MAX_VERTICES:,}. "
+            "Export the annotations without cell detections, or simplify them."
+        )
+
+
+def enclosed_by(vertices: Any) -> Outline:
+    """All that a line goes round. A hand-drawn line often crosses itself, and its loops count."""
+    if len(vertices) < 3:
+        return Polygon()
+    points = np.asarray(vertices, dtype=float)[:, :2]
+    if not (np.abs(points) < 1e9).all():
+        raise ValueError("a coordinate is not a usable number")
+    polygon = Polygon(points)
+    return polygon if polygon.is_valid else _mended(polygon)
+
+
+def _mended(polygon: Polygon) -> Outline:
+    # Keeps what is circled twice, which the even-odd rule would turn into a hole.
+    return union_of([shapely.make_valid(polygon), polygon.buffer(0), polygon.reverse().buffer(0)])
+
+
+def union_of(shapes: Iterable[Any]) -> Outline:
+    """The area of valid shapes together, without their stray lines and points."""
+    parts = shapely.get_parts(shapely.get_parts(np.array(list(shapes), dtype=object)))
+    polygons = [part for part in parts if isinstance(part, Polygon) and not part.is_empty]
+    if len(polygons) <= 1:
+        return polygons[0] if polygons else Polygon()
+    apart = MultiPolygon(polygons)
+    merged: Any = apart if apart.is_valid else shapely.union_all(polygons)
+    return merged if isinstance(merged, Polygon | MultiPolygon) else Polygon()

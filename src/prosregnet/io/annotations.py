@@ -1,0 +1,153 @@
+"""A pathologist's outlines, by class, in level-0 pixels with pixel centres at integers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import shapely
+from defusedxml import DefusedXmlException, ElementTree
+from numpy.typing import NDArray
+from shapely import affinity
+from shapely.geometry import mapping
+
+from prosregnet.errors import InputError
+from prosregnet.io.annotation_formats.qupath import parse_qupath
+from prosregnet.io.annotation_formats.shapes import (
+    UNCLASSIFIED,
+    ClassShapes,
+    Outline,
+    refuse_too_many,
+    union_of,
+)
+from prosregnet.io.annotation_formats.xml_outlines import parse_asap, parse_imagescope
+from prosregnet.io.palette import label_colours
+
+__all__ = [
+    "Outline",
+    "check_outlines_on_slide",
+    "map_outline",
+    "read_annotations",
+    "write_qupath_geojson",
+]
+
+MAX_FILE_BYTES = 200 * 2**20
+_FORMATS = "QuPath GeoJSON, ImageScope XML or ASAP XML"
+_CORNER_TO_CENTRE = -0.5
+_OVERSHOOT = 0.1
+"""How far, as a share of the slide's side, a pen may stray past the edge."""
+
+
+def read_annotations(path: Path | str) -> dict[str, Outline]:
+    """One valid, non-empty shape per class. Dots, arrows and rulers have no area and are skipped."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such annotation file. Check the path.")
+    try:
+        shapes = _parse(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except DefusedXmlException as error:
+        raise InputError(f"{path}: it declares XML entities, which are not expanded. Export it again.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check its access rights.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+        raise InputError(f"{path}: it is damaged, or is not {_FORMATS} ({error}). Export it again.") from error
+    by_class: dict[str, list[Outline]] = defaultdict(list)
+    for name, shape in shapes:
+        if not shape.is_empty:
+            by_class[name.strip() or UNCLASSIFIED].append(shape)
+    return {name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}
+
+
+def _parse(path: Path) -> ClassShapes:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(
+            f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB. Export the annotations without cell detections."
+        )
+    content = path.read_bytes()
+    if not content.strip():
+        raise InputError("the file is empty. Export it again.")
+    if path.suffix.lower() != ".xml":
+        return parse_qupath(json.loads(content))
+    refuse_too_many(content.count(b"<Vertex ") + content.count(b"<Coordinate "))
+    root = ElementTree.fromstring(content)
+    parsers = {"Annotations": parse_imagescope, "ASAP_Annotations": parse_asap}
+    if root.tag not in parsers:
+        raise InputError(f"it holds <{root.tag}>, not outlines. Use {_FORMATS}.")
+    return parsers[root.tag](root)
+
+
+def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[int, int], path: Path | str) -> None:
+    """Raise InputError, with the likely cause, if the outlines in `path` are off their slide."""
+    if not outlines:
+        return
+    width, height = slide_size
+    parts = shapely.get_parts(list(outlines.values()))
+    bounds = left, top, right, bottom = shapely.total_bounds(parts)
+
+    def fits(across: float, down: float) -> bool:
+        reach = max(-left / across, -top / down, right / across - 1, bottom / down - 1)
+        return bool(reach <= _OVERSHOOT)
+
+    frame = shapely.box(-0.5, -0.5, width - 0.5, height - 0.5)
+    if fits(width, height) and shapely.intersects(parts, frame).all():
+        return
+    excess = max(right / width, bottom / height)
+    if min(left / width, top / height) < -_OVERSHOOT:
+        cause = "They probably count from another origin, or are not in pixels"
+    elif fits(height, width):
+        cause = "They would fit with x and y exchanged, so the image was probably turned afterwards"
+    elif excess > 1.5:
+        cause = (
+            f"They were probably drawn on a scan at least {excess:.1f} times larger, "
+            "of which this image is a reduced copy or a crop"
+        )
+    else:
+        cause = "They probably belong to another slide, or the image was cropped afterwards"
+    raise InputError(
+        "{}: the outlines span x {:.0f} to {:.0f} and y {:.0f} to {:.0f}, ".format(
+            path, *(bounds[index] for index in (0, 2, 1, 3))
+        )
+        + f"outside their slide of {width} x {height} pixels. {cause}. "
+        "Give the image that they were drawn on."
+    )
+
+
+def map_outline(
+    outline: Outline,
+    map_points: Callable[[NDArray[Any]], NDArray[Any]],
+    max_segment: float | None = None,
+) -> Outline:
+    """Carry an outline through a mapping of (n, 2) points.
+
+    For a mapping that bends lines, `max_segment` splits longer edges first.
+    """
+    if max_segment is not None:
+        outline = shapely.segmentize(outline, max_segment)
+    mapped = shapely.transform(outline, map_points)
+    return mapped if mapped.is_valid else union_of([shapely.make_valid(mapped)])
+
+
+def write_qupath_geojson(path: Path, outlines: Mapping[str, Outline], colours: Mapping[str, str] | None = None) -> None:
+    """One annotation per class, which QuPath opens on the slide. Colours are `#rrggbb`."""
+    colours = {**label_colours(list(outlines)), **(colours or {})}
+    features = [
+        {
+            "type": "Feature",
+            "geometry": mapping(shapely.set_precision(_shifted(outline, -_CORNER_TO_CENTRE), 0.001)),
+            "properties": {
+                "objectType": "annotation",
+                "classification": {"name": name, "color": list(bytes.fromhex(colours[name][1:]))},
+            },
+        }
+        for name, outline in outlines.items()
+        if not outline.is_empty
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")
+
+
+def _shifted(outline: Outline, offset: float) -> Outline:
+    shifted = affinity.translate(outline, offset, offset)
+    return shifted if shifted.is_valid else union_of([shapely.make_valid(shifted)])

@@ -1,0 +1,1 @@
+"""One reader per family of slide files, each giving rectangles of stored samples."""

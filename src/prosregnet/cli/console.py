@@ -10,6 +10,7 @@ import rich.console
 import rich.progress
 import typer
 
+from prosregnet.histology.methods.interface import METHODS
 from prosregnet.progress import Progress
 
 EXIT_BAD_INPUT = 2
@@ -24,6 +25,7 @@ class Device(StrEnum):
 
 
 DeviceOption = Annotated[Device, typer.Option(help="Where networks run; auto takes a GPU when there is one.")]
+MethodOption = Annotated[str, typer.Option(help=f"One of {', '.join(METHODS)}.")]
 
 
 def warn(message: str) -> None:

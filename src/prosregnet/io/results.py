@@ -12,6 +12,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from prosregnet.errors import InputError
+from prosregnet.io.files import staged_file
 from prosregnet.version import __version__
 
 RESULT_FILE = "result.json"
@@ -39,9 +40,12 @@ class ResultRecord(BaseModel):
     measures: dict[str, float] = {}
     timings_s: dict[str, float] = {}
     review: list[str] = []
+    files: list[str] = []
+    """Lets a later run tell this result's files from a user's."""
 
     def write(self, folder: Path) -> None:
-        (folder / RESULT_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        with staged_file(folder / RESULT_FILE) as staging:
+            staging.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -107,10 +111,11 @@ def staged_result(out: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write beside {out}: {error.strerror}. Choose another folder.") from error
     try:
         yield staging
-        # The list lets a later run tell this result's files from a user's.
         record = read_result_json(staging) | {"files": _files_below(staging)}
         (staging / RESULT_FILE).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         check_replaceable(out)
+        if (out / VERDICTS_FILE).exists() and not (staging / VERDICTS_FILE).exists():
+            raise InputError(f"{out} holds a histology result, whose verdicts would be lost. Choose another folder.")
         if out.exists():
             out.rename(earlier)
         staging.rename(out)

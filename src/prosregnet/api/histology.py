@@ -1,0 +1,113 @@
+"""Registering a case's histology to its MRI."""
+
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from prosregnet.errors import InputError
+from prosregnet.histology.case import Case
+from prosregnet.histology.case_file import read_case
+from prosregnet.histology.inputs import CaseInputs, read_inputs
+from prosregnet.histology.labels import label_name, role_of
+from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.placement import place_sections
+from prosregnet.histology.registration import register_sections
+from prosregnet.histology.saving import save_sections
+from prosregnet.histology.warping import warp_sections
+from prosregnet.io.histology_record import HistologyRecord
+from prosregnet.io.histology_result import HistologyResult
+from prosregnet.io.results import VERDICTS_FILE, check_replaceable, describe_input, staged_result
+from prosregnet.io.verdicts import Verdicts
+from prosregnet.progress import Progress, portion, silent
+
+
+def register(
+    case: Case | str | Path,
+    out: str | Path,
+    *,
+    method: str = "best",
+    device: str = "auto",
+    output_pixel_um: float | None = None,
+    weights: str | Path | None = None,
+    verdicts: Verdicts | None = None,
+    progress: Progress = silent,
+) -> HistologyResult:
+    """Map a case's sections and their outlines onto its MRI, and write the result folder `out`.
+
+    `weights` is a folder written by training. Unless `verdicts` are given, those of an earlier result in `out` are
+    carried over and marked as out of date. Raises `InputError` for bad input, which leaves `out` as it was.
+    """
+    clock = _Clock()
+    out = Path(out)
+    check_replaceable(out)
+    if output_pixel_um is not None and not (math.isfinite(output_pixel_um) and 1 <= output_pixel_um <= 1000):
+        raise InputError(f"An output pixel of {output_pixel_um:g} µm is out of range. Choose from 1 to 1000.")
+    files = {} if isinstance(case, Case) else {"case": Path(case)}
+    case = case if isinstance(case, Case) else read_case(Path(case))
+    inputs = read_inputs(case, portion(progress, 0, 0.25))
+    mri, mri_checksum = inputs.mri, inputs.mri.checksum
+    case_id = case.id or f"case-{mri_checksum[:6]}"
+    _check_same_patient(out, case_id, mri_checksum)
+    clock.lap("read")
+
+    with ThreadPoolExecutor(1) as hasher:
+        # Hashing a scanner slide takes as long as all the rest.
+        described = {
+            name: hasher.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
+        }
+        progress(0.25, "Loading the method")
+        chosen = load_method(method, device, Path(weights).resolve() if weights else None)
+        clock.lap("load")
+        placements = place_sections(inputs, device)
+        sections = register_sections(inputs, placements, chosen, portion(progress, 0.4, 0.6))
+        clock.lap("register")
+        histology = warp_sections(sections, mri.stack, output_pixel_um, portion(progress, 0.6, 0.8))
+        clock.lap("warp")
+
+    record = HistologyRecord(
+        id=case_id,
+        inputs={name: each.result() for name, each in described.items()},
+        method=method,
+        model=chosen.model,
+        timings_s=clock.laps_s,
+        mri=case.mri,
+        mri_checksum=mri_checksum,
+        labels=sorted({name for section in sections for name in section.section_outlines}),
+        classes=_roles(inputs),
+        mri_labels=list(mri.labels),
+        mri_series={name: series.units for name, series in mri.series.items()},
+        case_review=[f"Series {name}: {reason}" for name, series in mri.series.items() for reason in series.review],
+        sections=[section.record for section in sections],
+    )
+    with staged_result(out) as staging:
+        progress(0.8, "Writing the result")
+        result = HistologyResult(staging, record, Verdicts())
+        save_sections(result, mri, sections, histology)
+        result.save_verdicts(verdicts or Verdicts.read(out).outdated())
+        progress(0.9, "Writing the report")
+    progress(1, "Done")
+    return HistologyResult.load(out)
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self.laps_s: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def lap(self, name: str) -> None:
+        now = time.perf_counter()
+        self.laps_s[name], self._last = round(now - self._last, 3), now
+
+
+def _check_same_patient(out: Path, case_id: str, mri_checksum: str) -> None:
+    """Notes must neither be lost nor pass to another patient."""
+    if (out / VERDICTS_FILE).exists() and Verdicts.read(out) != Verdicts():
+        earlier = HistologyRecord.read(out)
+        if earlier.id != case_id and earlier.mri_checksum != mri_checksum:
+            raise InputError(f"{out} holds verdicts or notes on another case, {earlier.id}. Choose another folder.")
+
+
+def _roles(inputs: CaseInputs) -> dict[str, str | None]:
+    roles = {name: role_of(name, inputs.case.classes) for section in inputs.sections for name, _ in section.drawn}
+    return {label_name(name, role): role for name, role in roles.items() if role != "ignore"}

@@ -1,0 +1,38 @@
+"""Suggesting slices and orientations, for a person to confirm."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from prosregnet.histology.case import Case
+from prosregnet.histology.case_file import read_case
+from prosregnet.histology.inputs import read_inputs
+from prosregnet.histology.placement import place_sections
+from prosregnet.progress import Progress, portion, silent
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    id: str
+    mri_slice: int
+    mri_position_lps: list[float]
+    flip: bool
+    rotation_deg: float
+    flip_confidence: float | None
+    """The estimated probability that `flip` is right."""
+
+
+def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress = silent) -> list[Suggestion]:
+    """Estimate whichever of its slice, flip and rotation each section leaves out. What it states is kept."""
+    inputs = read_inputs(case if isinstance(case, Case) else read_case(Path(case)), portion(progress, 0, 0.5))
+    progress(0.5, "Comparing the sections with the slices")
+    return [
+        Suggestion(
+            section.id,
+            each.index,
+            inputs.mri.stack.plane(each.index).to_lps(each.pair.mri.to_frame[:2, 2]).tolist(),
+            each.orientation.flip,
+            each.orientation.rotation_deg,
+            each.flip_confidence,
+        )
+        for section, each in zip(inputs.sections, place_sections(inputs, device), strict=True)
+    ]

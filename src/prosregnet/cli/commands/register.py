@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prosregnet.cli.console import Device, DeviceOption, MethodOption, finish, progress_bar
+
+
+def register(
+    case: Annotated[Path, typer.Argument(help="The case file.")],
+    out: Annotated[Path, typer.Option(help="The result folder: new, empty, or an earlier result.")],
+    method: MethodOption = "best",
+    device: DeviceOption = Device.AUTO,
+    output_pixel_um: Annotated[float | None, typer.Option(help="Pixel size of histology.nrrd.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A folder written by `prosregnet train`.")] = None,
+) -> None:
+    """Map histology sections and their cancer outlines onto the MRI."""
+    from prosregnet.api import histology
+
+    with progress_bar() as progress:
+        result = histology.register(
+            case,
+            out,
+            method=method,
+            device=device.value,
+            output_pixel_um=output_pixel_um,
+            weights=weights,
+            progress=progress,
+        )
+    for section in result.record.sections:
+        measures = ", ".join(f"{name} {value:.3f}" for name, value in section.measures.items())
+        print(f"{section.id} on slice {section.mri_slice}: {measures}")
+    print(f"The result is in {out}. Open {out / 'report.html'} to review it.")
+    finish(result.record.review)
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(register)

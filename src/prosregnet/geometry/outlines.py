@@ -1,0 +1,103 @@
+"""Regions as Shapely polygons: to and from pixels, and through transforms."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import contourpy
+import numpy as np
+import shapely
+
+from prosregnet.geometry.affine import Array, Mask, apply_affine, pixel_centres
+from prosregnet.geometry.section_transform import SectionTransform
+
+Region: TypeAlias = shapely.Geometry
+"""A valid polygon or multipolygon, which may be empty."""
+
+_WARP_STEP_MM = 0.25
+
+
+def region_of(mask: Array, pixel_to_frame: Array | None = None) -> Region:
+    """The area of a mask's pixels, bounded midway between those inside and those outside."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not rows.size:
+        return shapely.MultiPolygon()
+    padded = np.pad(mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
+    generator = contourpy.contour_generator(z=padded, fill_type=contourpy.FillType.ChunkCombinedOffsetOffset)
+    # Just under one half, so that pixels which touch at a corner join without their rings touching.
+    (points,), (rings,), (polygons,) = generator.filled(0.499, 2.0)  # type: ignore[misc]
+    points = np.asarray(points) + np.array([columns[0] - 1, rows[0] - 1])
+    offsets = (np.asarray(rings, dtype=np.int64), np.asarray(polygons, dtype=np.int64))
+    region = shapely.multipolygons(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets))
+    region = shapely.simplify(region, 1e-3, preserve_topology=False)
+    return region if pixel_to_frame is None else moved_by(pixel_to_frame, region)
+
+
+def mask_of(region: Region, size: tuple[int, int], pixel_to_frame: Array) -> Mask:
+    """The pixels whose centres lie in a region. A part that covers no centre still gets its nearest pixel."""
+    mask = np.zeros(size[::-1], dtype=bool)
+    for part in parts_of(moved_by(np.linalg.inv(pixel_to_frame), region)):
+        low = np.clip(np.ceil(part.bounds[:2]), 0, size).astype(int)
+        high = np.clip(np.floor(part.bounds[2:]) + 1, low, size).astype(int)
+        centres = low + pixel_centres(*(high - low))
+        shapely.prepare(part)
+        inside = shapely.contains_xy(part, centres[..., 0], centres[..., 1])
+        mask[low[1] : high[1], low[0] : high[0]] |= inside
+        if not inside.any():
+            x, y = np.rint(part.representative_point().coords[0]).astype(int)
+            if 0 <= x < size[0] and 0 <= y < size[1]:
+                mask[y, x] = True
+    return mask
+
+
+def parts_of(region: Region) -> list[Region]:
+    return [part for part in shapely.get_parts(region) if part.area > 0]
+
+
+def moved_by(matrix: Array, region: Region) -> Region:
+    return shapely.transform(region, lambda points: apply_affine(matrix, points))
+
+
+def warp_region(region: Region, mapping: Callable[[Array], Array], step: float) -> Region:
+    """Carry a region through a mapping, with vertices at most `step` apart so that its edges can bend."""
+    warped = shapely.transform(shapely.segmentize(region, step), mapping)
+    return warped if warped.is_valid else shapely.make_valid(warped, method="structure", keep_collapsed=False)
+
+
+def region_on_plane(section_region: Region, transform: SectionTransform) -> Region:
+    return warp_region(section_region, transform.section_to_plane, _WARP_STEP_MM / transform.section_pixel_mm)
+
+
+def region_on_section(plane_region: Region, transform: SectionTransform) -> Region:
+    return warp_region(plane_region, transform.plane_to_section, _WARP_STEP_MM)
+
+
+def filled(region: Region) -> Region:
+    """A region without its holes."""
+    return shapely.union_all([shapely.Polygon(part.exterior) for part in parts_of(region)])
+
+
+def trace(region: Region, count: int) -> tuple[Array, Array]:
+    """About `count` evenly spaced points on a region's outer edges, and the outward unit normals there."""
+    rings = [part.exterior for part in parts_of(shapely.orient_polygons(region))]
+    total = sum(ring.length for ring in rings)
+    points, normals = [], []
+    for ring in rings:
+        vertices = shapely.get_coordinates(ring)
+        lengths = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1))])
+        steps = max(3, round(count * ring.length / total))
+        # Starting at the top makes the points independent of where the ring happens to begin.
+        along = (_arc_at_top(vertices, lengths) + np.arange(steps) * ring.length / steps) % ring.length
+        spaced = np.column_stack([np.interp(along, lengths, axis) for axis in vertices.T])
+        tangents = np.roll(spaced, -1, axis=0) - np.roll(spaced, 1, axis=0)
+        points.append(spaced)
+        normals.append(tangents[:, ::-1] * (1, -1) / np.linalg.norm(tangents, axis=1, keepdims=True))
+    return np.concatenate(points), np.concatenate(normals)
+
+
+def _arc_at_top(vertices: Array, lengths: Array) -> float:
+    """How far along a ring it crosses the vertical through its middle, at the top."""
+    offsets = vertices[:, 0] - (vertices[:, 0].min() + vertices[:, 0].max()) / 2
+    crossings = np.flatnonzero((offsets[:-1] <= 0) != (offsets[1:] <= 0))
+    edge = crossings[np.argmin(vertices[crossings, 1])]
+    fraction = offsets[edge] / (offsets[edge] - offsets[edge + 1])
+    return float(lengths[edge] + fraction * (lengths[edge + 1] - lengths[edge]))

@@ -1,0 +1,60 @@
+"""The transform between an MRI slice and a section's pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prosregnet.geometry.affine import Array, apply_affine, fit_affine, pixel_centres
+from prosregnet.geometry.fields import Field, edge_fade
+from prosregnet.geometry.planes import SlicePlane
+
+FIELD_SPACING_MM = 0.5
+_UNFADED_MARGIN_MM = 4.0
+_LEAST_FADE_MM = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class SectionTransform:
+    """Takes a point on the plane through `field`, then through `affine` into the pixels of the section's file."""
+
+    plane: SlicePlane
+    affine: Array
+    field: Field
+
+    @classmethod
+    def sampled_from(cls, plane_to_section: Callable[[Array], Array], plane: SlicePlane, bounds_mm: ArrayLike) -> Self:
+        """Tabulate a mapping over the gland's bounds (x0, y0, x1, y1), and let it fade to its affine part outside."""
+        low, high = np.reshape(bounds_mm, (2, 2))
+        probes = low + (high - low) * pixel_centres(13, 13).reshape(-1, 2) / 12
+        targets = plane_to_section(probes)
+        affine = fit_affine(probes, targets)
+        section_to_affine = np.linalg.inv(affine)
+        # A fade that is short beside the shift it removes would fold.
+        fade_mm = np.clip(5 * np.abs(apply_affine(section_to_affine, targets) - probes).max(), _LEAST_FADE_MM, 60)
+        margin_mm = _UNFADED_MARGIN_MM + fade_mm
+        origin = np.floor(low - margin_mm)
+        columns, rows = np.ceil((high + margin_mm - origin) / FIELD_SPACING_MM).astype(int) + 1
+        nodes = origin + FIELD_SPACING_MM * pixel_centres(columns, rows)
+        moved = apply_affine(section_to_affine, plane_to_section(nodes.reshape(-1, 2))).reshape(nodes.shape)
+        shifts = (moved - nodes) * edge_fade(nodes.shape, fade_mm / FIELD_SPACING_MM)
+        return cls(plane, affine, Field(origin, FIELD_SPACING_MM, shifts))
+
+    @property
+    def section_pixel_mm(self) -> float:
+        """The size of a section pixel on the MRI, on average."""
+        return float(abs(np.linalg.det(self.affine)) ** -0.5)
+
+    def plane_to_section(self, plane_mm: ArrayLike) -> Array:
+        return apply_affine(self.affine, self.field.move(np.asarray(plane_mm, dtype=float)))
+
+    def section_to_plane(self, section_xy: ArrayLike) -> Array:
+        return self.field.move_back(apply_affine(np.linalg.inv(self.affine), section_xy))
+
+    def mri_to_section(self, lps: ArrayLike) -> Array:
+        return self.plane_to_section(self.plane.from_lps(lps))
+
+    def section_to_mri(self, section_xy: ArrayLike) -> Array:
+        return self.plane.to_lps(self.section_to_plane(section_xy))

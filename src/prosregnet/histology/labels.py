@@ -1,0 +1,49 @@
+"""From the classes that a pathologist drew to the labels of a result."""
+
+from collections.abc import Iterable, Mapping
+
+import shapely
+
+from prosregnet.geometry.outlines import Region
+from prosregnet.histology.case import Role
+
+CANCER, GLAND, SAMPLED, URETHRA, LANDMARKS = "cancer", "gland", "sampled", "urethra", "landmarks"
+
+_PLAIN_NAMES: dict[Role, tuple[str, ...]] = {
+    "cancer": (CANCER, "tumor", "tumour", "carcinoma", "adenocarcinoma", "malignant"),
+    "gland": (GLAND, "prostate"),
+    "urethra": (URETHRA,),
+    "benign": ("benign", "normal", "negative"),
+    "ignore": ("ignore", "ignore*"),
+}
+_OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
+
+
+def role_of(name: str, classes: Mapping[str, Role]) -> Role | None:
+    roles = {plain: role for role, names in _PLAIN_NAMES.items() for plain in names}
+    roles |= {_key(stated): role for stated, role in classes.items()}
+    return roles.get(_key(name))
+
+
+def label_name(name: str, role: Role | None) -> str:
+    """The label that a class keeps. A class named like one of our own labels, but with another role, stays apart."""
+    if _key(name) in _OWN_LABELS and _key(name) != role:
+        return f"{name} ({role or 'class'})"
+    return _key(name) if _key(name) in (*_OWN_LABELS, LANDMARKS) else name
+
+
+def labels_from(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]) -> dict[str, Region]:
+    """A label for each class, and `cancer`, `gland` and `urethra` as the unions of the classes with those roles."""
+    members: dict[str, list[Region]] = {}
+    for name, region in drawn:
+        role = role_of(name, classes)
+        if role != "ignore":
+            for label in dict.fromkeys([label_name(name, role), *([role] if role in _OWN_LABELS else [])]):
+                members.setdefault(str(label), []).append(region)
+    return {
+        label: regions[0] if len(regions) == 1 else shapely.union_all(regions) for label, regions in members.items()
+    }
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,125 @@
+"""The histology side of a case, read and checked. Regions are in the pixels of the section's file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from prosregnet.errors import InputError, Problems
+from prosregnet.geometry.affine import Array, resized_to_original
+from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
+from prosregnet.histology.case import Role, Section
+from prosregnet.histology.gland_outline import close_seams, main_pieces
+from prosregnet.histology.labels import GLAND, labels_from, role_of
+from prosregnet.io.annotations import check_outlines_on_slide, read_annotations
+from prosregnet.io.slides import open_slide, read_mask_image
+from prosregnet.io.tissue import find_tissue
+
+_THUMBNAIL_SIDE = 1024
+_LEAST_GLAND_PIXELS = 400
+_MAX_MASK_VERTICES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SectionInputs:
+    id: str
+    entry: Section
+    size: tuple[int, int]
+    thumbnail: Array | None
+    pixel_size_um: float | None
+    gland: Region
+    tissue: Region
+    """The gland, and any tissue attached to it."""
+    excluded: Region | None
+    drawn: list[tuple[str, Region]]
+    """Each label mask and annotation class, under the name it was given."""
+    stain_outlines: list[dict[str, Region]]
+    """Each stain's annotations, still in the pixels of its own slide."""
+    review: list[str]
+
+
+def read_section(name: str, entry: Section, classes: Mapping[str, Role]) -> SectionInputs:
+    problems = Problems()
+    size, thumbnail, pixel_size_um = None, None, entry.pixel_size_um
+    if entry.image:
+        with problems.about("image"), open_slide(entry.image) as slide:
+            thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
+            size, pixel_size_um = slide.size, pixel_size_um or slide.pixel_size_um
+
+    masks: dict[str, Region] = {}
+    mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
+    for key, path in mask_files.items():
+        if path:
+            with problems.about(key):
+                mask = read_mask_image(path)
+                if key == "mask" and not entry.image:
+                    size = mask.shape[1], mask.shape[0]
+                masks[key] = _mask_region(path, mask, size)
+
+    annotated: dict[str, Region] = {}
+    with problems.about("annotations"):
+        annotated = _read_outlines(entry.annotations, size)
+    stain_outlines = []
+    for number, stain in enumerate(entry.stains, start=1):
+        with problems.about(f"stain {number}"), open_slide(stain.image) as slide:
+            stain_outlines.append(_read_outlines(stain.annotations, slide.size))
+    if entry.stains and not entry.image:
+        problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
+    problems.raise_any()
+    assert size is not None
+
+    drawn = [*((label, masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
+    found = shapely.MultiPolygon()
+    if thumbnail is not None:
+        found = filled(region_of(find_tissue(thumbnail), resized_to_original(thumbnail.shape[1::-1], size)))
+    stated = masks["mask"] if entry.mask else labels_from(drawn, classes).get(GLAND)
+    outline = found if stated is None else stated
+    if outline.area < _LEAST_GLAND_PIXELS:
+        where = entry.mask or entry.image if stated is None or entry.mask else "its gland outline"
+        raise InputError(f"there is no tissue in {where}. Check the file, or give a mask that marks the gland.")
+    gland = close_seams(outline)
+    attached = [] if stated is None else [part for part in parts_of(found) if part.intersects(gland)]
+
+    unknown = {name for outlines in (annotated, *stain_outlines) for name in outlines if not role_of(name, classes)}
+    review = [
+        f'The class "{each}" has no role, so it does not count as cancer. Give it one.' for each in sorted(unknown)
+    ]
+    if (pieces := len(main_pieces(gland))) > 1:
+        review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
+    if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
+        review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
+    tissue = shapely.union_all([gland, *attached])
+    return SectionInputs(
+        name, entry, size, thumbnail, pixel_size_um, gland, tissue, masks.get("exclude"), drawn, stain_outlines, review
+    )
+
+
+def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Region:
+    """`size` is None when the section's own file is unreadable, and the mask is read only to report on it too."""
+    mask_size = mask.shape[1], mask.shape[0]
+    if size is None:
+        return shapely.MultiPolygon()
+    # A smaller copy has each side rounded to whole pixels, so some one scale must explain both.
+    least, most = ((np.array(mask_size) + slack) / size for slack in (-1, 1))
+    scale = np.divide(mask_size, size)
+    if mask_size != size and (least.max() >= most.min() or scale.max() >= 1):
+        raise InputError(
+            f"{path} is {mask_size[0]} × {mask_size[1]} pixels, but its section is {size[0]} × {size[1]}. "
+            "Give a mask of the same size, or a uniformly smaller one."
+        )
+    if np.count_nonzero(mask[1:] != mask[:-1]) > _MAX_MASK_VERTICES / 2:
+        raise InputError(
+            f"{path} is too speckled to be a mask: its edges pass {_MAX_MASK_VERTICES:,} vertices. Smooth it."
+        )
+    return region_of(mask, resized_to_original(mask_size, size))
+
+
+def _read_outlines(path: Path | None, slide_size: tuple[int, int] | None) -> dict[str, Region]:
+    if path is None:
+        return {}
+    outlines = read_annotations(path)
+    if slide_size:
+        check_outlines_on_slide(outlines, slide_size, path)
+    return outlines

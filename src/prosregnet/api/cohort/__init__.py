@@ -1,0 +1,1 @@
+"""Registering every case below a folder, in this process or on a Dask cluster."""

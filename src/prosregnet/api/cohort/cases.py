@@ -1,0 +1,70 @@
+"""One case of a cohort, from its file to its line in the summary."""
+
+import glob
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from prosregnet.api.cohort.finding import STATE_FOLDER
+from prosregnet.api.cohort.resuming import Fingerprint
+from prosregnet.errors import InputError
+from prosregnet.histology.case_file import read_case
+from prosregnet.io.cohort_summary import CaseOutcome, Status
+from prosregnet.io.histology_result import HistologyResult
+
+
+@dataclass(frozen=True)
+class CaseJob:
+    """Paths are absolute, so that a worker with the same file system finds them."""
+
+    name: str
+    case_file: Path
+    out: Path
+    method: str
+    device: str
+
+
+def run_case(job: CaseJob) -> CaseOutcome:
+    """Register a case unless its result is up to date. No fault of one case stops the others."""
+    case_id = None
+    folder, state_file = job.out / job.name, job.out / STATE_FOLDER / job.name / "state.json"
+    try:
+        case = read_case(job.case_file)
+        case_id = case.id
+        fingerprint = Fingerprint.of(case, job.method)
+        reused = fingerprint.matches(state_file, folder)
+        if not reused:
+            # Imported here so that a cohort with nothing left to do never loads torch.
+            from prosregnet.api.histology import register
+
+            state_file.unlink(missing_ok=True)
+            _remove_unfinished(folder)
+            register(job.case_file, folder, method=job.method, device=job.device)
+        fingerprint.save(state_file, folder)
+        return _outcome_of(job.name, HistologyResult.load(folder), reused)
+    except InputError as error:
+        return CaseOutcome(job.name, Status.BAD_INPUT, list(error.problems), case_id)
+    except Exception as error:
+        message = f"{type(error).__name__}: {error}. Run `prosregnet register` on this case to see where."
+        return CaseOutcome(job.name, Status.ERROR, [message], case_id)
+
+
+def _remove_unfinished(folder: Path) -> None:
+    """What a killed process left of this result."""
+    for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 8}.partial"):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _outcome_of(name: str, result: HistologyResult, reused: bool) -> CaseOutcome:
+    record = result.record
+    return CaseOutcome(
+        name,
+        Status.REVIEW if record.review else Status.OK,
+        record.review,
+        record.id,
+        record.method,
+        sections=len(record.sections),
+        rejected_sections=len(record.sections) - len(result.kept_sections),
+        measures=record.measures,
+        reused=reused,
+    )

@@ -1,0 +1,1 @@
+"""A histology result in the formats of other tools, a file each."""

@@ -1,0 +1,73 @@
+"""Each section as it lies on the MRI, at its slide's full resolution."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import shapely
+import tifffile
+
+from prosregnet.errors import InputError, Problems
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
+from prosregnet.io.files import staged_file
+from prosregnet.io.histology_result import HistologyResult, SectionResult
+from prosregnet.io.pyramid_writer import write_warped_slide
+from prosregnet.io.results import checksum
+from prosregnet.io.slides import open_slide
+from prosregnet.progress import Progress, portion
+
+_MARGIN_MM = 1.0
+
+
+def export_ome_tiff(
+    result: HistologyResult, files: Mapping[SectionResult, Path], source: Path | None, progress: Progress
+) -> None:
+    problems, slides = Problems(), {}
+    for section in files:
+        progress(0, f"Checking the slide of {section.id}")
+        with problems.about(f"section {section.id}"):
+            slides[section] = _find_slide(result, section, source)
+            if files[section].resolve() == slides[section].resolve():
+                raise InputError(f"{files[section]} is the slide itself. Choose another name.")
+    problems.raise_any()
+    for number, (section, path) in enumerate(files.items()):
+        _write(section, slides[section], path, portion(progress, number / len(files), (number + 1) / len(files)))
+
+
+def _find_slide(result: HistologyResult, section: SectionResult, source: Path | None) -> Path:
+    registered = result.record.inputs.get(f"{section.id}.image")
+    if registered is None:
+        raise InputError("It was registered from a mask alone, and has no image. Choose another with --section.")
+    candidates = [source or Path(registered.path)]
+    if source and source.is_dir():
+        name = PureWindowsPath(registered.path).name  # It may have been registered on either kind of system.
+        candidates = [each for each in (source, *source.rglob("*")) if each.name == name]
+    for candidate in candidates:
+        if candidate.exists() and checksum(candidate) == registered.sha256:
+            return candidate
+    where = f", and is not in {source}" if source else ""
+    raise InputError(f"Its slide {registered.path} has moved or changed{where}. Give its folder with --source.")
+
+
+def _write(section: SectionResult, slide_path: Path, path: Path, progress: Progress) -> None:
+    transform = section.transform
+    pixel_mm = transform.section_pixel_mm
+    low_mm, high_mm = shapely.bounds(section.outlines["sampled"]).reshape(2, 2) + np.array([[-1], [1]]) * _MARGIN_MM
+    width, height = np.ceil((high_mm - low_mm) / pixel_mm).astype(int).tolist()
+    pixel_to_plane = affine_from(np.eye(2) * pixel_mm, low_mm)
+
+    def pixel_to_slide(pixels: Array) -> Array:
+        return transform.plane_to_section(apply_affine(pixel_to_plane, pixels))
+
+    place = {
+        "section": section.id,
+        "pixel_to_lps": (section.plane.plane_to_lps[:3, [0, 1, 3]] @ pixel_to_plane).tolist(),
+    }
+    with staged_file(path) as staging, open_slide(slide_path) as slide:
+        write_warped_slide(
+            staging, slide, (width, height), pixel_to_slide, pixel_size_um=1000 * pixel_mm, progress=progress
+        )
+        # OME has no field for a plane's place in a patient. A section's id holds no markup.
+        description = f"<Description>{json.dumps(place)}</Description>"
+        tifffile.tiffcomment(staging, str(tifffile.tiffcomment(staging)).replace("<Pixels", f"{description}<Pixels", 1))

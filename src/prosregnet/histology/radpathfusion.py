@@ -15,7 +15,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, Type
 
 from prosregnet.errors import InputError
 from prosregnet.histology.case import MAX_SECTIONS, Case, Section
-from prosregnet.histology.case_file import _locate
+from prosregnet.histology.case_file import locate_file
 from prosregnet.histology.labels import CANCER, LANDMARKS, URETHRA
 from prosregnet.io.file_names import distinct_stems
 from prosregnet.io.sources import VolumeSource, read_image, read_mask
@@ -140,7 +140,7 @@ class _FileFinder:
 
     def find(self, typed: str) -> Path:
         """The file meant, though the study has left its computer or its volumes have been converted."""
-        named = _locate(Path(typed), self.folder)
+        named = locate_file(Path(typed), self.folder)
         if named.exists():
             return named
         places = [named]

@@ -75,7 +75,7 @@ def read_series(source: VolumeSource, onto: Volume, gland: Mask | None = None) -
     """Carry a series such as ADC onto the grid of the T2, `onto`, through `source.transform` if there is one."""
     _refuse_keys(source, "a series", "segment", "value")
     volume, units = _read_grey(source)
-    transform = _read_transform(source.transform) if source.transform else None
+    transform = read_transform(source.transform) if source.transform else None
     covered = resample(
         replace(volume, array=np.ones(volume.grid.shape, bool)), onto.grid, nearest=True, transform=transform
     )
@@ -132,7 +132,7 @@ def _read_mask_as_stored(source: VolumeSource) -> Volume:
     return Volume(select_values(source.path, volume.array, source.value), volume.grid)
 
 
-def _read_transform(path: Path) -> sitk.Transform:
+def read_transform(path: Path) -> sitk.Transform:
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
     try:

@@ -1,0 +1,30 @@
+"""The Slicer module that maps histology onto MRI."""
+
+import sys
+from pathlib import Path
+
+# Built, the core sits beside this file. In a checkout, Slicer knows only this folder.
+_CHECKOUT = Path(__file__).resolve().parents[1] / "src"
+if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
+    sys.path.insert(0, str(_CHECKOUT))
+
+from prosregnet.panels import module  # noqa: E402
+
+
+class ProsRegNet(module.Module):
+    title = "ProsRegNet"
+    help_text = (
+        "Maps prostatectomy sections, with their cancer outlines, onto the T2 MRI. "
+        "Work down the panel, or press Demo to try it on a generated case."
+    )
+
+
+class ProsRegNetWidget(module.ModuleWidget):
+    panel_class = "prosregnet.panels.histology.panel:HistologyPanel"
+
+
+class ProsRegNetTest(module.ModuleTest):
+    def test_demo_registers(self) -> None:
+        panel = self.open_panel()
+        panel.ui.demoButton.click()
+        self.wait_for(panel)

@@ -1,0 +1,1 @@
+prosregnet_add_module()

@@ -1,0 +1,31 @@
+"""Questions to the user. A cancelled dialog gives nothing."""
+
+from pathlib import Path
+
+import qt
+import slicer
+
+
+def ask_file(title: str, kinds: str) -> Path | None:
+    """`kinds` is a Qt filter, such as `"Case files (*.json)"`."""
+    return _path(qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", kinds))
+
+
+def ask_files(title: str, kinds: str) -> list[Path]:
+    return [Path(name) for name in qt.QFileDialog.getOpenFileNames(slicer.util.mainWindow(), title, "", kinds)]
+
+
+def ask_save_path(title: str, kinds: str, suggestion: str = "") -> Path | None:
+    return _path(qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, suggestion, kinds))
+
+
+def ask_folder(title: str) -> Path | None:
+    return _path(qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title))
+
+
+def confirm(question: str) -> bool:
+    return bool(slicer.util.confirmOkCancelDisplay(question))
+
+
+def _path(name: str) -> Path | None:
+    return Path(name) if name else None

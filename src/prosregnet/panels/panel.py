@@ -1,0 +1,137 @@
+"""What the panels of all modules have in common."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from xml.etree import ElementTree
+
+import qt
+import slicer
+
+from prosregnet.errors import InputError
+from prosregnet.panels.status_bar import StatusBar
+from prosregnet.panels.worker_process import scratch_folder, shared_worker
+from prosregnet.scene import views
+from prosregnet.scene.jobs import Jobs
+from prosregnet.scene.observers import Observers
+from prosregnet.scene.state import SceneState
+
+
+class Panel:
+    """A module's form (`ui`), with its `jobs`, `status` line and `state` in the scene.
+
+    A subclass fills in the hooks, from `build` down. Slicer's selectors in the form are given the scene here.
+    """
+
+    def __init__(self, module_name: str, form_path: str) -> None:
+        form = slicer.util.loadUI(form_path)
+        self.ui = slicer.util.childWidgetVariables(form)
+        for child in ElementTree.parse(form_path).iterfind("widget//widget"):
+            if child.attrib["class"] in ("qMRMLNodeComboBox", "qMRMLSegmentSelectorWidget"):
+                getattr(self.ui, child.attrib["name"]).setMRMLScene(slicer.mrmlScene)
+        self.status = StatusBar()
+        self.jobs = Jobs(shared_worker(), self.status, scratch_folder())
+        self.state = SceneState(module_name)
+        self.entered = False
+        self._showing = False
+        self._scene_is_new = True
+
+        # Above the form, a message cannot scroll out of sight below a long panel.
+        self.widget = qt.QWidget()
+        column = qt.QVBoxLayout(self.widget)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.status.widget)
+        column.addWidget(form)
+        column.addStretch(1)
+
+        self._observers = Observers()
+        scene = slicer.mrmlScene
+        self._observers.add(scene, scene.StartCloseEvent, self._drop_scene)
+        self._observers.add(scene, scene.EndCloseEvent, self._take_scene)
+        self._observers.add(scene, scene.EndImportEvent, self._imported)
+        self.on(self.status.cancel_button.clicked, self._cancel)
+        self.jobs.on_busy_changed = self.busy_changed
+        self.build()
+
+    def on(self, signal: Any, action: Callable[[], object]) -> None:
+        """Call `action` when the user, and not `showing`, fires the signal. Bad input goes to the status line."""
+
+        def act() -> None:
+            if self._showing or slicer.mrmlScene.IsClosing() or slicer.mrmlScene.IsImporting():
+                return
+            if self.status.error:
+                self.status.show_message("")
+            try:
+                action()
+            except (InputError, OSError) as error:
+                self.status.show_error(str(error))
+
+        signal.connect(act)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        """Write to the widgets without it counting as the user's doing."""
+        was_showing, self._showing = self._showing, True
+        try:
+            yield
+        finally:
+            self._showing = was_showing
+
+    def set_entered(self, entered: bool) -> None:
+        if entered == self.entered:
+            return
+        self.entered = entered
+        if not entered:
+            self.exit()
+        elif self._scene_is_new:
+            self._take_scene()
+        else:
+            self.enter()
+
+    def cleanup(self) -> None:
+        self._observers.clear()
+        self._drop_scene()
+
+    def _cancel(self) -> None:
+        self.jobs.cancel()
+        self.status.show_message("Cancelled.")
+
+    def _drop_scene(self) -> None:
+        self.jobs.cancel(live_too=True)
+        self.status.show_message("")
+        self._scene_is_new = True
+        self.forget_scene()
+        views.clear_marks()
+
+    def _imported(self) -> None:
+        self._drop_scene()
+        # The application rebuilds its views and selectors on this same event, in no promised order.
+        qt.QTimer.singleShot(0, self._take_scene)
+
+    def _take_scene(self) -> None:
+        if not self.entered or not self._scene_is_new:
+            return
+        self._scene_is_new = False
+        try:
+            self.restore_scene()
+            self.enter()
+        except InputError as error:
+            self.status.show_error(str(error))
+
+    def build(self) -> None:
+        """Make the presenter and connect the form, once."""
+
+    def restore_scene(self) -> None:
+        """Read `state`: before the first `enter`, and after the scene was closed or another one loaded."""
+
+    def forget_scene(self) -> None:
+        """Let go of every node and observer, without writing to the scene."""
+
+    def enter(self) -> None:
+        """The module is on screen: lay out its views."""
+
+    def exit(self) -> None:
+        """Another module takes the screen."""
+
+    def busy_changed(self) -> None:
+        """`jobs.busy` may have changed."""

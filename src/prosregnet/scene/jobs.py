@@ -1,0 +1,109 @@
+"""One module's use of the shared worker, and what its user is told about it."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, Protocol
+
+from prosregnet.errors import InputError
+from prosregnet.progress import silent
+from prosregnet.scene.worker_client import Request, WorkerClient
+
+OnDone = Callable[[Any], None]
+OnError = Callable[[str], None]
+
+
+class Status(Protocol):
+    """The foot of a panel."""
+
+    def show_progress(self, fraction: float, message: str) -> None: ...
+
+    def show_idle(self) -> None: ...
+
+    def show_message(self, text: str) -> None: ...
+
+    def show_error(self, text: str) -> None: ...
+
+
+class Jobs:
+    """Runs jobs of `cli/jobs/`. An error goes to `on_error` if given, and otherwise to the status line."""
+
+    def __init__(self, client: WorkerClient, status: Status, scratch: Path) -> None:
+        self.status = status
+        self.on_busy_changed: Callable[[], None] = lambda: None
+        self._client, self._scratch = client, scratch
+        self._long: list[Request] = []
+        self._live: dict[Request, str] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job started by `run` is unfinished."""
+        return bool(self._long)
+
+    @property
+    def idle(self) -> bool:
+        return not self._long and not self._live
+
+    def new_folder(self) -> Path:
+        """An empty folder that lasts until Slicer quits."""
+        return Path(mkdtemp(dir=self._scratch))
+
+    def run(
+        self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None = None, title: str = ""
+    ) -> None:
+        """Start a job that shows progress and can be cancelled."""
+        request = self._request(job, arguments, on_done, on_error)
+        request.on_progress = self.status.show_progress
+        self._long.append(request)
+        self.status.show_progress(0.0, title or "Starting")
+        self.on_busy_changed()
+        self._client.submit(request)
+
+    def run_live(
+        self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None = None, key: str = ""
+    ) -> None:
+        """Start a quiet job, dropping any with the same `key` (by default the job's name) that is still waiting.
+
+        The one under way still answers, so the display keeps moving during a drag. The newest always answers last.
+        """
+        key = key or job
+        for stale in [old for old, old_key in self._live.items() if old_key == key and self._client.is_waiting(old)]:
+            self._client.cancel(stale)
+            del self._live[stale]
+        request = self._request(job, arguments, on_done, on_error)
+        self._live[request] = key
+        self._client.submit(request)
+
+    def cancel(self, *, live_too: bool = False) -> None:
+        """Stop this module's jobs; their callbacks are never called."""
+        for request in [*self._long, *(self._live if live_too else ())]:
+            self._client.cancel(request)
+            self._retire(request)
+
+    def _request(self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None) -> Request:
+        def finishing_with(callback: OnDone) -> OnDone:
+            def finish(answer: object) -> None:
+                self._retire(request)
+                try:
+                    callback(answer)
+                except InputError as error:
+                    self.status.show_error(str(error))
+                except Exception as error:  # Raised into Qt's event loop, it would reach only the Python console.
+                    logging.getLogger(__name__).exception("Showing the answer of %s failed", job)
+                    self.status.show_error(f"Unexpected fault ({error!r}). Slicer's error log has the details.")
+
+            return finish
+
+        request = Request(
+            job, arguments, finishing_with(on_done), finishing_with(on_error or self.status.show_error), silent
+        )
+        return request
+
+    def _retire(self, request: Request) -> None:
+        self._live.pop(request, None)
+        if request in self._long:
+            self._long.remove(request)
+            if not self._long:
+                self.status.show_idle()
+            self.on_busy_changed()

@@ -1,0 +1,28 @@
+"""Observers of VTK objects that are removed together."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Observers:
+    def __init__(self) -> None:
+        self._tags: list[tuple[Any, int]] = []
+        self._paused = False
+
+    def add(self, source: Any, event: int | str, callback: Callable[[], object]) -> None:
+        self._tags.append((source, source.AddObserver(event, lambda *_: None if self._paused else callback())))
+
+    def clear(self) -> None:
+        while self._tags:
+            source, tag = self._tags.pop()
+            source.RemoveObserver(tag)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Change the observed nodes without being called back."""
+        was_paused, self._paused = self._paused, True
+        try:
+            yield
+        finally:
+            self._paused = was_paused

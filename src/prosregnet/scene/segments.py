@@ -1,0 +1,100 @@
+"""Segments as masks on a grid, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import vtk_to_numpy
+
+from prosregnet.geometry.affine import Mask
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes import Volume
+from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
+from prosregnet.scene.state import Node
+
+SEGMENTATION = "vtkMRMLSegmentationNode"
+_LABELMAP = "Binary labelmap"
+
+
+def segment_ids(node: Node) -> list[str]:
+    return list(node.GetSegmentation().GetSegmentIDs())
+
+
+def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid) -> Mask:
+    """The segment as it is seen, with parent transforms applied, sampled at the grid's voxels."""
+    node.CreateBinaryLabelmapRepresentation()
+    labelmap = slicer.vtkOrientedImageData()
+    node.GetBinaryLabelmapRepresentation(segment_id, labelmap)
+    if labelmap.IsEmpty():
+        return np.zeros(grid.shape, dtype=bool)
+
+    # One resampling, through the whole chain, so that a bending parent transform costs no accuracy.
+    world_to_node = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(None, node.GetParentTransformNode(), world_to_node)
+    node_to_index = vtk.vtkMatrix4x4()
+    labelmap.GetWorldToImageMatrix(node_to_index)
+    chain = vtk.vtkGeneralTransform()
+    chain.PostMultiply()
+    chain.Concatenate(vtk_matrix(LPS_TO_RAS @ grid.index_to_lps))
+    chain.Concatenate(world_to_node)
+    chain.Concatenate(node_to_index)
+    voxels = vtk.vtkImageData()
+    voxels.SetExtent(labelmap.GetExtent())
+    voxels.GetPointData().SetScalars(labelmap.GetPointData().GetScalars())
+    reslice = vtk.vtkImageReslice()
+    reslice.SetInputData(voxels)
+    reslice.SetResliceTransform(chain)
+    reslice.SetOutputOrigin(0, 0, 0)
+    reslice.SetOutputSpacing(1, 1, 1)
+    reslice.SetOutputExtent([bound for count in grid.size for bound in (0, count - 1)])
+    reslice.Update()
+    return np.asarray(vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars()).reshape(grid.shape) > 0)
+
+
+def set_segment(node: Node, segment_id: str, mask: Volume, colour: Sequence[float], name: str = "") -> None:
+    """Add or replace a segment, in the node's own frame. Segments may overlap. `colour` is RGB from 0 to 1."""
+    segmentation = node.GetSegmentation()
+    labelmap = _labelmap_on(mask.grid)
+    labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    vtk_to_numpy(labelmap.GetPointData().GetScalars())[:] = mask.array.ravel() > 0
+    segment = segmentation.GetSegment(segment_id)
+    if segment is None:
+        segment = slicer.vtkSegment()
+        segment.SetName(name or segment_id)
+        segment.SetColor(*colour)
+        segment.AddRepresentation(_LABELMAP, labelmap)
+        segmentation.AddSegment(segment, segment_id)
+        return
+    # Saving and editing merge segments into shared layers.
+    segmentation.SeparateSegmentLabelmap(segment_id)
+    segment.SetLabelValue(1)
+    segment.GetRepresentation(_LABELMAP).DeepCopy(labelmap)
+    segment.GetRepresentation(_LABELMAP).Modified()
+
+
+def show_outlines(node: Node, *, fill: float = 0.0, width_px: int = 2) -> None:
+    display = node.GetDisplayNode()
+    display.SetOpacity2DFill(fill)
+    display.SetVisibility2DFill(fill > 0)
+    display.SetSliceIntersectionThickness(width_px)
+
+
+def open_segment_editor(node: Node, source_volume: Node, segment_id: str = "") -> None:
+    node.SetReferenceImageGeometryParameterFromVolumeNode(source_volume)
+    slicer.util.selectModule("SegmentEditor")
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setSegmentationNode(node)
+    editor.setSourceVolumeNode(source_volume)
+    # The gland holds its lesions, so painting one segment must not erase another.
+    editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
+    if segment_id:
+        editor.setCurrentSegmentID(segment_id)
+
+
+def _labelmap_on(grid: VolumeGrid) -> Any:
+    labelmap = slicer.vtkOrientedImageData()
+    labelmap.SetDimensions(*grid.size)
+    labelmap.SetImageToWorldMatrix(vtk_matrix(LPS_TO_RAS @ grid.index_to_lps))
+    return labelmap

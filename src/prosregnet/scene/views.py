@@ -1,0 +1,148 @@
+"""Layouts of slice views, what each shows, and where it looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+import slicer
+from numpy.typing import ArrayLike
+
+from prosregnet.geometry.affine import Array
+from prosregnet.scene.frames import lps_from_ras, ras_from_lps
+from prosregnet.scene.state import Node
+from prosregnet.scene.view_marks import ViewMarks
+
+_marks: dict[str, ViewMarks] = {}
+
+
+@dataclass(frozen=True)
+class Pane:
+    """A view in a layout. Its `tag` is unique in the application; only views of one `group` move together."""
+
+    tag: str
+    label: str
+    group: int
+    orientation: str = "Axial"
+    """`Axial`, `Sagittal`, `Coronal` or `3D`."""
+
+
+def show_layout(layout_id: int, rows: Sequence[Sequence[Pane]]) -> None:
+    """Switch to a grid of views. Each arrangement needs an id of its own, above 100."""
+    manager = slicer.app.layoutManager()
+    layouts = manager.layoutLogic().GetLayoutNode()
+    if not layouts.IsLayoutDescription(layout_id):
+        layouts.AddLayoutDescription(layout_id, _layout_xml(rows))
+    manager.setLayout(layout_id)
+
+
+def _layout_xml(rows: Sequence[Sequence[Pane]]) -> str:
+    root = Element("layout", type="vertical")
+    for panes in rows:
+        row = SubElement(SubElement(root, "item"), "layout", type="horizontal")
+        for pane in panes:
+            is_slice = pane.orientation != "3D"
+            kind = {"class": "vtkMRMLSliceNode" if is_slice else "vtkMRMLViewNode", "singletontag": pane.tag}
+            view = SubElement(SubElement(row, "item"), "view", kind)
+            properties = {"viewlabel": pane.label, "viewgroup": str(pane.group)}
+            if is_slice:
+                properties |= {"orientation": pane.orientation, "viewcolor": "#8fa8c8"}
+            for name, value in properties.items():
+                SubElement(view, "property", name=name, action="default").text = value
+    return tostring(root, encoding="unicode")
+
+
+def view_node(pane: Pane) -> Node:
+    return slicer.mrmlScene.GetSingletonNode(
+        pane.tag, "vtkMRMLViewNode" if pane.orientation == "3D" else "vtkMRMLSliceNode"
+    )
+
+
+def show_only_in(node: Node, panes: Sequence[Pane]) -> None:
+    """Keep a segmentation, point list, model or transform out of all other views, laid out yet or not."""
+    display = node.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.RemoveAllViewNodeIDs()
+        for pane in panes:
+            display.AddViewNodeID(("vtkMRMLViewNode" if pane.orientation == "3D" else "vtkMRMLSliceNode") + pane.tag)
+
+
+def link(panes: Sequence[Pane], linked: bool = True) -> None:
+    """Make slice views of one group pan, zoom and scroll together under the user's hand."""
+    for pane in panes:
+        composite = SliceView(pane).composite
+        composite.SetLinkedControl(linked)
+        composite.SetHotLinkedControl(linked)
+
+
+def clear_marks() -> None:
+    while _marks:
+        _marks.popitem()[1].remove()
+
+
+class SliceView:
+    """A slice view of a layout that has been shown. Make one when needed: it keeps nothing."""
+
+    def __init__(self, pane: Pane) -> None:
+        self._tag = pane.tag
+        self.widget: Any = slicer.app.layoutManager().sliceWidget(pane.tag)
+        self.node: Node = self.widget.mrmlSliceNode()
+        self.composite: Node = self.widget.mrmlSliceCompositeNode()
+        # Otherwise every volume that the user loads would take over the view, under our caption.
+        self.composite.SetDoPropagateVolumeSelection(False)
+
+    def show(self, background: Node | None, foreground: Node | None = None, opacity: float = 0.5) -> None:
+        with slicer.util.NodeModify(self.composite):
+            self.composite.SetBackgroundVolumeID(background.GetID() if background else None)
+            self.composite.SetForegroundVolumeID(foreground.GetID() if foreground else None)
+            self.composite.SetLabelVolumeID(None)
+            self.composite.SetForegroundOpacity(opacity)
+
+    def mark(
+        self, caption: str = "", *, sides: bool = True, sides_unconfirmed: bool = False, warning: bool = False
+    ) -> None:
+        """Write a caption along the top, and the patient's sides at the left and right edges."""
+        if self._tag not in _marks:
+            _marks[self._tag] = ViewMarks(self.widget)
+        _marks[self._tag].show(caption, sides=sides, sides_unconfirmed=sides_unconfirmed, warning=warning)
+
+    @property
+    def centre_lps(self) -> Array:
+        """The point in the middle of the view, on its slice."""
+        width, height, _ = self.node.GetDimensions()
+        return lps_from_ras(self.node.GetXYToRAS().MultiplyPoint((width / 2, height / 2, 0, 1))[:3])
+
+    def look_at(
+        self,
+        centre_lps: ArrayLike,
+        *,
+        right_lps: ArrayLike | None = None,
+        down_lps: ArrayLike | None = None,
+        span_mm: float | None = None,
+    ) -> None:
+        """Centre the view on a point; turn it so that the two directions run right and down the screen, if they are
+        given; and zoom so that a square of `span_mm` just fits, if that is."""
+        slice_to_ras = slicer.util.arrayFromVTKMatrix(self.node.GetSliceToRAS())
+        if right_lps is not None and down_lps is not None:
+            right, up = ras_from_lps(right_lps), -ras_from_lps(down_lps)
+            normal = np.cross(right, up)
+            axes = np.column_stack([right, np.cross(normal, right), normal])
+            slice_to_ras[:3, :3] = axes / np.linalg.norm(axes, axis=0)
+        slice_to_ras[:3, 3] = ras_from_lps(centre_lps)
+        with slicer.util.NodeModify(self.node):
+            slicer.util.updateVTKMatrixFromArray(self.node.GetSliceToRAS(), slice_to_ras)
+            self.node.SetXYZOrigin(0, 0, 0)
+            if span_mm is not None:
+                width, height, _ = self.node.GetDimensions()
+                mm_per_pixel = span_mm / min(width, height)
+                self.node.SetFieldOfView(width * mm_per_pixel, height * mm_per_pixel, self.node.GetFieldOfView()[2])
+            self.node.UpdateMatrices()
+
+    def fit(self) -> None:
+        """Show the whole background volume, in the plane of its voxels that is nearest to the view's."""
+        volume = slicer.mrmlScene.GetNodeByID(self.composite.GetBackgroundVolumeID() or "")
+        if volume is not None:
+            self.node.RotateToVolumePlane(volume)
+            self.widget.sliceLogic().FitSliceToBackground()
+            self.widget.sliceLogic().SnapSliceOffsetToIJK()

@@ -10,6 +10,8 @@ from itertools import cycle
 YELLOW, ORANGE, VERMILION, PURPLE = "#f0e442", "#e69f00", "#d55e00", "#cc79a7"
 SKY_BLUE, BLUE, GREEN = "#56b4e9", "#0072b2", "#009e73"
 WHITE, GREY, WINE, INDIGO, MINT = "#ffffff", "#999999", "#882255", "#4b2fc0", "#9ff5e0"
+UNCERTAINTY_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+"""Viridis, from sure to unsure."""
 
 _HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": MINT}
 _MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": BLUE, "landmarks": MINT}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from prosregnet.errors import InputError
+from prosregnet.io.files import staged_file
 from prosregnet.report.privacy import without_identifiers
 from prosregnet.version import __version__
 
@@ -19,15 +19,8 @@ _SPELLINGS = {"dice": "Dice", "hausdorff": "Hausdorff"} | {
 def write_page(path: Path, template: str, **context: object) -> None:
     """Write `templates/<template>` to `path`. An earlier page stays whole if this fails."""
     page = _environment().get_template(template).render(context)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_text(page, encoding="utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Copy the result to a writable folder.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with staged_file(path) as staging:
+        staging.write_text(page, encoding="utf-8")
 
 
 def key_title(key: str) -> str:

@@ -11,6 +11,7 @@ from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.slice_pages import GRID_STEP_MM, UNCERTAINTY_TOP_MM, Box, Layer, slice_pages
 
 _MARGIN_MM = 6.0
+_MOST_TAGS = 12  # More names than this would hide the images.
 
 
 def write_histology_report(result: HistologyResult, rule: OverlapRule | None = None) -> None:
@@ -32,6 +33,7 @@ def write_histology_report(result: HistologyResult, rule: OverlapRule | None = N
         layers=layers,
         series=list(result.series),
         findings=findings,
+        tagged=sorted((each.lesion for each in findings), key=lambda lesion: -lesion.volume_mm3)[:_MOST_TAGS],
         lesion_colours={on_mri: label_colours(["cancer"], on_mri=on_mri)["cancer"] for on_mri in (False, True)},
         rule=rule or OverlapRule(),
         rule_wording=RULE_WORDING,

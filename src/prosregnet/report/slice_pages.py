@@ -148,7 +148,7 @@ def _path_of(region: Region) -> str:
 
 def _deformed_grid(section: SectionResult, box: Box) -> str:
     """A square grid on the section as it lands on the MRI: the level lines of its two pixel coordinates."""
-    nodes_mm = (box.x, box.y) + pixel_centres(int(box.width) + 2, int(box.height) + 2)
+    nodes_mm = np.array([box.x, box.y]) + pixel_centres(int(box.width) + 2, int(box.height) + 2)
     in_steps = section.transform.plane_to_section(nodes_mm) * section.transform.section_pixel_mm / GRID_STEP_MM
     lines: list[Array] = []
     for coordinate in np.moveaxis(in_steps, -1, 0):

@@ -25,7 +25,7 @@ for (const input of ruleInputs) {
   let applied = input.value;
   input.addEventListener("input", () => {
     if (!input.validity.valid) return;
-    applied = input.value;
+    applied = input.nextElementSibling.textContent = input.value;
     applyRule();
   });
   // The page must never state one rule and show another's findings.

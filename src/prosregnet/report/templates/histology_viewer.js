@@ -13,6 +13,7 @@ let camera = HOME;
 let crosshair = null;
 
 function aim(root, { x, y, size }) {
+  viewer.style.setProperty("--view-mm", size);
   for (const svg of all("svg.plane", root)) svg.setAttribute("viewBox", `${x - size / 2} ${y - size / 2} ${size} ${size}`);
 }
 

@@ -1,0 +1,1 @@
+"""Scoring registrations on the whole-mount cases, and the peers that ours are compared with."""

@@ -1,0 +1,203 @@
+"""The MRTRUSRegistration panel."""
+
+from collections.abc import Callable
+from functools import partial
+
+import qt
+
+from prosregnet.errors import InputError
+from prosregnet.panels import dialogs
+from prosregnet.panels.panel import Panel
+from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.panels.trus.trace import draw_trace
+from prosregnet.scene.trus import readout
+from prosregnet.scene.trus.display import Fusion
+from prosregnet.scene.trus.presenter import FusionPresenter
+from prosregnet.scene.trus.readout import Grade
+from prosregnet.trus.choices import MetricName, OptimizerName
+
+_METRICS = {
+    MetricName.LEARNED: "Learned",
+    MetricName.CNN: "Two-channel network (slower)",
+    MetricName.MI: "Mutual information",
+    MetricName.MIND: "MIND",
+}
+_OPTIMIZERS = {OptimizerName.DINO: "DINO", OptimizerName.BFGS: "BFGS", OptimizerName.POWELL: "Powell"}
+_COLOURS = {Grade.UNKNOWN: "#5b6470", Grade.GOOD: "#1b7340", Grade.FAIR: "#946200", Grade.POOR: "#b3261e"}
+_KEPT_COLUMNS = ["Pose", "Estimate", "Measured", "From current"]
+
+
+class FusionPanel(Panel):
+    def build(self) -> None:
+        ui = self.ui
+        self.presenter = presenter = FusionPresenter(self.state, self.jobs, self._show)
+        self._selectors = {
+            "mr": ui.mrSelector,
+            "trus": ui.trusSelector,
+            "targets": ui.targetsSelector,
+            "mr_landmarks": ui.mrLandmarksSelector,
+            "trus_landmarks": ui.trusLandmarksSelector,
+            "cores": ui.coresSelector,
+        }
+        self._gland_selectors = {"mr_gland": ui.mrGlandSelector, "trus_gland": ui.trusGlandSelector}
+        self._sliders = [getattr(ui, f"{kind}{axis}Slider") for kind in ("shift", "turn") for axis in "LPS"]
+        with self.showing():
+            ui.metricCombo.addItems(list(_METRICS.values()))
+            ui.optimizerCombo.addItems(list(_OPTIMIZERS.values()))
+            ui.doubtsLabel.styleSheet = WARNING_STYLE
+            ui.posesTable.columnCount = len(_KEPT_COLUMNS)
+            ui.posesTable.setHorizontalHeaderLabels(_KEPT_COLUMNS)
+            ui.posesTable.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
+            ui.posesTable.verticalHeader().visible = False
+
+        for role, selector in self._selectors.items():
+            self.on(selector.currentNodeChanged, partial(self._choose, role))
+        for role, selector in self._gland_selectors.items():
+            self.on(selector.currentNodeChanged, partial(self._choose_gland, role))
+            self.on(selector.currentSegmentChanged, partial(self._choose_gland, role))
+        for slider in self._sliders:
+            self.on(slider.valueChanged, lambda: presenter.slide([each.value for each in self._sliders]))
+        for axis, name in enumerate("LPS"):
+            self.on(getattr(ui, f"quarter{name}Button").clicked, partial(presenter.turn, axis))
+        actions: dict[str, Callable[[], object]] = {
+            "demo": presenter.load_demo,
+            "register": partial(self._register, from_here=False),
+            "refine": partial(self._register, from_here=True),
+            "undo": presenter.undo,
+            "redo": presenter.redo,
+            "keep": lambda: presenter.keep(self._take_name()),
+            "rename": lambda: presenter.rename(self._selected_pose(), self._take_name()),
+            "restore": lambda: presenter.go_back_to(self._selected_pose()),
+            "delete": self._delete,
+            "compare": self._compare,
+            "placeTarget": partial(presenter.place, "targets", "Targets"),
+            "placeMrLandmark": partial(presenter.place, "mr_landmarks", "MR landmarks"),
+            "placeTrusLandmark": partial(presenter.place, "trus_landmarks", "Ultrasound landmarks"),
+            "placeCore": partial(presenter.place, "cores", "Cores"),
+            "export": self._export,
+            "mapCores": self._map_cores,
+        }
+        for name, action in actions.items():
+            self.on(getattr(ui, f"{name}Button").clicked, action)
+        self.on(ui.posesTable.itemSelectionChanged, self._compare)
+        self.on(ui.handlesCheck.toggled, lambda: presenter.show_handles(ui.handlesCheck.checked))
+        self.on(ui.confirmCheck.toggled, lambda: presenter.confirm_orientation(ui.confirmCheck.checked))
+        self.on(ui.checkerboardCheck.toggled, self._set_fusion)
+        self.on(ui.opacitySlider.valueChanged, self._set_fusion)
+
+    def restore_scene(self) -> None:
+        self.presenter.restore()
+
+    def forget_scene(self) -> None:
+        self.presenter.forget()
+
+    def enter(self) -> None:
+        try:
+            self.presenter.enter()
+        except InputError as error:
+            self.status.show_error(str(error))
+
+    def exit(self) -> None:
+        self.presenter.exit()
+
+    def busy_changed(self) -> None:
+        self._enable()
+
+    def _choose(self, role: str) -> None:
+        self.presenter.choose(role, self._selectors[role].currentNode())
+
+    def _choose_gland(self, role: str) -> None:
+        selector = self._gland_selectors[role]
+        self.presenter.choose(role, selector.currentNode(), selector.currentSegmentID())
+
+    def _register(self, *, from_here: bool) -> None:
+        metric = list(_METRICS)[self.ui.metricCombo.currentIndex]
+        optimizer = list(_OPTIMIZERS)[self.ui.optimizerCombo.currentIndex]
+        self.presenter.register(metric, optimizer, from_here=from_here)
+
+    def _set_fusion(self) -> None:
+        fusion = Fusion.CHECKERBOARD if self.ui.checkerboardCheck.checked else Fusion.BLEND
+        self.presenter.set_fusion(fusion, self.ui.opacitySlider.value / 100)
+
+    def _take_name(self) -> str:
+        name, self.ui.poseNameEdit.text = self.ui.poseNameEdit.text, ""
+        return str(name)
+
+    def _selected_pose(self) -> str:
+        return str(self.ui.posesTable.item(self.ui.posesTable.currentRow(), 0).text())
+
+    def _delete(self) -> None:
+        if dialogs.confirm(f"Delete the pose {self._selected_pose()}?"):
+            self.presenter.delete(self._selected_pose())
+
+    def _compare(self) -> None:
+        wanted = self.ui.compareButton.checked and self.ui.posesTable.currentRow() >= 0
+        self.presenter.compare(self._selected_pose() if wanted else None)
+
+    def _export(self) -> None:
+        if self._accepts_pose() and (folder := dialogs.ask_folder("Export into a new folder within")):
+            self.presenter.export(folder)
+
+    def _map_cores(self) -> None:
+        if self._accepts_pose():
+            self.presenter.map_cores()
+
+    def _accepts_pose(self) -> bool:
+        estimate = self.presenter.live.estimate
+        reasons = estimate.review if estimate else ["There is no estimate for this pose."]
+        return not reasons or dialogs.confirm("\n\n".join([*reasons, "Use this pose all the same?"]))
+
+    def _show(self) -> None:
+        ui, presenter = self.ui, self.presenter
+        with self.showing():
+            for role, selector in (self._selectors | self._gland_selectors).items():
+                if selector.currentNode() is not presenter.inputs[role]:
+                    selector.setCurrentNode(presenter.inputs[role])
+            for role, selector in self._gland_selectors.items():
+                if selector.currentSegmentID() != presenter.inputs.segment_ids[role]:
+                    selector.setCurrentSegmentID(presenter.inputs.segment_ids[role])
+            for slider, value in zip(self._sliders, presenter.slider_step.tolist(), strict=True):
+                slider.value = value
+            ui.handlesCheck.checked = presenter.handles
+            ui.confirmCheck.checked = presenter.confirmed
+            ui.compareButton.checked = presenter.compared is not None
+            ui.checkerboardCheck.checked = presenter.display.fusion == Fusion.CHECKERBOARD
+            ui.opacitySlider.value = 100 * presenter.display.mr_opacity
+            ui.landmarksLabel.text = readout.read_landmarks(presenter)
+            self._show_estimate()
+            self._show_kept()
+        self._enable()
+
+    def _show_estimate(self) -> None:
+        ui, shown = self.ui, readout.read_estimate(self.presenter)
+        style = f"background: {_COLOURS[shown.grade]}; color: white; font-size: 15pt; font-weight: bold; padding: 6px"
+        ui.estimateLabel.text = shown.headline
+        if ui.estimateLabel.styleSheet != style:
+            ui.estimateLabel.styleSheet = style
+        ui.intervalLabel.text = shown.interval
+        ui.doubtsLabel.text, ui.doubtsLabel.visible = shown.doubts, bool(shown.doubts)
+        draw_trace(ui.traceLabel, self.presenter.live.trace_mm)
+
+    def _show_kept(self) -> None:
+        table, rows = self.ui.posesTable, readout.read_kept(self.presenter)
+        added = len(rows) > table.rowCount
+        table.rowCount = len(rows)
+        for row, cells in enumerate(rows):
+            for column, text in enumerate(cells):
+                table.setItem(row, column, qt.QTableWidgetItem(text))
+        if added:
+            table.selectRow(len(rows) - 1)
+
+    def _enable(self) -> None:
+        ui, presenter, idle = self.ui, self.presenter, not self.jobs.busy
+        book = presenter.book
+        ui.scansSection.enabled = idle
+        for widget in (ui.registerButton, ui.refineButton, ui.adjustSection, ui.posesSection, ui.biopsySection):
+            widget.enabled = idle and book is not None
+        ui.landmarksSection.enabled = book is not None
+        ui.undoButton.enabled = bool(book and book.can_undo)
+        ui.redoButton.enabled = bool(book and book.can_redo)
+        for button in (ui.restoreButton, ui.compareButton, ui.renameButton, ui.deleteButton):
+            button.enabled = ui.posesTable.currentRow() >= 0
+        ui.opacitySlider.enabled = not ui.checkerboardCheck.checked
+        ui.exportButton.enabled = ui.mapCoresButton.enabled = ui.confirmCheck.checked and presenter.live.settled

@@ -1,0 +1,1 @@
+"""The MRTRUSRegistration module, apart from its widgets."""

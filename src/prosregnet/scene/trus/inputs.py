@@ -1,0 +1,131 @@
+"""The nodes that the user chose. The MR stays where it is, and the ultrasound's nodes hang under the pose."""
+
+import zlib
+
+import numpy as np
+import slicer
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes import Volume
+from prosregnet.scene import markups, segments, transforms, volumes
+from prosregnet.scene.frames import RAS_TO_LPS, read_matrix
+from prosregnet.scene.state import Node, SceneState
+from prosregnet.trus.pose import pose_through
+from prosregnet.trus.scans import Scans
+
+MR_ROLES = ("mr", "mr_gland", "targets", "mr_landmarks")
+TRUS_ROLES = ("trus", "trus_gland", "trus_landmarks", "cores")
+GLAND_ROLES = ("mr_gland", "trus_gland")
+
+
+class Inputs:
+    def __init__(self, state: SceneState) -> None:
+        self._state = state
+        self.segment_ids = dict.fromkeys(GLAND_ROLES, "")
+
+    def __getitem__(self, role: str) -> Node | None:
+        return self._state.node(role)
+
+    @property
+    def complete(self) -> bool:
+        return all(node is not None and node.GetImageData() is not None for node in (self["mr"], self["trus"]))
+
+    @property
+    def transform(self) -> Node:
+        return self._state.own_node("pose", transforms.LINEAR, "Ultrasound pose")
+
+    def choose(self, role: str, node: Node | None, segment_id: str = "") -> None:
+        previous = self[role]
+        if node is not None and node is not previous:
+            self._check(role, node)
+        self._state.set_node(role, node)
+        if role in GLAND_ROLES:
+            self.segment_ids[role] = segment_id
+        if role in TRUS_ROLES and node is not previous:
+            if previous is not None and previous not in map(self.__getitem__, TRUS_ROLES):
+                previous.SetAndObserveTransformNodeID(None)
+            if node is not None:
+                node.SetAndObserveTransformNodeID(self.transform.GetID())
+
+    def check_attached(self) -> None:
+        """Refuse to go on if another module has hardened or replaced the pose, or hung an MR node under it."""
+        pose = self.transform
+        for role in (*MR_ROLES, *TRUS_ROLES):
+            node = self[role]
+            if node is not None and (node.GetParentTransformNode() is pose) != (role in TRUS_ROLES):
+                raise InputError(
+                    f"The transform of {node.GetName()} was changed in another module. Choose None for it here, "
+                    "then choose it again."
+                )
+        if pose.GetParentTransformNode() is not None:
+            raise InputError(f"{pose.GetName()} was put under another transform. Take it out again in Data.")
+
+    def trus_grid(self) -> VolumeGrid:
+        """In the ultrasound's own space, whatever the pose."""
+        node = self._state.node("trus")
+        assert node is not None
+        return VolumeGrid(tuple(node.GetImageData().GetDimensions()), RAS_TO_LPS @ read_matrix(node.GetIJKToRASMatrix))
+
+    def scans(self) -> Scans:
+        mr = volumes.volume_from_node(self["mr"])
+        trus = Volume(slicer.util.arrayFromVolume(self["trus"]), self.trus_grid())
+        return Scans(mr, trus, self._gland("mr_gland", mr.grid), self._gland("trus_gland", trus.grid))
+
+    def points(self, role: str) -> Array:
+        """A point list in the space of the scan that it belongs to."""
+        if self[role] is None:
+            return np.empty((0, 3))
+        seen = markups.points_lps(self[role])
+        return apply_affine(transforms.fixed_to_moving_lps(self.transform), seen) if role in TRUS_ROLES else seen
+
+    def middles_together(self) -> Array:
+        """A pose that shows both scans at once."""
+        mr, trus = volumes.grid_of_node(self["mr"]), self.trus_grid()
+        return pose_through(np.eye(3), middle_of(mr), middle_of(trus))
+
+    def pair_key(self) -> str:
+        """Names the two scans by their voxels, which outlast node ids."""
+        arrays = (np.ascontiguousarray(slicer.util.arrayFromVolume(self[role])) for role in ("mr", "trus"))
+        return "".join(f"{zlib.crc32(array.data):08x}" for array in arrays)
+
+    def fingerprint(self) -> tuple[object, ...]:
+        """Changes whenever `scans` would, and costs next to nothing."""
+        marks: list[object] = [volumes.grid_of_node(self["mr"]).index_to_lps.tobytes()]
+        marks.append(self.trus_grid().index_to_lps.tobytes())
+        for role in ("mr", "trus", *GLAND_ROLES):
+            node = self[role]
+            if node is None or role not in GLAND_ROLES:
+                marks.append(node and node.GetImageData().GetMTime())
+            elif segment := node.GetSegmentation().GetSegment(self.segment_ids[role]):
+                source = segment.GetRepresentation(node.GetSegmentation().GetSourceRepresentationName())
+                parent = node.GetParentTransformNode() if role in MR_ROLES else None
+                marks += [role, self.segment_ids[role], source and source.GetMTime()]
+                marks.append(parent and parent.GetTransformToWorldMTime())
+        return tuple(marks)
+
+    def _gland(self, role: str, grid: VolumeGrid) -> Volume | None:
+        node, segment_id = self[role], self.segment_ids[role]
+        if node is None or segment_id not in segments.segment_ids(node):
+            return None
+        seen = volumes.grid_of_node(self["trus"]) if role in TRUS_ROLES else grid
+        return Volume(segments.mask_from_segment(node, segment_id, seen), grid)
+
+    def _check(self, role: str, node: Node) -> None:
+        if node in map(self.__getitem__, MR_ROLES if role in TRUS_ROLES else TRUS_ROLES):
+            raise InputError(f"{node.GetName()} cannot belong to both the MR and the ultrasound. Choose another.")
+        parent = node.GetParentTransformNode()
+        if role in TRUS_ROLES and parent is not None and parent is not self["pose"]:
+            raise InputError(f"{node.GetName()} is under the transform {parent.GetName()}. Harden or remove it first.")
+
+
+def middle_of(grid: VolumeGrid) -> Array:
+    return apply_affine(grid.index_to_lps, (np.array(grid.size) - 1) / 2)
+
+
+def new_node(class_name: str, name: str) -> Node:
+    node = slicer.mrmlScene.AddNewNodeByClass(class_name, slicer.mrmlScene.GenerateUniqueName(name))
+    if class_name != volumes.SCALAR:
+        node.CreateDefaultDisplayNodes()
+    return node

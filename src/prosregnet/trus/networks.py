@@ -1,0 +1,53 @@
+"""The trained networks, loaded once."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from torch import nn
+
+from prosregnet.errors import InputError
+from prosregnet.networks.gland_fields import GlandFieldNet
+from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
+from prosregnet.networks.tre_regressor import TreRegressor
+from prosregnet.trus.sampling import volume_device
+
+FOLDS = 4
+FIELD_WEIGHTS = "trus.safetensors"
+REGRESSOR_WEIGHTS = "trus-cnn.safetensors"
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Networks:
+    trus: tuple[nn.Module, ...]
+    """Each was trained without a different quarter of the patients."""
+    mr: nn.Module
+    regressor: nn.Module
+    device: torch.device
+
+
+@lru_cache(maxsize=2)
+def load_networks(folder: Path | None = None, device_name: str = "auto") -> Networks:
+    """The shipped networks, or those that `prosregnet train trus` wrote to `folder`."""
+    folder, device = folder or SHIPPED_FOLDER, volume_device(device_name)
+    names = [f"trus{fold}" for fold in range(FOLDS)]
+    fields = _loaded(nn.ModuleDict({name: GlandFieldNet() for name in [*names, "mr"]}), folder / FIELD_WEIGHTS, device)
+    regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
+    return Networks(tuple(fields[name] for name in names), fields["mr"], regressor, device)
+
+
+def placed(network: Network, device: torch.device) -> Network:
+    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    return network
+
+
+def _loaded(network: Network, path: Path, device: torch.device) -> Network:
+    try:
+        network.load_state_dict(load_weights(path).tensors)
+    except RuntimeError as error:
+        raise InputError(f"{path} holds another network. Give the folder that `train trus` wrote.") from error
+    return placed(network, device).eval().requires_grad_(False)

@@ -1,0 +1,97 @@
+"""Finding the gland in one scan with the gland field networks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from scipy.special import expit
+from torch import Tensor, nn
+
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes import Volume
+from prosregnet.networks.gland_fields import (
+    CUBE_SPACING_MM,
+    CUBE_VOXELS,
+    FIELD_SPACING_MM,
+    FIELD_VOXELS,
+    centred_points_mm,
+)
+from prosregnet.trus.pose import sphere_points, surface_error_mm
+from prosregnet.trus.sampling import Sampler, as_tensor
+
+_FIELD_POINTS_MM = centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).numpy().reshape(-1, 3).astype(float)
+_CUBE_POINTS_MM = centred_points_mm(CUBE_VOXELS, CUBE_SPACING_MM).numpy()
+_CENTRED_MM = 5.0
+_MAX_LOOKS = 5
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the networks make of one scan."""
+
+    gland_to_lps: Array
+    """From millimetres about the MR gland's centre, along the MR's axes, to this scan."""
+    distance_mm: Volume
+    upright: float
+    """The probability that the scan is of the expected kind, and the right way up."""
+    spread_mm: float
+    """How far the passes' poses lie from their consensus."""
+
+    @property
+    def centre_lps(self) -> Array:
+        return self.gland_to_lps[:3, 3]
+
+    @property
+    def volume_ml(self) -> float:
+        inside = np.clip(0.5 - self.distance_mm.array / FIELD_SPACING_MM, 0, 1)
+        return float(inside.sum()) * FIELD_SPACING_MM**3 / 1000
+
+
+def field_points_lps(view_to_lps: Array) -> Array:
+    return apply_affine(view_to_lps, _FIELD_POINTS_MM).reshape(FIELD_VOXELS, FIELD_VOXELS, FIELD_VOXELS, 3)
+
+
+def find_gland(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, expected_mm: Tensor) -> Reading:
+    """Read the scan, moving the view until the gland is near its centre."""
+    for _ in range(_MAX_LOOKS):
+        reading = read_view(networks, scan, view_to_lps, expected_mm)
+        if np.linalg.norm(reading.centre_lps - view_to_lps[:3, 3]) < _CENTRED_MM:
+            break
+        view_to_lps = affine_from(view_to_lps[:3, :3], reading.centre_lps)
+    return reading
+
+
+@torch.inference_mode()
+def read_view(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, expected_mm: Tensor) -> Reading:
+    """The consensus of two passes through each network, one of them mirrored left to right."""
+    cube = scan(as_tensor(apply_affine(view_to_lps, _CUBE_POINTS_MM), expected_mm.device))
+    cubes, expected = torch.stack([cube, cube.flip(2)]), torch.stack([expected_mm, expected_mm.flip(2)])
+    distances, positions, logits = [], [], []
+    for network in networks:
+        distance, position, logit = (field.cpu().numpy() for field in network(cubes, expected))
+        distances += [distance[0], distance[1, :, :, ::-1]]
+        positions += [position[0], position[1, :, :, ::-1] * [-1, 1, 1]]
+        logits += list(logit)
+    distance_mm = np.mean(distances, axis=0)
+    consensus = _fit_pose(np.mean(positions, axis=0), distance_mm)
+    passes = np.array([_fit_pose(position, distance_mm) for position in positions])
+    field_to_view = affine_from(FIELD_SPACING_MM * np.eye(3), _FIELD_POINTS_MM[0])
+    return Reading(
+        gland_to_lps=view_to_lps @ consensus,
+        distance_mm=Volume(distance_mm, VolumeGrid((FIELD_VOXELS,) * 3, view_to_lps @ field_to_view)),
+        upright=float(expit(np.mean(logits))),
+        spread_mm=float(surface_error_mm(passes, consensus, sphere_points(np.zeros(3))).mean()),
+    )
+
+
+def _fit_pose(position_mm: Array, distance_mm: Array) -> Array:
+    """The rigid motion from gland to view that the voxels in and near the gland vote for."""
+    weights = expit((3 - distance_mm.ravel().astype(float)) / 2) + 1e-9
+    weights /= weights.sum()
+    votes = position_mm.reshape(-1, 3)
+    in_view, in_gland = weights @ _FIELD_POINTS_MM, weights @ votes
+    rotation = Rotation.align_vectors(_FIELD_POINTS_MM - in_view, votes - in_gland, weights)[0].as_matrix()
+    return affine_from(rotation, in_view - rotation @ in_gland)

@@ -1,0 +1,46 @@
+"""Reading a volume at many points at once, on the CPU or a GPU."""
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch.nn import functional
+
+from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.io.volumes import Volume
+from prosregnet.networks.devices import choose_device
+
+CPU = torch.device("cpu")
+
+
+def volume_device(name: str) -> torch.device:
+    """CUDA or the CPU: Apple's MPS lacks 3D sampling in the versions of torch that Slicer installs."""
+    device = choose_device(name)
+    return CPU if device.type == "mps" else device
+
+
+def as_tensor(values: ArrayLike, device: torch.device = CPU) -> Tensor:
+    return torch.from_numpy(np.array(values, dtype=np.float32)).to(device)
+
+
+class Sampler:
+    """Trilinear interpolation at LPS points shaped (..., 3). A volume with channels gives (..., channels)."""
+
+    def __init__(self, volume: Volume, device: torch.device = CPU) -> None:
+        self._has_channels = volume.array.ndim == 4
+        self._values = as_tensor(volume.array, device).reshape(*volume.grid.shape, -1).movedim(-1, 0)[None]
+        size = np.array(volume.grid.size)
+        index_to_unit = affine_from(np.diag(2 / size), 1 / size - 1)
+        self._lps_to_unit = as_tensor(index_to_unit @ volume.grid.lps_to_index, device)
+
+    def __call__(self, points_lps: Tensor, padding: str = "zeros") -> Tensor:
+        unit = torch.addmm(self._lps_to_unit[:3, 3:], self._lps_to_unit[:3, :3], points_lps.reshape(-1, 3).T).T
+        values = functional.grid_sample(self._values, unit[None, None, None], padding_mode=padding, align_corners=False)
+        values = values.flatten(0, 3).T.reshape(*points_lps.shape[:-1], -1)
+        return values if self._has_channels else values[..., 0]
+
+
+def carry_points(poses: Array, points: Tensor) -> Tensor:
+    """(m, 3) points under each of n poses, shaped (n, m, 3) and on the points' device."""
+    matrices = as_tensor(poses, points.device)
+    return torch.baddbmm(matrices[:, :3, 3:], matrices[:, :3, :3], points.T.expand(len(poses), -1, -1)).mT

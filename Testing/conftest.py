@@ -26,3 +26,13 @@ def phantom_result(phantom, tmp_path_factory):
     from prosregnet import register
 
     return register(phantom.case_path, tmp_path_factory.mktemp("result") / "phantom")
+
+
+@pytest.fixture(scope="session")
+def board_result(phantom, tmp_path_factory):
+    """A result with one lesion of each finding. Shared by all tests, so copy it before changing it."""
+    from prosregnet import register
+    from support.board_case import board_case
+
+    folder = tmp_path_factory.mktemp("Doe_Jane")
+    return register(board_case(phantom, folder / "case"), folder / "result")

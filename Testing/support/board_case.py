@@ -1,10 +1,13 @@
 """A phantom case with one lesion of each finding, at known places."""
 
+import shutil
+
 import numpy as np
 from PIL import Image
 
 from prosregnet.geometry.affine import apply_affine, pixel_centres
 from prosregnet.histology.case_file import read_case
+from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.volumes import Volume, read_volume, write_volume
 
 MISSED_LP, MISSED_RADIUS_MM = (-9.0, -9.0), 3.5
@@ -40,3 +43,7 @@ def board_case(phantom, folder):
 
 def _disc(lps, centre_lp, radius_mm):
     return np.linalg.norm(lps[..., :2] - centre_lp, axis=-1) < radius_mm
+
+
+def copy_of(result, folder):
+    return HistologyResult.load(shutil.copytree(result.folder, folder))

@@ -6,7 +6,7 @@ import shapely
 
 from prosregnet.errors import InputError
 from prosregnet.io.annotation_formats import shapes
-from prosregnet.io.annotations import check_outlines_on_slide, map_outline, read_annotations, write_qupath_geojson
+from prosregnet.io.annotations import check_outlines_on_slide, read_annotations, write_qupath_geojson
 
 
 def square(low, high):
@@ -115,9 +115,9 @@ def test_outlines_off_their_slide_name_the_likely_cause(bounds, cause):
         check_outlines_on_slide({"Tumor": shapely.box(*bounds)}, (1000, 500), "a.xml")
 
 
-def test_mapped_outlines_survive_being_written_for_qupath(tmp_path):
+def test_outlines_survive_being_written_for_qupath(tmp_path):
     ring = shapely.Polygon(square(0, 10), [square(2, 4)])
-    outlines = {'Gleason "4" é': map_outline(ring, lambda points: points * [-2, 2] + 50, max_segment=1)}
+    outlines = {'Gleason "4" é': shapely.transform(ring, lambda points: points * [-2, 2] + 50)}
 
     write_qupath_geojson(tmp_path / "out.geojson", outlines)
 

@@ -2,13 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import shapely
 from defusedxml import DefusedXmlException, ElementTree
-from numpy.typing import NDArray
 from shapely import affinity
 from shapely.geometry import mapping
 
@@ -27,7 +25,6 @@ from prosregnet.io.palette import label_colours
 __all__ = [
     "Outline",
     "check_outlines_on_slide",
-    "map_outline",
     "read_annotations",
     "write_qupath_geojson",
 ]
@@ -113,21 +110,6 @@ def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[i
         + f"outside their slide of {width} x {height} pixels. {cause}. "
         "Give the image that they were drawn on."
     )
-
-
-def map_outline(
-    outline: Outline,
-    map_points: Callable[[NDArray[Any]], NDArray[Any]],
-    max_segment: float | None = None,
-) -> Outline:
-    """Carry an outline through a mapping of (n, 2) points.
-
-    For a mapping that bends lines, `max_segment` splits longer edges first.
-    """
-    if max_segment is not None:
-        outline = shapely.segmentize(outline, max_segment)
-    mapped = shapely.transform(outline, map_points)
-    return mapped if mapped.is_valid else union_of([shapely.make_valid(mapped)])
 
 
 def write_qupath_geojson(path: Path, outlines: Mapping[str, Outline], colours: Mapping[str, str] | None = None) -> None:

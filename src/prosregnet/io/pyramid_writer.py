@@ -26,7 +26,7 @@ _QUALITIES = (90, 85, 80, 70, 60, 50, 40, 30, 20)
 
 PointMapping = Callable[[NDArray[np.float64]], NDArray[Any]]
 TileRenderer = Callable[[int, int], Rgb]
-"""From a tile's left and top to its TILE x TILE pixels."""
+"""From a tile's left and top to its TILE x TILE pixels, or to those of them that are on the image."""
 
 
 def level_sizes(size: tuple[int, int], factor: int = 2) -> list[tuple[int, int]]:

@@ -1,0 +1,1 @@
+"""Aligning two scans of a section, or two neighbouring sections."""

@@ -3,6 +3,7 @@
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from prosregnet.errors import InputError
@@ -14,12 +15,14 @@ from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.placement import place_sections
 from prosregnet.histology.registration import register_sections
 from prosregnet.histology.saving import save_sections
+from prosregnet.histology.section_inputs import SectionInputs
 from prosregnet.histology.warping import warp_sections
 from prosregnet.io.histology_record import HistologyRecord
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.results import VERDICTS_FILE, check_replaceable, describe_input, staged_result
 from prosregnet.io.verdicts import Verdicts
 from prosregnet.progress import Progress, portion, silent
+from prosregnet.report.histology import write_histology_report
 
 
 def register(
@@ -48,7 +51,7 @@ def register(
     inputs = read_inputs(case, portion(progress, 0, 0.25))
     mri, mri_checksum = inputs.mri, inputs.mri.checksum
     case_id = case.id or f"case-{mri_checksum[:6]}"
-    _check_same_patient(out, case_id, mri_checksum)
+    check_same_patient(out, case_id, mri_checksum)
     clock.lap("read")
 
     with ThreadPoolExecutor(1) as hasher:
@@ -56,7 +59,10 @@ def register(
         described = {
             name: hasher.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
         }
-        progress(0.25, "Loading the method")
+        inputs = replace(
+            inputs, sections=[_with_stains(each, portion(progress, 0.25, 0.3)) for each in inputs.sections]
+        )
+        progress(0.3, "Loading the method")
         chosen = load_method(method, device, Path(weights).resolve() if weights else None)
         clock.lap("load")
         placements = place_sections(inputs, device)
@@ -86,6 +92,7 @@ def register(
         save_sections(result, mri, sections, histology)
         result.save_verdicts(verdicts or Verdicts.read(out).outdated())
         progress(0.9, "Writing the report")
+        write_histology_report(result)
     progress(1, "Done")
     return HistologyResult.load(out)
 
@@ -100,12 +107,25 @@ class _Clock:
         self.laps_s[name], self._last = round(now - self._last, 3), now
 
 
-def _check_same_patient(out: Path, case_id: str, mri_checksum: str) -> None:
+def check_same_patient(out: Path, case_id: str, mri_checksum: str) -> None:
     """Notes must neither be lost nor pass to another patient."""
     if (out / VERDICTS_FILE).exists() and Verdicts.read(out) != Verdicts():
         earlier = HistologyRecord.read(out)
         if earlier.id != case_id and earlier.mri_checksum != mri_checksum:
             raise InputError(f"{out} holds verdicts or notes on another case, {earlier.id}. Choose another folder.")
+
+
+def _with_stains(section: SectionInputs, progress: Progress) -> SectionInputs:
+    """Add the outlines drawn on further stains, aligned to the section's own slide."""
+    drawn, review = list(section.drawn), list(section.review)
+    for number, (stain, outlines) in enumerate(zip(section.entry.stains, section.stain_outlines, strict=True), start=1):
+        if outlines and section.entry.image:
+            from prosregnet.api.restain import carry_stain_outlines
+
+            carried, reasons = carry_stain_outlines(section.entry.image, stain.image, outlines, progress)
+            drawn += carried.items()
+            review += [f"Stain {number}: {reason}" for reason in reasons]
+    return replace(section, drawn=drawn, review=review)
 
 
 def _roles(inputs: CaseInputs) -> dict[str, str | None]:

@@ -50,9 +50,10 @@ def apply_corrections(
     if kept.min() < _LEAST_AREA_KEPT or misses.max() > _LANDING_MM:
         worst = nodes[np.unravel_index(kept.argmin(), kept.shape)]
         culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.argmin(cdist([worst], wanted)))
+        pull_mm = np.linalg.norm(landed[culprit] - wanted[culprit])
         raise FoldError(
-            f"Correction {culprit + 1} would fold the tissue: it pulls {np.linalg.norm((landed - wanted)[culprit]):.1f} "
-            "mm, against the outline or another correction. Check that its two points show the same spot, or remove it."
+            f"Correction {culprit + 1} would fold the tissue: it pulls {pull_mm:.1f} mm, against the outline or "
+            "another correction. Check that its two points show the same spot, or remove it."
         )
     return corrected
 

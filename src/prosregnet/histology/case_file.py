@@ -36,7 +36,7 @@ def read_case(path: Path) -> Case:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}. Mend the file.") from error
     folder = path.absolute().parent
-    return Case.model_validate(_with_paths(case.model_dump(exclude_unset=True), lambda each: _locate(each, folder)))
+    return Case.model_validate(_with_paths(case.model_dump(exclude_unset=True), lambda each: locate_file(each, folder)))
 
 
 def write_case(case: Case, path: Path) -> None:
@@ -57,7 +57,7 @@ def _with_paths(value: Any, change: Callable[[Path], object]) -> Any:
     return change(value) if isinstance(value, Path) else value
 
 
-def _locate(typed: Path, folder: Path) -> Path:
+def locate_file(typed: Path, folder: Path) -> Path:
     """The file that a typed path means on the systems that ignore letter case and the form of accents."""
     if any(character in str(typed) for character in "\0\b\f\n\r\t"):
         raise InputError(f"The path {str(typed)!r} has a single backslash. Write / or a doubled backslash.")

@@ -12,7 +12,7 @@ from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
 from prosregnet.histology.case import Role, Section
 from prosregnet.histology.gland_outline import close_seams, main_pieces
-from prosregnet.histology.labels import GLAND, labels_from, role_of
+from prosregnet.histology.labels import CANCER, GLAND, labels_from, role_of
 from prosregnet.io.annotations import check_outlines_on_slide, read_annotations
 from prosregnet.io.slides import open_slide, read_mask_image
 from prosregnet.io.tissue import find_tissue
@@ -86,6 +86,9 @@ def read_section(name: str, entry: Section, classes: Mapping[str, Role]) -> Sect
     review = [
         f'The class "{each}" has no role, so it does not count as cancer. Give it one.' for each in sorted(unknown)
     ]
+    if entry.annotations and not unknown:
+        # Annotations without cancer say that there is none, whereas no annotations say nothing.
+        drawn.append((CANCER, shapely.MultiPolygon()))
     if (pieces := len(main_pieces(gland))) > 1:
         review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
     if not entry.mask and stated is not None and gland.area < 0.4 * found.area:

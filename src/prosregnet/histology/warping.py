@@ -12,7 +12,7 @@ from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.registration import RegisteredSection
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides import Slide, open_slide
 from prosregnet.io.volumes import Volume
 from prosregnet.progress import Progress
 
@@ -51,25 +51,32 @@ def warp_sections(
     return volume
 
 
-def _warp(section: RegisteredSection, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
-    tissue = _painted(section.plane_outlines["sampled"], corner_mm, pixel_mm, size)
-    picture = np.full((*tissue.shape, 3), _MASK_ONLY_GREY, np.uint8)
-    if section.inputs.entry.image:
-        left, top, width, height = cv2.boundingRect(tissue)
-        step = max(1, _STRIP_PIXELS // max(width, 1))
-        downsample = max(1.0, pixel_mm / section.transform.section_pixel_mm)
-        with open_slide(section.inputs.entry.image) as slide:
-            for row in range(top, top + height, step):
-                rows = min(step, top + height - row)
-                places = _places(
-                    section.transform, corner_mm + pixel_mm * np.array([left, row]), pixel_mm, (width, rows)
-                )
-                picture[row : row + rows, left : left + width] = slide.sample(places, downsample)
-    masked: Array = cv2.bitwise_and(picture, picture, mask=tissue)
+def warp_slide(
+    slide: Slide, transform: SectionTransform, tissue: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]
+) -> Array:
+    """A window of the plane in RGB, black outside `tissue`. `corner_mm` is the centre of its top left pixel."""
+    inside = painted(tissue, corner_mm, pixel_mm, size)
+    picture = np.zeros((*inside.shape, 3), np.uint8)
+    left, top, width, height = cv2.boundingRect(inside)
+    step = max(1, _STRIP_PIXELS // max(width, 1))
+    downsample = max(1.0, pixel_mm / transform.section_pixel_mm)
+    for row in range(top, top + height, step):
+        rows = min(step, top + height - row)
+        places = section_places(transform, corner_mm + pixel_mm * np.array([left, row]), pixel_mm, (width, rows))
+        picture[row : row + rows, left : left + width] = slide.sample(places, downsample)
+    masked: Array = cv2.bitwise_and(picture, picture, mask=inside)
     return masked
 
 
-def _places(transform: SectionTransform, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+def _warp(section: RegisteredSection, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+    tissue = section.plane_outlines["sampled"]
+    if section.inputs.entry.image is None:
+        return painted(tissue, corner_mm, pixel_mm, size)[..., None] * _MASK_ONLY_GREY
+    with open_slide(section.inputs.entry.image) as slide:
+        return warp_slide(slide, section.transform, tissue, corner_mm, pixel_mm, size)
+
+
+def section_places(transform: SectionTransform, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
     """`plane_to_section` over a regular grid, where OpenCV is many times faster."""
     field = transform.field
     step = pixel_mm / field.spacing_mm
@@ -83,7 +90,8 @@ def _places(transform: SectionTransform, corner_mm: Array, pixel_mm: float, size
     return places
 
 
-def _painted(region: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+def painted(region: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+    """1 on a region and 0 elsewhere: quicker than `mask_of`, but up to half a pixel generous."""
     canvas = np.zeros(size[::-1], np.uint8)
     rings = [(shapely.get_coordinates(ring) - corner_mm) / pixel_mm for ring in shapely.get_rings(parts_of(region))]
     cv2.fillPoly(canvas, [np.rint(ring * 16).astype(np.int32) for ring in rings], 1, shift=4)

@@ -71,7 +71,7 @@ class SectionResult:
         return Path(image.path) if image else None
 
     def slice_of(self, volume: Volume) -> tuple[Array, Array]:
-        """This section's slice of one of the result's volumes, anterior up, and the matrix from its pixels to `plane`."""
+        """This section's slice of a volume of the result, anterior up, and the matrix from its pixels to `plane`."""
         stack = AxialStack(volume.grid)
         index = stack.index_at(self.record.mri_position_lps)
         corner_mm = self.plane.from_lps(stack.plane(index).to_lps([0, 0]))

@@ -1,0 +1,89 @@
+"""A result folder appears whole or not at all, and keeps what people added to it."""
+
+import shutil
+
+import pytest
+
+from prosregnet import InputError, load_result, register
+from prosregnet.io.results import checksum
+from prosregnet.io.verdicts import Verdict, Verdicts
+from support.cases import CaseCopy, error_mm, label_points_lps
+
+
+@pytest.fixture
+def earlier(phantom_result, tmp_path):
+    return load_result(shutil.copytree(phantom_result.folder, tmp_path / "results" / "out"))
+
+
+def cancer_levels(result):
+    return set(label_points_lps(result.label_paths["cancer"])[:, 2])
+
+
+def test_a_moved_result_still_maps_points(earlier, phantom):
+    assert error_mm(earlier.sections[0], phantom.sections[0]) < 1.2
+
+
+@pytest.mark.parametrize("step", ["Warping section s02", "Writing the report"])
+def test_an_interrupted_run_leaves_the_earlier_result(earlier, phantom, step):
+    def interrupt(fraction, message):
+        if message == step:
+            raise KeyboardInterrupt
+
+    before = checksum(earlier.folder.parent)
+    with pytest.raises(KeyboardInterrupt):
+        register(phantom.case_path, earlier.folder, progress=interrupt)
+
+    assert checksum(earlier.folder.parent) == before
+    assert list(earlier.folder.parent.iterdir()) == [earlier.folder]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "labels/mine.nii.gz"])
+def test_a_result_with_a_users_file_in_it_is_not_replaced(earlier, phantom, name):
+    (earlier.folder / name).write_text("mine")
+
+    with pytest.raises(InputError, match=name):
+        register(phantom.case_path, earlier.folder)
+    assert (earlier.folder / name).read_text() == "mine"
+
+
+def test_a_rejected_section_leaves_the_labels_and_summary_and_can_return(earlier):
+    measures = earlier.record.measures
+    earlier.save_verdicts(Verdicts(sections={"s02": Verdict(verdict="rejected")}))
+
+    assert cancer_levels(earlier) == {-6, 3}
+    assert load_result(earlier.folder).record.measures != measures
+
+    earlier.save_verdicts(Verdicts())
+    assert cancer_levels(earlier) == {-6, 0, 3}
+    assert load_result(earlier.folder).record.measures == measures
+
+
+def test_verdicts_and_notes_survive_a_new_registration_as_out_of_date(earlier, phantom):
+    earlier.save_verdicts(Verdicts(note="For Tuesday", sections={"s02": Verdict(verdict="rejected", note="Torn")}))
+    result = register(phantom.case_path, earlier.folder)
+
+    assert result.verdicts.note == "For Tuesday"
+    assert result.verdicts.of("s02") == Verdict(verdict="rejected", note="Torn", out_of_date=True)
+    assert cancer_levels(result) == {-6, 3}
+    assert ["rejected before" in reason for reason in result.record.review] == [True]
+
+
+def test_notes_do_not_pass_to_another_patient(earlier, phantom, tmp_path):
+    earlier.save_verdicts(Verdicts(note="For Tuesday"))
+    other = CaseCopy(phantom, tmp_path / "other")
+    other.entries |= {"id": "other", "mri": "adc.nii.gz"}
+
+    with pytest.raises(InputError, match="another case"):
+        register(other.save(), earlier.folder)
+
+
+def test_an_output_too_fine_to_hold_is_refused(phantom, tmp_path):
+    with pytest.raises(InputError, match="larger --output-pixel-um"):
+        register(phantom.case_path, tmp_path / "out", output_pixel_um=1)
+
+
+def test_a_result_from_a_later_release_asks_for_an_update(earlier):
+    earlier.record.model_copy(update={"format": 2}).write(earlier.folder)
+
+    with pytest.raises(InputError, match="later ProsRegNet"):
+        load_result(earlier.folder)

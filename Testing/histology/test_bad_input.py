@@ -1,0 +1,94 @@
+import json
+import unicodedata
+
+import numpy as np
+import pytest
+
+from prosregnet import InputError
+from prosregnet.histology.case_file import read_case, write_case
+from prosregnet.histology.inputs import read_inputs
+from support.cases import CaseCopy
+from support.command import run_prosregnet
+
+
+@pytest.fixture
+def case(phantom, tmp_path):
+    return CaseCopy(phantom, tmp_path / "case", slice(2))
+
+
+def refusal(path):
+    with pytest.raises(InputError) as raised:
+        read_inputs(read_case(path))
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"image": "absent.png"}, "absent.png"),
+        ({"mri_slice": 15}, "out of range"),
+        ({"mri_slice": -1}, "out of range"),
+        ({"mri_slice": 0}, "no gland"),
+        ({"mri_slice": True}, "not true or false"),
+        ({"mri_slice": 7}, "s01 and s02 are on the same slice"),
+        ({"mri_position_lps": [0, 0, 9]}, "Keep one"),
+        ({"id": "S02"}, "repeated"),
+        ({"id": "../escape"}, "cannot name a file"),
+        ({"rotation": 90}, 'Did you mean "rotation_deg"'),
+        ({"rotation_deg": float("nan")}, "finite"),
+        ({"Flip": True}, "given twice"),
+        ({"image": None}, '"image", a "mask" or both'),
+        ({"stains": [{"imag": "a.png"}]}, 'Did you mean "image"'),
+    ],
+)
+def test_a_bad_entry_is_named(case, change, cause):
+    case.sections[0] |= change
+
+    assert cause in refusal(case.save())
+
+
+@pytest.mark.parametrize("name", ["t2.nii.gz", "gland.nii.gz", "s01.png", "s01-cancer.png", "case.json"])
+@pytest.mark.parametrize("kept", [0, 0.6])
+def test_an_empty_or_truncated_file_is_named(case, name, kept):
+    path = case.save()
+    whole = (case.folder / name).read_bytes()
+    (case.folder / name).write_bytes(whole[: int(len(whole) * kept)])
+
+    assert name in refusal(path)
+
+
+def test_the_command_lists_every_problem_at_once_and_writes_nothing(case, tmp_path):
+    case.put_picture("s01.png", np.full((500, 500, 3), 245, np.uint8))
+    case.put_picture("s02-cancer.png", np.eye(500, 300, dtype=bool))
+    case.sections[1]["mri_slice"] = 40
+    case.entries["mri_series"]["adc"] = "absent.nii.gz"
+    run = run_prosregnet("register", case.save(), "--out", tmp_path / "out")
+
+    assert run.returncode == 2
+    for cause in ("4 problems", "no tissue", "300 × 500", "out of range", "absent.nii.gz"):
+        assert cause in run.stderr
+    assert "Traceback" not in run.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["case"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_case_as_windows_saves_it_reads_the_same(case, encoding):
+    (case.folder / "Préparé").mkdir()
+    (case.folder / "s01.png").rename(case.folder / "Préparé" / "s01.png")
+    case.sections[0]["image"] = "Préparé/s01.png"
+    clean = read_case(case.save())
+    case.sections[0]["image"] = unicodedata.normalize("NFD", "préparé\\S01.PNG")
+    case.entries["MRI"] = case.entries.pop("mri")
+    typed = case.folder / "typed.json"
+    typed.write_text(json.dumps(case.entries, ensure_ascii=False, indent=1), encoding=encoding, newline="\r\n")
+
+    assert read_case(typed) == clean
+
+
+def test_a_case_written_elsewhere_names_the_same_files(phantom, tmp_path):
+    case = read_case(phantom.case_path)
+    write_case(case, tmp_path / "moved.json")
+    again = read_case(tmp_path / "moved.json")
+
+    assert {name: path.resolve() for name, path in again.named_files()} == dict(case.named_files())
+    assert again.sections[0].flip is False

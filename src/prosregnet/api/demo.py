@@ -1,0 +1,60 @@
+"""All three jobs on generated phantoms, scored against their known answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from prosregnet.api.histology import register
+from prosregnet.api.restain import restain_demo
+from prosregnet.api.trus import trus_demo
+from prosregnet.errors import InputError
+from prosregnet.io.histology_result import HistologyResult
+from prosregnet.io.point_tables import read_point_table
+from prosregnet.phantoms.prostate import write_phantom
+from prosregnet.progress import Progress, portion, silent
+
+_MARKER = ".prosregnet-demo"
+
+
+@dataclass(frozen=True)
+class DemoOutcome:
+    title: str
+    accuracy: str
+    folder: Path
+    review: list[str]
+
+
+def run_demo(out: Path, progress: Progress = silent) -> list[DemoOutcome]:
+    # The phantoms have ordinary names such as t2.nii.gz, which must not replace a user's files.
+    if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} holds something other than a demo. Choose a new or empty folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / _MARKER).touch()
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another folder.") from error
+
+    histology, error_mm = histology_demo(out / "histology", portion(progress, 0, 0.4))
+    trus = trus_demo(out / "ultrasound", portion(progress, 0.4, 0.7))
+    slides, error_px = restain_demo(out / "slides", portion(progress, 0.7, 1))
+    outcomes = (
+        ("Histology to MRI", f"{error_mm:.2f} mm (Dice {histology.record.measures['dice']:.3f})", histology),
+        ("MR to ultrasound", f"{trus.record.measures['landmark_error_mm']:.2f} mm", trus),
+        ("Re-stained slides", f"{error_px:.2f} px", slides),
+    )
+    return [DemoOutcome(title, accuracy, result.folder, result.record.review) for title, accuracy, result in outcomes]
+
+
+def histology_demo(folder: Path, progress: Progress = silent) -> tuple[HistologyResult, float]:
+    """Register a phantom below `folder`. Gives the result and its mean error at the known points."""
+    progress(0, "Drawing the prostate phantom")
+    phantom = write_phantom(folder / "inputs")
+    result = register(phantom.case_path, folder / "result", progress=portion(progress, 0.4, 1))
+    table = read_point_table(phantom.landmarks_path, ["section", "x", "y", "l", "p", "s"])
+    names, section_xy, true_lps = np.array(table.texts("section")), table.points("xy"), table.points("lps")
+    misses = [
+        each.transform.section_to_mri(section_xy[names == each.id]) - true_lps[names == each.id]
+        for each in result.sections
+    ]
+    return result, float(np.linalg.norm(np.concatenate(misses), axis=1).mean())

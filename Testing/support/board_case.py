@@ -8,6 +8,7 @@ from PIL import Image
 from prosregnet.geometry.affine import apply_affine, pixel_centres
 from prosregnet.histology.case_file import read_case
 from prosregnet.io.histology_result import HistologyResult
+from prosregnet.io.palette import rgb_fractions
 from prosregnet.io.volumes import Volume, read_volume, write_volume
 
 MISSED_LP, MISSED_RADIUS_MM = (-9.0, -9.0), 3.5
@@ -47,3 +48,9 @@ def _disc(lps, centre_lp, radius_mm):
 
 def copy_of(result, folder):
     return HistologyResult.load(shutil.copytree(result.folder, folder))
+
+
+def pixels_of(colour, picture, tolerance=25):
+    """The `x, y` of the pixels of a colour, as fractions of the picture."""
+    near = np.abs(picture - 255 * np.array(rgb_fractions(colour))).max(axis=-1) < tolerance
+    return (np.argwhere(near) / near.shape)[:, ::-1]

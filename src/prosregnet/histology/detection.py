@@ -127,9 +127,3 @@ def compare_with_mri(result: HistologyResult) -> list[Finding]:
 
 def _shared_areas_mm2(first: Mapping[int, Region], second: Mapping[int, Region]) -> dict[int, float]:
     return {index: first[index].intersection(second[index]).area for index in first if index in second}
-
-
-def slices_to_review(result: HistologyResult, findings: list[Finding]) -> list[int]:
-    """From apex to base: the slice of every section, and one of each MRI lesion that no section reaches."""
-    indices = {section.record.mri_slice for section in result.sections} | {each.key_slice for each in findings}
-    return sorted(indices, reverse=not result.stack.ascends)

@@ -36,3 +36,9 @@ def state_of(section: SectionResult | None) -> SectionState:
     if section.record.review or judged.out_of_date:
         return SectionState("review", "Needs review", verdict)
     return SectionState("plain")
+
+
+def figures_of(section: SectionResult) -> dict[str, float]:
+    """How far the method trusts the section, where it says, and then its measures."""
+    estimates = {"confidence": section.record.confidence, "expected_error_mm": section.record.expected_error_mm}
+    return {key: value for key, value in estimates.items() if value is not None} | section.record.measures

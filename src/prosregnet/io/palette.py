@@ -11,7 +11,8 @@ YELLOW, ORANGE, VERMILION, PURPLE = "#f0e442", "#e69f00", "#d55e00", "#cc79a7"
 SKY_BLUE, BLUE, GREEN = "#56b4e9", "#0072b2", "#009e73"
 WHITE, GREY, WINE, INDIGO, MINT = "#ffffff", "#999999", "#882255", "#4b2fc0", "#9ff5e0"
 UNCERTAINTY_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
-"""Viridis, from sure to unsure."""
+"""Viridis, from no expected error up to `UNCERTAINTY_TOP_MM`."""
+UNCERTAINTY_TOP_MM = 4
 
 _HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": MINT}
 _MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": BLUE, "landmarks": MINT}

@@ -3,21 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import contourpy
 import numpy as np
 import shapely
 from scipy import ndimage
 
-from prosregnet.geometry.affine import Array, apply_affine, pixel_centres
-from prosregnet.geometry.outlines import Region, parts_of, region_of
-from prosregnet.histology.section_states import SectionState, state_of
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.grid_lines import deformed_grid_lines
+from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.histology.review_views import Layer, section_on
+from prosregnet.histology.section_states import SectionState, figures_of, state_of
 from prosregnet.io.histology_result import HistologyResult, SectionResult
-from prosregnet.io.palette import UNCERTAINTY_RAMP, rgb_fractions
+from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, rgb_fractions
 from prosregnet.io.volumes import Volume
 from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
 
-UNCERTAINTY_TOP_MM = 4
-GRID_STEP_MM = 4.0
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02
 
@@ -58,18 +57,6 @@ class Picture:
     box: Box
 
 
-@dataclass(frozen=True)
-class Layer:
-    """A label's outlines on every slice: one entry of the legend."""
-
-    name: str
-    title: str
-    colour: str
-    on_mri: bool
-    shown: bool
-    width_px: float
-
-
 @dataclass
 class SlicePage:
     mri_slice: int
@@ -92,13 +79,12 @@ class SlicePage:
 
 def slice_pages(result: HistologyResult, mri_slices: Iterable[int], box: Box, layers: list[Layer]) -> list[SlicePage]:
     mri_slices = list(mri_slices)
-    sections = {section.record.mri_slice: section for section in result.sections}
     t2 = _grey_pictures(result, result.t2, mri_slices, box)
     series = {name: _grey_pictures(result, volume, mri_slices, box) for name, volume in result.series.items()}
     pages = []
     for index in mri_slices:
-        section = sections.get(index)
-        regions = [_region_of_layer(result, layer, index, section) for layer in layers]
+        section = section_on(result, index)
+        regions = [layer.region_on(result, index) for layer in layers]
         outlines = {place: _path_of(region) for place, region in enumerate(regions) if not region.is_empty}
         others = {name: pictures[index] for name, pictures in series.items()}
         pages.append(page := SlicePage(index, section, state_of(section), t2[index], others, outlines))
@@ -111,9 +97,9 @@ def _add_section(page: SlicePage, result: HistologyResult, section: SectionResul
     tissue = section.outlines["sampled"]
     left, top, right, bottom = tissue.bounds
     box = Box(left, top, right - left, bottom - top).widened(1)
-    page.tissue_path, page.grid_path = _path_of(tissue), _deformed_grid(section, box)
-    estimates = {"confidence": section.record.confidence, "expected_error_mm": section.record.expected_error_mm}
-    page.measures = section.record.measures | {key: value for key, value in estimates.items() if value is not None}
+    page.tissue_path = _path_of(tissue)
+    page.grid_path = svg_path(deformed_grid_lines(section.transform, tissue.bounds), closed=False)
+    page.measures = figures_of(section)
     if section.image_path:
         pixels, filled = box.crop(*section.slice_of(result.histology))
         page.histology = Picture(picture_uri(pixels), filled)
@@ -134,28 +120,9 @@ def _grey_pictures(result: HistologyResult, volume: Volume, mri_slices: list[int
     }
 
 
-def _region_of_layer(result: HistologyResult, layer: Layer, index: int, section: SectionResult | None) -> Region:
-    if layer.on_mri:
-        volume = result.gland if layer.name == "gland" else result.mri_labels[layer.name]
-        return region_of(result.stack.view(volume.array)[index] > 0, result.stack.pixel_to_plane)
-    return (section.outlines if section else {}).get(layer.name, shapely.MultiPolygon())
-
-
 def _path_of(region: Region) -> str:
     rings = shapely.get_rings(parts_of(shapely.simplify(region, _OUTLINE_TOLERANCE_MM)))
     return svg_path(shapely.get_coordinates(ring)[:-1] for ring in rings)
-
-
-def _deformed_grid(section: SectionResult, box: Box) -> str:
-    """A square grid on the section as it lands on the MRI: the level lines of its two pixel coordinates."""
-    nodes_mm = np.array([box.x, box.y]) + pixel_centres(int(box.width) + 2, int(box.height) + 2)
-    in_steps = section.transform.plane_to_section(nodes_mm) * section.transform.section_pixel_mm / GRID_STEP_MM
-    lines: list[Array] = []
-    for coordinate in np.moveaxis(in_steps, -1, 0):
-        contours = contourpy.contour_generator(nodes_mm[..., 0], nodes_mm[..., 1], coordinate)
-        for level in np.arange(np.ceil(coordinate.min()), coordinate.max()):
-            lines += [np.asarray(line) for line in contours.lines(level)]
-    return svg_path(lines, closed=False)
 
 
 def _in_colour(errors_mm: Array) -> Array:

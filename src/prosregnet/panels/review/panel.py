@@ -1,0 +1,207 @@
+"""The TumorBoardReview panel: forwards clicks and keys, and shows the presenter's state."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+import qt
+import slicer
+
+from prosregnet.histology.detection import RULE_WORDING, OverlapRule
+from prosregnet.histology.section_states import figures_of, state_of
+from prosregnet.io.measure_names import figure, key_title
+from prosregnet.panels import dialogs
+from prosregnet.panels.panel import Panel
+from prosregnet.panels.review import tables
+from prosregnet.panels.review.notes import NoteBox
+from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.scene.review.presenter import ReviewPresenter
+
+
+class ReviewPanel(Panel):
+    def build(self) -> None:
+        ui = self.ui
+        self.presenter = presenter = ReviewPresenter(self, self.jobs, self.state)
+        self._section_note = NoteBox(self, ui.sectionNote, presenter.save_note)
+        self._case_note = NoteBox(self, ui.caseNote, presenter.save_note)
+        self._layer_choices: dict[str, bool] = {}
+        ui.warningLabel.styleSheet = ui.zoomLabel.styleSheet = WARNING_STYLE
+
+        clicks: list[tuple[Any, Callable[[], object]]] = [
+            (ui.addButton, self._add_results),
+            (ui.removeButton, presenter.remove_patient),
+            (ui.demoButton, presenter.add_demo),
+            (ui.reportButton, self._open_report),
+            (ui.previousPatientButton, partial(presenter.step_patient, -1)),
+            (ui.nextPatientButton, partial(presenter.step_patient, 1)),
+            (ui.previousSliceButton, partial(presenter.step_slice, -1)),
+            (ui.nextSliceButton, partial(presenter.step_slice, 1)),
+            (ui.acceptButton, partial(self._judge, ui.acceptButton, "accepted")),
+            (ui.rejectButton, partial(self._judge, ui.rejectButton, "rejected")),
+            (ui.fitButton, presenter.fit),
+            (ui.findSlidesButton, self._find_slides),
+        ]
+        for button, action in clicks:
+            self.on(button.clicked, action)
+        self.on(ui.worklistTable.cellClicked, lambda: presenter.open(ui.worklistTable.currentRow()))
+        self.on(ui.lesionTable.cellClicked, lambda: self._go_to_lesion(ui.lesionTable.currentRow()))
+        self.on(ui.opacitySlider.valueChanged, lambda: presenter.set_opacity(ui.opacitySlider.value / 100))
+        self.on(ui.seriesCombo.currentTextChanged, lambda: presenter.choose_series(ui.seriesCombo.currentText))
+        self.on(ui.outlinesBox.toggled, self._show_outlines)
+        self.on(ui.legendList.itemChanged, self._choose_layers)
+        for spin in (ui.overlapSpin, ui.sampledSpin):
+            self.on(
+                spin.valueChanged, lambda: presenter.set_rule(OverlapRule(ui.overlapSpin.value, ui.sampledSpin.value))
+            )
+
+        keys: dict[str, Callable[[], object]] = {
+            "Left": ui.previousSliceButton.click,
+            "Right": ui.nextSliceButton.click,
+            "PgUp": ui.previousPatientButton.click,
+            "PgDown": ui.nextPatientButton.click,
+            "O": ui.outlinesBox.click,
+            "0": ui.fitButton.click,
+            "L": self._next_lesion,
+            "Esc": ui.lesionTable.setFocus,
+        }
+        # On the main window they also work over the views, and with the panel folded away for the projector.
+        self._shortcuts = [qt.QShortcut(qt.QKeySequence(key), slicer.util.mainWindow() or self.widget) for key in keys]
+        for shortcut, action in zip(self._shortcuts, keys.values(), strict=True):
+            shortcut.enabled = False
+            self.on(shortcut.activated, action)
+        self.show_patient()
+
+    def restore_scene(self) -> None:
+        self._enable_keys(True)
+        self.presenter.restore()
+
+    def forget_scene(self) -> None:
+        self.save_notes()
+        self.presenter.forget()
+
+    def enter(self) -> None:
+        self._enable_keys(True)
+        self.presenter.enter()
+
+    def exit(self) -> None:
+        self._enable_keys(False)
+        self.save_notes()
+        self.presenter.exit()
+
+    def cleanup(self) -> None:
+        self._enable_keys(False)
+        super().cleanup()
+
+    def busy_changed(self) -> None:
+        self.ui.addButton.enabled = self.ui.demoButton.enabled = not self.jobs.busy
+
+    def save_notes(self) -> None:
+        self._section_note.save()
+        self._case_note.save()
+
+    def show_patient(self) -> None:
+        ui, patient = self.ui, self.presenter.patient
+        with self.showing():
+            ui.patientFrame.visible = ui.reportButton.enabled = patient is not None
+            ui.patientLabel.text = patient.result.record.id if patient else "No patient"
+            ui.seriesCombo.clear()
+            if patient:
+                ui.seriesCombo.addItems(list(patient.result.record.mri_series))
+                ui.seriesCombo.currentText = self.presenter.images.series_name
+                tables.fill_legend(ui.legendList, patient.layers, self._layer_choices)
+                self._show_outlines()
+            ui.seriesCombo.visible = ui.seriesCombo.count > 1
+        self._case_note.show((patient, None) if patient else None)
+        self.show_findings()
+        self.show_slice()
+
+    def show_findings(self) -> None:
+        ui, presenter, rule = self.ui, self.presenter, self.presenter.rule
+        with self.showing():
+            tables.fill_worklist(ui.worklistTable, presenter.worklist, presenter.row)
+            ui.removeButton.enabled = presenter.row >= 0
+            ui.previousPatientButton.enabled = presenter.row > 0
+            ui.nextPatientButton.enabled = presenter.row < len(presenter.worklist) - 1
+            tables.fill_lesions(ui.lesionTable, presenter.findings, rule)
+            ui.overlapSpin.value, ui.sampledSpin.value = rule.least_overlap_percent, rule.least_sampled_percent
+        _say(
+            ui.lesionLabel,
+            "" if presenter.findings else "No lesion is outlined. That does not mean there is no cancer.",
+        )
+        ui.ruleBox.text = f"Overlap rule: detected from {rule.least_overlap_percent}% of the smaller lesion"
+        if presenter.patient:
+            wording = RULE_WORDING.format(overlap=rule.least_overlap_percent, sampled=rule.least_sampled_percent)
+            thickness_mm = presenter.patient.result.stack.thickness_mm
+            ui.ruleLabel.text = f"{wording} Volumes take each outline to be {thickness_mm:.3g} mm thick."
+
+    def show_slice(self) -> None:
+        ui, patient, section = self.ui, self.presenter.patient, self.presenter.section
+        self._section_note.show((patient, section.id) if patient and section else None)
+        self.show_zoom_problem()
+        if patient is None:
+            return
+        name = f"Section {section.id}" if section else "No section"
+        ui.sliceLabel.text = f"{name}, MRI slice {self.presenter.mri_slice}"
+        reasons = [*patient.result.record.case_review, *(section.record.review if section else [])]
+        if section and section.verdict.out_of_date:
+            reasons.append(f"{state_of(section).verdict}: that was before the latest registration. Judge it again.")
+        _say(ui.warningLabel, "\n".join(reasons))
+        measures = (
+            [f"{key_title(key)} {figure(value)}" for key, value in figures_of(section).items()] if section else []
+        )
+        _say(ui.measuresLabel, " · ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in measures))
+        verdict = section.verdict.verdict if section and not section.verdict.out_of_date else None
+        ui.acceptButton.checked, ui.rejectButton.checked = verdict == "accepted", verdict == "rejected"
+        ui.acceptButton.enabled = ui.rejectButton.enabled = section is not None
+
+    def show_zoom_problem(self) -> None:
+        _say(self.ui.zoomLabel, self.presenter.zoom.problem)
+        self.ui.findSlidesButton.visible = bool(self.presenter.zoom.problem)
+
+    def _enable_keys(self, enabled: bool) -> None:
+        for shortcut in self._shortcuts:
+            shortcut.enabled = enabled
+
+    def _add_results(self) -> None:
+        if folder := dialogs.ask_folder("Choose a result folder, or a folder above several"):
+            self.presenter.add_results(folder)
+
+    def _find_slides(self) -> None:
+        if folder := dialogs.ask_folder("Choose the folder that holds the slides"):
+            self.presenter.look_for_slides_in(folder)
+
+    def _open_report(self) -> None:
+        if self.presenter.patient:
+            self.save_notes()
+            self.presenter.write_report(self.presenter.patient, _open_in_browser)
+
+    def _judge(self, button: Any, verdict: Literal["accepted", "rejected"]) -> None:
+        self.presenter.judge(verdict if button.checked else None)
+
+    def _go_to_lesion(self, row: int) -> None:
+        self.ui.lesionTable.setCurrentCell(row, 0)
+        self.presenter.go_to_lesion(row)
+        _say(self.ui.lesionLabel, tables.describe_lesion(self.presenter.findings[row]))
+
+    def _next_lesion(self) -> None:
+        if self.presenter.findings:
+            self._go_to_lesion((self.ui.lesionTable.currentRow() + 1) % len(self.presenter.findings))
+
+    def _choose_layers(self) -> None:
+        if self.presenter.patient:
+            titles = [layer.title for layer in self.presenter.patient.layers]
+            self._layer_choices |= zip(titles, tables.ticked(self.ui.legendList), strict=True)
+            self._show_outlines()
+
+    def _show_outlines(self) -> None:
+        self.presenter.show_outlines(
+            [self.ui.outlinesBox.checked and each for each in tables.ticked(self.ui.legendList)]
+        )
+
+
+def _say(label: Any, text: str) -> None:
+    label.text, label.visible = text, bool(text)
+
+
+def _open_in_browser(path: str) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))

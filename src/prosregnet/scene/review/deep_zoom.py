@@ -1,0 +1,69 @@
+"""Reading the original slide once the views zoom in past the result's own picture."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from prosregnet.geometry.affine import Array
+from prosregnet.io.histology_result import SectionResult
+from prosregnet.scene.jobs import Jobs
+from prosregnet.scene.review.images import Images, Window
+from prosregnet.scene.review.patient import Patient
+
+_WORTH_READING = 1.3
+"""How many times sharper a new read must be than what is on screen."""
+_SPARE = 1.5
+"""A read is this much wider than the view, so that a small pan needs no other."""
+
+
+class DeepZoom:
+    def __init__(self, jobs: Jobs, images: Images, on_problem: Callable[[], None]) -> None:
+        self._jobs, self._images, self._on_problem = jobs, images, on_problem
+        self.slide_folders: list[Path] = []
+        """Where to look for slides that have moved since their registration."""
+        self.problem = ""
+        self._subject: tuple[Patient, SectionResult] | None = None
+        self._held: Window | None = None
+        self._asked: Window | None = None
+
+    def turn_to(self, patient: Patient | None, section: SectionResult | None) -> None:
+        self._subject = (patient, section) if patient and section and section.image_path else None
+        self._held, self._asked, self.problem = None, None, ""
+
+    def follow_view(self) -> None:
+        if self._subject is None:
+            return
+        patient, section = self._subject
+        view = self._images.visible_window(section.plane)
+        wanted_mm = max(view.pixel_mm, section.transform.section_pixel_mm)
+        needed = wanted_mm * _WORTH_READING < patient.result.histology.grid.spacing_mm.min()
+        self._images.use_detail(needed and self._held is not None and self._held.covers(view))
+        will_do = self._asked and self._asked.covers(view) and self._asked.pixel_mm < wanted_mm * _WORTH_READING
+        if needed and not will_do and not self.problem:
+            self._read(view, wanted_mm, self._subject)
+
+    def _read(self, view: Window, pixel_mm: float, subject: tuple[Patient, SectionResult]) -> None:
+        patient, section = subject
+        extent_mm = view.pixel_mm * np.array(view.size)
+        width, height = (int(each) + 2 for each in _SPARE * extent_mm / pixel_mm)
+        self._asked = window = Window(view.corner_mm - (_SPARE - 1) / 2 * extent_mm, pixel_mm, (width, height))
+
+        def show(picture: Array) -> None:
+            if self._subject is subject:
+                self._images.fill_detail(picture, window, section.plane, patient.result.stack.thickness_mm)
+                self._held = window
+                self.follow_view()
+
+        def give_up(problem: str) -> None:
+            if self._subject is subject:
+                self.problem = problem
+                self._on_problem()
+
+        request = {
+            "folder": patient.folder,
+            "registered_at": patient.registered_at,
+            "section_id": section.id,
+            "slide_folders": self.slide_folders,
+        }
+        self._jobs.run_live("review.read_detail", request | vars(window), show, give_up)

@@ -1,0 +1,16 @@
+"""The six views of a review."""
+
+from prosregnet.scene.views import Pane
+
+LAYOUT_ID = 7340
+T2 = Pane("TumorBoardT2", "T2", 37)
+SERIES = Pane("TumorBoardSeries", "S", 37)
+HISTOLOGY = Pane("TumorBoardHistology", "H", 37)
+OVERLAY = Pane("TumorBoardOverlay", "O", 37)
+# In a group of its own, it keeps the whole gland in sight while the others zoom in.
+OVERVIEW = Pane("TumorBoardOverview", "W", 38)
+GLAND_3D = Pane("TumorBoard3D", "3D", 38, "3D")
+
+ROWS = ((T2, SERIES, GLAND_3D), (HISTOLOGY, OVERLAY, OVERVIEW))
+LINKED = (T2, SERIES, HISTOLOGY, OVERLAY)
+SLICES = (*LINKED, OVERVIEW)

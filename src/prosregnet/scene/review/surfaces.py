@@ -1,0 +1,63 @@
+"""Outlines and masks as VTK surfaces in RAS."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import shapely
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.geometry.planes import AxialStack
+from prosregnet.io.volumes import Volume
+from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
+
+_WALL_TOLERANCE_MM = 0.002  # Finer than a cell, as outlines are also seen over the slide at full resolution.
+_SOLID_TOLERANCE_MM = 0.3  # Coarser than the steps between pixels, which shading would show as ribs.
+
+
+def slabs(regions: Mapping[int, Region], stack: AxialStack, *, capped: bool) -> Any:
+    """Each slice's region, one slice thick. A slice view cuts its walls into the exact outline at any zoom."""
+    half_mm = 0.499 * stack.thickness_mm
+    triangles = [np.empty((0, 3, 3))]
+    for index, region in regions.items():
+        parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM if capped else _WALL_TOLERANCE_MM))
+        on_plane = []
+        for ring in shapely.get_rings(parts):
+            low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
+            on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
+        if capped:
+            corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(parts)).reshape(-1, 4, 2)[:, :3]
+            on_plane += [_at_depth(corners, depth) for depth in (-half_mm, half_mm)]
+        triangles += [apply_affine(LPS_TO_RAS @ stack.plane(index).plane_to_lps, each) for each in on_plane]
+    return _mesh(np.concatenate(triangles))
+
+
+def smooth_surface(mask: Volume) -> Any:
+    padded = np.pad(mask.array > 0, 1).astype(np.uint8)
+    image = vtk.vtkImageData()
+    image.SetDimensions(*padded.shape[::-1])
+    image.SetOrigin(-1, -1, -1)
+    image.GetPointData().SetScalars(numpy_to_vtk(padded.ravel(), deep=True))
+    edges = vtk.vtkDiscreteFlyingEdges3D(compute_normals=False, compute_gradients=False, compute_scalars=False)
+    edges.SetValue(0, 1)
+    to_ras = vtk.vtkTransform()
+    to_ras.SetMatrix(vtk_matrix(LPS_TO_RAS @ mask.grid.index_to_lps))
+    smoothing = vtk.vtkWindowedSincPolyDataFilter(number_of_iterations=40, pass_band=0.01, normalize_coordinates=True)
+    normals = vtk.vtkPolyDataNormals(splitting=False)
+    return (edges >> vtk.vtkTransformPolyDataFilter(transform=to_ras) >> smoothing >> normals)(image)
+
+
+def _at_depth(points_mm: Array, depth_mm: float) -> Array:
+    return np.concatenate([points_mm, np.full_like(points_mm[..., :1], depth_mm)], axis=-1)
+
+
+def _mesh(triangles: Array) -> Any:
+    points, cells, mesh = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
+    points.SetData(numpy_to_vtk(triangles.reshape(-1, 3), deep=True))
+    cells.SetData(3, numpy_to_vtkIdTypeArray(np.arange(3 * len(triangles), dtype=np.int64), deep=True))
+    mesh.SetPoints(points)
+    mesh.SetPolys(cells)
+    return mesh

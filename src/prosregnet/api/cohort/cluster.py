@@ -18,7 +18,7 @@ def run_on_cluster(jobs: Sequence[CaseJob], address: str, on_wait: Callable[[int
     except ImportError as error:
         raise InputError('--scheduler needs Dask. Install it with: pip install "prosregnet[cluster]"') from error
     try:
-        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` prints."

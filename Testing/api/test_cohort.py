@@ -1,0 +1,106 @@
+import json
+import shutil
+
+import pytest
+
+from prosregnet import InputError, load_result
+from prosregnet.api import histology
+from prosregnet.api.cohort.finding import find_cases
+from prosregnet.api.cohort.running import register_cohort
+from prosregnet.io.cohort_summary import CaseOutcome, Status
+from prosregnet.io.verdicts import Verdict, Verdicts
+from prosregnet.report.cohort import write_index
+from support.browser import chromium, opened
+from support.cohorts import add_case, summary_of
+from support.command import run_prosregnet
+
+
+def test_a_bad_case_stops_no_other_and_ends_with_status_2(phantom, tmp_path):
+    add_case(phantom, tmp_path / "cases" / "=bad", gland="absent.nii.gz")
+    add_case(phantom, tmp_path / "cases" / "site é" / "good")
+
+    run = run_prosregnet("cohort", tmp_path / "cases", "--out", tmp_path / "out")
+
+    summary = summary_of(tmp_path / "out")
+    assert run.returncode == 2
+    assert "absent.nii.gz" in run.stderr and "Traceback" not in run.stderr
+    assert (summary["'=bad"]["status"], summary["'=bad"]["dice"]) == ("bad input", "")
+    dice = load_result(tmp_path / "out" / "site é" / "good").record.measures["dice"]
+    assert float(summary["site é/good"]["dice"]) == pytest.approx(dice)
+
+
+def test_only_what_has_changed_is_done_again(phantom, tmp_path):
+    case_file, out = add_case(phantom, tmp_path / "cases" / "a"), tmp_path / "cases" / "results"
+    folder = case_file.parent
+
+    def is_reused():
+        (outcome,) = register_cohort(tmp_path / "cases", out)
+        assert not outcome.failed
+        return outcome.reused
+
+    assert not is_reused()
+    (folder / "s02.png").touch()
+    case_file.write_text(json.dumps(json.loads(case_file.read_text()), indent=4))
+    load_result(out / "a").save_verdicts(Verdicts(sections={"s02": Verdict(verdict="rejected")}))
+    assert is_reused()
+    assert summary_of(out)["a"]["rejected_sections"] == "1"
+    shutil.copy(folder / "s03-cancer.png", folder / "s02-cancer.png")
+    assert not is_reused()
+    add_case(phantom, folder, classes={"urethra": "ignore"})
+    assert not is_reused()
+    (out / "a" / "histology.nrrd").unlink()
+    assert not is_reused()
+
+
+def test_a_fault_in_one_case_is_recorded(phantom, tmp_path, monkeypatch):
+    def run_out_of_memory(*_, **__):
+        raise MemoryError("too large")
+
+    add_case(phantom, tmp_path / "cases" / "a")
+    monkeypatch.setattr(histology, "register", run_out_of_memory)
+
+    register_cohort(tmp_path / "cases", tmp_path / "out")
+
+    assert summary_of(tmp_path / "out")["a"]["status"] == "error"
+    assert "MemoryError: too large" in summary_of(tmp_path / "out")["a"]["message"]
+
+
+def test_no_result_lies_inside_another_and_links_do_not_loop(tmp_path):
+    for name in ("case.json", "a/case.json", "a/case/Case.JSON", "summary.csv/case.json", ".trash/case.json"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+
+    found = {name: path.relative_to(tmp_path).as_posix() for name, path in find_cases(tmp_path).items()}
+
+    assert found == {
+        "case": "case.json",
+        "a/case_": "a/case.json",
+        "a/case": "a/case/Case.JSON",
+        "summary.csv_": "summary.csv/case.json",
+    }
+
+
+def test_a_folder_with_the_users_own_summary_is_left_alone(tmp_path):
+    for name in ("cases/case.json", "out/summary.csv"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("mine")
+
+    with pytest.raises(InputError, match="no cohort wrote"):
+        register_cohort(tmp_path / "cases", tmp_path / "out")
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["mine"]
+
+
+def test_the_index_puts_doubtful_cases_first_and_keeps_names_as_text(tmp_path):
+    outcomes = [
+        CaseOutcome("a #1?", Status.OK, [], "<b>fine</b>", measures={"dice": 0.99}),
+        CaseOutcome("b", Status.OK, [], "poorer", measures={"dice": 0.95}),
+        CaseOutcome("c", Status.REVIEW, ["s01: Check it."], "doubtful", measures={"dice": 0.98}),
+        CaseOutcome("Smith", Status.BAD_INPUT, ["/cases/Smith/t2.nii.gz does not exist."]),
+    ]
+    write_index(outcomes, tmp_path / "index.html")
+
+    with chromium() as browser, opened(browser, tmp_path / "index.html") as page:
+        assert page.locator("tbody th").all_inner_texts() == ["No id", "doubtful", "poorer", "<b>fine</b>"]
+        assert page.locator("tbody a").last.evaluate("a => a.href") == (tmp_path / "a #1?" / "report.html").as_uri()
+        assert "Smith" not in page.inner_text("body")

@@ -10,7 +10,8 @@ from prosregnet.geometry.outlines import mask_of, region_on_plane
 from prosregnet.histology.measures import dice
 from prosregnet.histology.methods.interface import Estimate
 from prosregnet.histology.registration import transform_of
-from wholemount.cases import Patient
+
+from .cases import Patient
 
 _RESAMPLES = 10_000
 

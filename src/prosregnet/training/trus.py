@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,7 +21,7 @@ from prosregnet.training.muon import Muon
 from prosregnet.training.options import Settings, TrainingOptions
 from prosregnet.training.trus_augmentation import field_view, overlaid_view
 from prosregnet.training.trus_cases import TrainingPair, read_pairs
-from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, REGRESSOR_WEIGHTS, placed
+from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
 from prosregnet.trus.sampling import as_tensor, volume_device
 
 _UPRIGHT_VIEWS = 7
@@ -28,60 +30,78 @@ _UPRIGHT_VIEWS = 7
 class TrusSettings(Settings):
     steps_per_epoch: PositiveInt = 100
     trus_epochs: PositiveInt = 24
-    mr_epochs: PositiveInt = 14
-    cnn_epochs: PositiveInt = 16
+    mr_epochs: PositiveInt = 9
+    cnn_epochs: PositiveInt = 9
     learning_rate: PositiveFloat = 0.008
+    only: str = ""
+    """Names of networks, with commas. Several such runs can share a folder; a last, full one writes the weights."""
+
+
+class _Recipe(NamedTuple):
+    seed: int
+    build: Callable[[], nn.Module]
+    loss: Callable[..., Tensor]
+    epochs: int
+    pairs: list[TrainingPair]
 
 
 def train(options: TrainingOptions, progress: Progress = silent) -> None:
-    """Train the four ultrasound networks, the MR network and the two-channel network."""
+    """Train the ultrasound networks, the MR network and the two-channel network."""
     settings = options.settings(TrusSettings)
-    device = volume_device(options.device)
-    pairs = read_pairs(options.data)
-    if len({pair.patient for pair in pairs}) < FOLDS:
-        raise InputError(f"{options.data} holds fewer than {FOLDS} patients. Training holds a quarter out in turn.")
-
-    def run(
-        place: int,
-        name: str,
-        build: Callable[[], nn.Module],
-        loss: Callable[..., Tensor],
-        epochs: int,
-        seen: list[TrainingPair],
-    ) -> nn.Module:
-        seed = options.seed * 100 + place
-        torch.manual_seed(seed)
-        network = placed(build(), device)
-        recipe = [epochs, settings.steps_per_epoch, settings.learning_rate]
-        fit(
-            network,
-            Muon(network, weight_decay=0.1),
-            partial(loss, network, seen, device),
-            epochs=epochs,
-            steps_per_epoch=settings.steps_per_epoch,
-            learning_rate=cosine_decay(settings.learning_rate, epochs),
-            checkpoint=options.out / f"{name}.checkpoint",
-            identity={"recipe": recipe, "pairs": [pair.folder.name for pair in seen]},
-            seed=seed,
-            progress=portion(progress, place / (FOLDS + 2), (place + 1) / (FOLDS + 2)),
-        )
-        return network
-
-    trus_loss, mr_loss = partial(_field_loss, of_mr=False), partial(_field_loss, of_mr=True)
+    recipes = _recipes(read_pairs(options.data), settings)
+    names = settings.only.split(",") if settings.only else list(recipes)
+    if not set(names) <= set(recipes):
+        raise InputError(f"--set only={settings.only} names an unknown network. Choose from {','.join(recipes)}.")
     networks = nn.ModuleDict()
-    for fold in range(FOLDS):
-        seen = split_by_patient(pairs, fold)[0]
-        networks[f"trus{fold}"] = run(fold, f"trus{fold}", GlandFieldNet, trus_loss, settings.trus_epochs, seen)
-    networks["mr"] = run(FOLDS, "mr", GlandFieldNet, mr_loss, settings.mr_epochs, pairs)
-    save_weights(networks, options.out / FIELD_WEIGHTS)
-    regressor = run(FOLDS + 1, "cnn", TreRegressor, _regression_loss, settings.cnn_epochs, pairs)
-    save_weights(regressor, options.out / REGRESSOR_WEIGHTS)
+    for place, name in enumerate(names):
+        share = portion(progress, place / len(names), (place + 1) / len(names))
+        networks[name] = _train_one(name, recipes[name], settings, options, share)
+    if not settings.only:
+        save_weights(networks.pop("cnn"), options.out / REGRESSOR_WEIGHTS)
+        save_weights(networks, options.out / FIELD_WEIGHTS)
 
 
-def split_by_patient(pairs: list[TrainingPair], fold: int) -> tuple[list[TrainingPair], list[TrainingPair]]:
-    """The pairs that a fold's network trains on, and those it never sees."""
-    unseen = sorted({pair.patient for pair in pairs})[fold::FOLDS]
-    return [pair for pair in pairs if pair.patient not in unseen], [pair for pair in pairs if pair.patient in unseen]
+def _recipes(pairs: list[TrainingPair], settings: TrusSettings) -> dict[str, _Recipe]:
+    folds = held_out_fold([pair.folder for pair in pairs])
+    if len(set(folds)) < FOLDS:
+        raise InputError(f"There are fewer than {FOLDS} patients. Add more: training holds some out in turn.")
+    recipes = {}
+    for fold, name in enumerate(TRUS_NETWORKS):
+        seen = [pair for pair, held_out in zip(pairs, folds, strict=True) if held_out != fold]
+        recipes[name] = _Recipe(fold, GlandFieldNet, partial(_field_loss, of_mr=False), settings.trus_epochs, seen)
+    recipes["mr"] = _Recipe(FOLDS, GlandFieldNet, partial(_field_loss, of_mr=True), settings.mr_epochs, pairs)
+    recipes["cnn"] = _Recipe(FOLDS + 1, TreRegressor, _regression_loss, settings.cnn_epochs, pairs)
+    return recipes
+
+
+def _train_one(
+    name: str, recipe: _Recipe, settings: TrusSettings, options: TrainingOptions, progress: Progress
+) -> nn.Module:
+    seed, device = 100 * options.seed + recipe.seed, volume_device(options.device)
+    torch.manual_seed(seed)
+    network = placed(recipe.build(), device)
+    fit(
+        network,
+        Muon(network, weight_decay=0.1),
+        partial(recipe.loss, network, recipe.pairs, device),
+        epochs=recipe.epochs,
+        steps_per_epoch=settings.steps_per_epoch,
+        learning_rate=cosine_decay(settings.learning_rate, recipe.epochs),
+        checkpoint=options.out / f"{name}.checkpoint",
+        identity={
+            "recipe": [recipe.epochs, settings.steps_per_epoch, settings.learning_rate],
+            "pairs": [pair.folder.name for pair in recipe.pairs],
+        },
+        seed=seed,
+        progress=progress,
+    )
+    return network
+
+
+def held_out_fold(folders: list[Path]) -> list[int]:
+    """The network that does not train on each folder. Folders named alike up to a hyphen are one patient's."""
+    patients = [folder.name.split("-")[0] for folder in folders]
+    return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
 
 
 def _field_loss(

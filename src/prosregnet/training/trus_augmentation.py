@@ -21,6 +21,7 @@ from prosregnet.networks.gland_fields import (
 from prosregnet.networks.tre_regressor import MAX_ERROR_MM, PAIR_SPACING_MM, PAIR_VOXELS
 from prosregnet.training.trus_cases import LabelledScan, TrainingPair
 from prosregnet.trus.pose import QUARTER_TURNS, perturbed
+from prosregnet.trus.resolution import WORKING_SPACING_MM
 from prosregnet.trus.sampling import as_tensor
 
 _CUBE_POINTS_MM = centred_points_mm(CUBE_VOXELS, CUBE_SPACING_MM)
@@ -49,9 +50,11 @@ def field_view(pair: TrainingPair, rng: np.random.Generator, *, of_mr: bool, upr
     gland_mm = rng.normal(0, rng.choice([3, 5, 12] if of_mr else [3, 4, 8]), 3)
     points_lps = _bent(scan, _CUBE_POINTS_MM, stretch[:, None] * tilt, rng, gland_mm)
     offsets_mm = _FIELD_POINTS_MM - as_tensor(gland_mm)
-    # A clinical MR goes on beyond the training scans' edges; an ultrasound does not.
-    padding = "reflection" if scan is pair.mr and rng.random() < 0.6 else "zeros"
-    cube = _vary_appearance(scan.intensity(points_lps, padding), rng)
+    if scan is pair.mr:  # a clinical MR goes on beyond the training scans' edges
+        cube = scan.intensity(points_lps, "reflection" if rng.random() < 0.6 else "zeros")
+    else:
+        cube = _other_sweep(scan, points_lps, rng) if rng.random() < 0.3 else scan.intensity(points_lps)
+    cube = _vary_appearance(cube, rng)
 
     size = float(np.cbrt(stretch.prod()))
     distance_mm = scan.distance_mm(_halved(points_lps), "border") / size
@@ -60,7 +63,7 @@ def field_view(pair: TrainingPair, rng: np.random.Generator, *, of_mr: bool, upr
     # The gland to look for is varied a little on its own, so that its shape cannot identify the patient.
     shape = (stretch * np.exp(rng.normal(0, 0.03, 3)))[:, None] * mr_tilt
     expected_mm = pair.mr.distance_mm(_bent(pair.mr, _FIELD_POINTS_MM, shape, rng), "border") / size
-    to_mr_view = (pair.mr.axes @ mr_tilt).T @ pair.mr_to_trus[:3, :3].T @ pair.trus.axes @ tilt
+    to_mr_view = (pair.mr.grid.direction @ mr_tilt).T @ pair.mr_to_trus[:3, :3].T @ pair.trus.grid.direction @ tilt
     return View(cube, expected_mm, distance_mm, offsets_mm @ as_tensor(to_mr_view).T)
 
 
@@ -73,6 +76,16 @@ def overlaid_view(pair: TrainingPair, rng: np.random.Generator) -> tuple[Tensor,
     points_trus = torch.addmm(pose[:3, 3:], pose[:3, :3], points_mr.flatten(0, 2).T)
     cubes = pair.mr.intensity(points_mr), pair.trus.intensity(points_trus.T.view_as(points_mr))
     return torch.stack([_vary_appearance(cube, rng) for cube in cubes]), error_mm / float(np.cbrt(stretch.prod()))
+
+
+def _other_sweep(scan: LabelledScan, points_lps: Tensor, rng: np.random.Generator) -> Tensor:
+    """The scan cut short or drawn out at each face, since the training sweeps all end close to the gland."""
+    to_index = as_tensor(scan.grid.lps_to_index)
+    index = torch.addmm(to_index[:3, 3:], to_index[:3, :3], points_lps.flatten(0, 2).T)
+    before, beyond = rng.uniform(-9, 15, (2, 3, 1)) / WORKING_SPACING_MM
+    inside = torch.minimum(index + as_tensor(before), as_tensor(np.array(scan.grid.size)[:, None] + beyond) - index)
+    cube = scan.intensity(points_lps, "border")
+    return cube * inside.amin(dim=0).clamp(0, 1).view_as(cube)
 
 
 def _mirror(rng: np.random.Generator) -> Array:
@@ -91,7 +104,7 @@ def _bent(
     scan: LabelledScan, offsets_mm: Tensor, linear: Array, rng: np.random.Generator, gland_mm: Array | None = None
 ) -> Tensor:
     """Where a view's voxels lie in the scan, with the gland at `gland_mm` from the view's centre."""
-    linear = scan.axes @ linear
+    linear = scan.grid.direction @ linear
     centre_lps = scan.centre_lps if gland_mm is None else scan.centre_lps - linear @ gland_mm
     # Coordinates go first in memory, which is several times faster than rows of three.
     points = torch.addmm(as_tensor(centre_lps)[:, None], as_tensor(linear), offsets_mm.flatten(0, 2).T)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.rigid_transforms import read_rigid
 from prosregnet.io.volumes import read_volume
 from prosregnet.trus.contour import Contour, contour_of
@@ -18,7 +19,7 @@ REFERENCE_FILE = "reference.tfm"
 class LabelledScan:
     intensity: Sampler
     distance_mm: Sampler
-    axes: Array
+    grid: VolumeGrid
     centre_lps: Array
     """Where the MR gland's centre lies in this scan."""
 
@@ -31,15 +32,10 @@ class TrainingPair:
     mr_to_trus: Array
     surface_mr: Array
 
-    @property
-    def patient(self) -> str:
-        """Folders named alike up to a hyphen are one patient's, and are held out together."""
-        return self.folder.name.split("-")[0]
-
 
 def read_pairs(data: Path) -> list[TrainingPair]:
     found = sorted(path.parent for path in data.rglob(REFERENCE_FILE))
-    folders = [each for each in found if "validation" not in (data.resolve().name, *each.relative_to(data).parts)]
+    folders = [each for each in found if "validation" not in each.resolve().parts]
     if not folders:
         raise InputError(
             f"{data} holds no training pairs. Each needs a folder, outside any named validation, with mr.nii.gz, "
@@ -70,4 +66,4 @@ def _read_contour(path: Path) -> Contour:
 
 def _read_scan(path: Path, gland: Contour, centre_lps: Array) -> LabelledScan:
     volume = prepare_scan(read_volume(path)).volume
-    return LabelledScan(Sampler(volume), Sampler(gland.distance_mm), volume.grid.direction, centre_lps)
+    return LabelledScan(Sampler(volume), Sampler(gland.distance_mm), volume.grid, centre_lps)

@@ -15,6 +15,7 @@ from prosregnet.networks.tre_regressor import TreRegressor
 from prosregnet.trus.sampling import volume_device
 
 FOLDS = 4
+TRUS_NETWORKS = ("trus0", "trus1", "trus2", "trus3")
 FIELD_WEIGHTS = "trus.safetensors"
 REGRESSOR_WEIGHTS = "trus-cnn.safetensors"
 
@@ -34,10 +35,11 @@ class Networks:
 def load_networks(folder: Path | None = None, device_name: str = "auto") -> Networks:
     """The shipped networks, or those that `prosregnet train trus` wrote to `folder`."""
     folder, device = folder or SHIPPED_FOLDER, volume_device(device_name)
-    names = [f"trus{fold}" for fold in range(FOLDS)]
-    fields = _loaded(nn.ModuleDict({name: GlandFieldNet() for name in [*names, "mr"]}), folder / FIELD_WEIGHTS, device)
+    fields = _loaded(
+        nn.ModuleDict({name: GlandFieldNet() for name in [*TRUS_NETWORKS, "mr"]}), folder / FIELD_WEIGHTS, device
+    )
     regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
-    return Networks(tuple(fields[name] for name in names), fields["mr"], regressor, device)
+    return Networks(tuple(fields[name] for name in TRUS_NETWORKS), fields["mr"], regressor, device)
 
 
 def placed(network: Network, device: torch.device) -> Network:

@@ -9,7 +9,7 @@ from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.io.volumes import Volume
 from prosregnet.networks.gland_fields import CUBE_SPACING_MM, CUBE_VOXELS, centred_points_mm, typical_gland_mm
 from prosregnet.trus.networks import Networks
-from prosregnet.trus.pose import QUARTER_TURNS, nearest_quarter_turn, pose_through, sphere_points
+from prosregnet.trus.pose import QUARTER_TURNS, middle_of, nearest_quarter_turn, pose_through, sphere_points
 from prosregnet.trus.reading import Reading, field_points_lps, find_gland, read_view
 from prosregnet.trus.resolution import prepare_scan
 from prosregnet.trus.sampling import Sampler, as_tensor, carry_points
@@ -37,7 +37,7 @@ class ScanPair:
             view = affine_from(mr_grid.direction, self.centre_mr)
             self.mr_reading = read_view([networks.mr], self.sample_mr, view, typical)
         else:
-            view = affine_from(mr_grid.direction, apply_affine(mr_grid.index_to_lps, (np.array(mr_grid.size) - 1) / 2))
+            view = affine_from(mr_grid.direction, middle_of(mr_grid))
             self.mr_reading = find_gland([networks.mr], self.sample_mr, view, typical)
             self.centre_mr = self.mr_reading.centre_lps
             self.surface_mr = sphere_points(self.centre_mr)

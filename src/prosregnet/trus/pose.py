@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
 
 SPHERE_RADIUS_MM = 20.0
 SURFACE_POINTS = 300
@@ -38,6 +39,10 @@ def surface_error_mm(poses: Array, reference: Array, surface_mr: Array) -> Array
 
 def pose_through(rotation: Array, point_mr: Array, point_trus: Array) -> Array:
     return affine_from(rotation, point_trus - rotation @ point_mr)
+
+
+def middle_of(grid: VolumeGrid) -> Array:
+    return apply_affine(grid.index_to_lps, (np.array(grid.size) - 1) / 2)
 
 
 def nearest_quarter_turn(rotation: Array) -> int:

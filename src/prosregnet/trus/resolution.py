@@ -32,7 +32,8 @@ def prepare_scan(volume: Volume) -> WorkingScan:
     present_mm = _BLUR_PER_EDGE_WIDTH * edge_width_mm(working.array)
     added_mm = float(np.sqrt(max(TRAINING_BLUR_MM**2 - present_mm**2, 0)))
     array = ndimage.gaussian_filter(working.array, np.hypot(added_mm, _DENOISING_MM) / WORKING_SPACING_MM)
-    low, high = np.percentile(array, [1, 99.5])
+    # Black is read before blurring, which leaves nothing black in a scan that the patient fills.
+    low, high = np.percentile(working.array, 0.2), np.percentile(array, 99.5)
     scaled = np.clip((array - low) / max(high - low, 1e-30), 0, 2).astype(np.float32)
     return WorkingScan(Volume(scaled, working.grid), added_mm)
 

@@ -12,7 +12,7 @@ from prosregnet.io.volumes import Volume
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, read_matrix
 from prosregnet.scene.state import Node, SceneState
-from prosregnet.trus.pose import pose_through
+from prosregnet.trus.pose import middle_of, pose_through
 from prosregnet.trus.scans import Scans
 
 MR_ROLES = ("mr", "mr_gland", "targets", "mr_landmarks")
@@ -118,10 +118,6 @@ class Inputs:
         parent = node.GetParentTransformNode()
         if role in TRUS_ROLES and parent is not None and parent is not self["pose"]:
             raise InputError(f"{node.GetName()} is under the transform {parent.GetName()}. Harden or remove it first.")
-
-
-def middle_of(grid: VolumeGrid) -> Array:
-    return apply_affine(grid.index_to_lps, (np.array(grid.size) - 1) / 2)
 
 
 def new_node(class_name: str, name: str) -> Node:

@@ -16,11 +16,11 @@ from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node, SceneState
 from prosregnet.scene.trus import demo, exports
 from prosregnet.scene.trus.display import Display, Fusion
-from prosregnet.scene.trus.inputs import GLAND_ROLES, MR_ROLES, TRUS_ROLES, Inputs, middle_of, new_node
+from prosregnet.scene.trus.inputs import GLAND_ROLES, MR_ROLES, TRUS_ROLES, Inputs, new_node
 from prosregnet.scene.trus.live import LiveEstimate
 from prosregnet.scene.trus.poses import PoseBook
 from prosregnet.trus.choices import OptimizerName
-from prosregnet.trus.pose import moved
+from prosregnet.trus.pose import middle_of, moved
 
 
 class FusionPresenter:

@@ -1,12 +1,12 @@
 """The mapping between two slides, in level-0 pixels with pixel centres at integers."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prosregnet.geometry.affine import Array, affine_from, apply_affine, pixel_centres
+from prosregnet.geometry.affine import Array, affine_from, apply_affine, fit_affine, pixel_centres
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,29 @@ class SlideTransform:
         linear = np.eye(2) if linear is None else np.asarray(linear)
         motion = affine_from(linear, np.add(about, shift_xy) - linear @ np.asarray(about))
         return self.corrected(np.linalg.inv(motion))
+
+    def through(self, fixed_points: Array, moving_points: Array) -> Self:
+        """Corrected to fit point pairs: one shifts, two also turn and scale, and more, if not in line, fit an affine."""
+        source = fixed_points if self.warp is None else fixed_points + self.warp.at(fixed_points)
+        target = apply_affine(np.linalg.inv(self.affine), moving_points)
+        spread = np.linalg.svd(source - source.mean(axis=0), compute_uv=False)
+        if len(source) >= 3 and spread[1] > 0.1 * spread[0]:
+            return self.corrected(fit_affine(source, target))
+        before, after = ((points - points.mean(axis=0)) @ (1, 1j) for points in (source, target))
+        factor = np.vdot(before, after) / np.vdot(before, before) if spread[0] > 1 else 1 + 0j
+        linear = np.array([[factor.real, -factor.imag], [factor.imag, factor.real]])
+        return self.corrected(affine_from(linear, target.mean(axis=0) - linear @ source.mean(axis=0)))
+
+    def as_values(self) -> dict[str, Any]:
+        """Plain values, and the displacements as an array."""
+        return {"affine": self.affine.tolist()} | (vars(self.warp) if self.warp else {})
+
+    @classmethod
+    def from_values(cls, values: dict[str, Any]) -> Self:
+        if "displacements" not in values:
+            return cls(np.array(values["affine"]))
+        x, y = values["origin_xy"]
+        return cls(np.array(values["affine"]), PixelField(values["displacements"], (x, y), values["spacing"]))
 
     @property
     def scale(self) -> float:

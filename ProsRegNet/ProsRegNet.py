@@ -24,7 +24,18 @@ class ProsRegNetWidget(module.ModuleWidget):
 
 
 class ProsRegNetTest(module.ModuleTest):
-    def test_demo_registers(self) -> None:
+    def test_the_demos_cancer_lands_on_the_patients_left(self) -> None:
         panel = self.open_panel()
+        self.delayDisplay("Loading the demo")
         panel.ui.demoButton.click()
         self.wait_for(panel)
+        self.delayDisplay("Registering")
+        panel.ui.registerButton.click()
+        self.wait_for(panel)
+
+        self.assertGreater(panel.session.result.record.measures["dice"], 0.95)
+        labels = panel.state.node("labels")
+        cancer = labels.GetSegmentation().GetSegmentIdBySegmentName("cancer")
+        right_mm = labels.GetSegmentCenterRAS(cancer)[0]
+        self.assertLess(right_mm, -5)
+        self.delayDisplay("The test passed")

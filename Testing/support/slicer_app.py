@@ -129,6 +129,7 @@ slicer.app = SimpleNamespace(
     processEvents=application.processEvents,
     aboutToQuit=pythonqt.WrappedSignal(application.aboutToQuit),
     temporaryPath=temporary.name,
+    cachePath=temporary.name,
     selected="",
 )
 slicer.modules = SimpleNamespace(

@@ -27,5 +27,9 @@ def confirm(question: str) -> bool:
     return bool(slicer.util.confirmOkCancelDisplay(question))
 
 
+def open_in_browser(page: Path) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
+
+
 def _path(name: str) -> Path | None:
     return Path(name) if name else None

@@ -14,7 +14,7 @@ from prosregnet.panels.worker_process import scratch_folder, shared_worker
 from prosregnet.scene import views
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
-from prosregnet.scene.state import SceneState
+from prosregnet.scene.state import Node, SceneState
 
 
 class Panel:
@@ -26,17 +26,20 @@ class Panel:
     def __init__(self, module_name: str, form_path: str) -> None:
         form = slicer.util.loadUI(form_path)
         self.ui = slicer.util.childWidgetVariables(form)
-        for child in ElementTree.parse(form_path).iterfind("widget//widget"):
-            if child.attrib["class"] in ("qMRMLNodeComboBox", "qMRMLSegmentSelectorWidget"):
-                getattr(self.ui, child.attrib["name"]).setMRMLScene(slicer.mrmlScene)
+        self._selectors = [
+            getattr(self.ui, child.attrib["name"])
+            for child in ElementTree.parse(form_path).iterfind("widget//widget")
+            if child.attrib["class"] in ("qMRMLNodeComboBox", "qMRMLSegmentSelectorWidget")
+        ]
+        for selector in self._selectors:
+            selector.setMRMLScene(slicer.mrmlScene)
         self.status = StatusBar()
         self.jobs = Jobs(shared_worker(), self.status, scratch_folder())
         self.state = SceneState(module_name)
         self.entered = False
         self._showing = False
-        self._scene_is_new = True
+        self.has_scene = False
 
-        # Above the form, a message cannot scroll out of sight below a long panel.
         self.widget = qt.QWidget()
         column = qt.QVBoxLayout(self.widget)
         column.setContentsMargins(0, 0, 0, 0)
@@ -49,6 +52,7 @@ class Panel:
         self._observers.add(scene, scene.StartCloseEvent, self._drop_scene)
         self._observers.add(scene, scene.EndCloseEvent, self._take_scene)
         self._observers.add(scene, scene.EndImportEvent, self._imported)
+        self._observers.add_for_node(scene, scene.NodeAboutToBeRemovedEvent, self._unselect)
         self.on(self.status.cancel_button.clicked, self._cancel)
         self.jobs.on_busy_changed = self.busy_changed
         self.build()
@@ -57,7 +61,7 @@ class Panel:
         """Call `action` when the user, and not `showing`, fires the signal. Bad input goes to the status line."""
 
         def act() -> None:
-            if self._showing or slicer.mrmlScene.IsClosing() or slicer.mrmlScene.IsImporting():
+            if self._showing or not self.has_scene or slicer.mrmlScene.IsImporting():
                 return
             if self.status.error:
                 self.status.show_message("")
@@ -83,7 +87,7 @@ class Panel:
         self.entered = entered
         if not entered:
             self.exit()
-        elif self._scene_is_new:
+        elif not self.has_scene:
             self._take_scene()
         else:
             self.enter()
@@ -96,10 +100,16 @@ class Panel:
         self.jobs.cancel()
         self.status.show_message("Cancelled.")
 
+    def _unselect(self, node: Node) -> None:
+        """Left to itself, a selector whose node is deleted moves on to another volume, perhaps another patient's."""
+        for selector in self._selectors:
+            if selector.currentNode() is node:
+                selector.setCurrentNode(None)
+
     def _drop_scene(self) -> None:
+        self.has_scene = False
         self.jobs.cancel(live_too=True)
         self.status.show_message("")
-        self._scene_is_new = True
         self.forget_scene()
         views.clear_marks()
 
@@ -109,13 +119,14 @@ class Panel:
         qt.QTimer.singleShot(0, self._take_scene)
 
     def _take_scene(self) -> None:
-        if not self.entered or not self._scene_is_new:
+        if not self.entered or self.has_scene:
             return
-        self._scene_is_new = False
+        self.has_scene = True
         try:
             self.restore_scene()
             self.enter()
         except InputError as error:
+            self.has_scene = False  # So that nothing writes over what could not be read.
             self.status.show_error(str(error))
 
     def build(self) -> None:

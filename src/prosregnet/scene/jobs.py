@@ -15,7 +15,7 @@ OnError = Callable[[str], None]
 
 
 class Status(Protocol):
-    """The foot of a panel."""
+    """A panel's status line."""
 
     def show_progress(self, fraction: float, message: str) -> None: ...
 

@@ -54,5 +54,10 @@ def start_placing(node: Node) -> None:
     interaction.SetCurrentInteractionMode(interaction.Place)
 
 
+def is_placing() -> bool:
+    interaction = slicer.app.applicationLogic().GetInteractionNode()
+    return bool(interaction.GetCurrentInteractionMode() == interaction.Place)
+
+
 def stop_placing() -> None:
     slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()

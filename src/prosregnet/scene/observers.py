@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import vtk
+
 
 class Observers:
     def __init__(self) -> None:
@@ -12,6 +14,11 @@ class Observers:
 
     def add(self, source: Any, event: int | str, callback: Callable[[], object]) -> None:
         self._tags.append((source, source.AddObserver(event, lambda *_: None if self._paused else callback())))
+
+    def add_for_node(self, scene: Any, event: int, callback: Callable[[Any], object]) -> None:
+        """For a scene's event about one node, which the callback is given."""
+        observer = vtk.calldata_type(vtk.VTK_OBJECT)(lambda _scene, _event, node: callback(node))
+        self._tags.append((scene, scene.AddObserver(event, observer)))
 
     def clear(self) -> None:
         while self._tags:

@@ -1,6 +1,7 @@
 """Segments as masks on a grid, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import slicer
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
-from prosregnet.geometry.affine import Mask
+from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes import Volume
-from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
+from prosregnet.scene.frames import LPS_TO_RAS, read_matrix, vtk_matrix
 from prosregnet.scene.state import Node
 
 SEGMENTATION = "vtkMRMLSegmentationNode"
@@ -72,6 +73,31 @@ def set_segment(node: Node, segment_id: str, mask: Volume, colour: Sequence[floa
     segment.SetLabelValue(1)
     segment.GetRepresentation(_LABELMAP).DeepCopy(labelmap)
     segment.GetRepresentation(_LABELMAP).Modified()
+
+
+@contextmanager
+def editing(node: Node, segment_id: str, grid: VolumeGrid) -> Iterator[Array]:
+    """A segment's own voxels on `grid`, to change in place. Far quicker than `set_segment` for one slice of many."""
+    segmentation = node.GetSegmentation()
+    labelmap = segmentation.GetSegment(segment_id).GetRepresentation(_LABELMAP)
+    lies_on_grid = labelmap.GetExtent() == _labelmap_on(grid).GetExtent() and np.allclose(
+        read_matrix(labelmap.GetImageToWorldMatrix), LPS_TO_RAS @ grid.index_to_lps, rtol=0, atol=1e-4
+    )
+    is_own = (
+        not segmentation.IsSharedBinaryLabelmap(segment_id) and segmentation.GetSegment(segment_id).GetLabelValue() == 1
+    )
+    if not (lies_on_grid and is_own):
+        set_segment(node, segment_id, Volume(mask_from_segment(node, segment_id, grid), grid), ())
+        labelmap = segmentation.GetSegment(segment_id).GetRepresentation(_LABELMAP)
+    yield vtk_to_numpy(labelmap.GetPointData().GetScalars()).reshape(grid.shape)
+    labelmap.GetPointData().GetScalars().Modified()
+    labelmap.Modified()
+
+
+def modified_time(node: Node, segment_id: str) -> int:
+    """Changes whenever the segment's voxels may have, and is 0 if there is no such segment."""
+    segment = node.GetSegmentation().GetSegment(segment_id)
+    return int(segment.GetRepresentation(_LABELMAP).GetMTime()) if segment else 0
 
 
 def show_outlines(node: Node, *, fill: float = 0.0, width_px: int = 2) -> None:

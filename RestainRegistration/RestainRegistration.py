@@ -1,0 +1,35 @@
+"""The Slicer module that aligns re-stained slides."""
+
+import sys
+from pathlib import Path
+
+# Built, the core sits beside this file. In a checkout, Slicer knows only this folder.
+_CHECKOUT = Path(__file__).resolve().parents[1] / "src"
+if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
+    sys.path.insert(0, str(_CHECKOUT))
+
+from prosregnet.panels import module  # noqa: E402
+
+
+class RestainRegistration(module.Module):
+    title = "Restain Registration"
+    help_text = (
+        "Aligns a re-stained slide, another scan or a serial section to a slide, and carries outlines between them. "
+        "Choose two slides and press Align, or press Demo to try it on a generated pair."
+    )
+
+
+class RestainRegistrationWidget(module.ModuleWidget):
+    panel_class = "prosregnet.panels.restain.panel:RestainPanel"
+
+
+class RestainRegistrationTest(module.ModuleTest):
+    def test_demo_aligns(self) -> None:
+        panel = self.open_panel()
+        for button in (panel.ui.demoButton, panel.ui.alignButton):
+            button.click()
+            self.wait_for(panel)
+        placement = panel.presenter.work.placement
+        self.assertEqual(placement.review, [])
+        self.assertTrue(placement.transform.mirrored)
+        self.assertAlmostEqual(placement.transform.rotation_deg, 137, delta=0.1)

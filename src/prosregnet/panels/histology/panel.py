@@ -1,0 +1,95 @@
+"""The ProsRegNet module's panel: its parts, and the buttons that act on the whole case."""
+
+import qt
+
+from prosregnet.panels import dialogs
+from prosregnet.panels.histology.mri_part import MriPart
+from prosregnet.panels.histology.outlines_part import OutlinesPart
+from prosregnet.panels.histology.result_part import ResultPart
+from prosregnet.panels.histology.review_part import ReviewPart
+from prosregnet.panels.histology.sections_part import SectionsPart
+from prosregnet.panels.panel import Panel
+from prosregnet.scene.histology.case_presenter import CasePresenter
+from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
+from prosregnet.scene.histology.display import Display
+from prosregnet.scene.histology.mri_presenter import MriPresenter
+from prosregnet.scene.histology.session import Session
+
+_JSON_FILES = "JSON files (*.json)"
+
+
+class HistologyPanel(Panel):
+    def build(self) -> None:
+        ui, self.session = self.ui, Session(self.state, self.jobs)
+        self.session.listeners.append(self._show)
+        self.case, self._display = CasePresenter(self.session), Display(self.session)
+        self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
+        mri = MriPresenter(self.session)
+        self._parts = (
+            MriPart(self, self.session, mri),
+            SectionsPart(self, self.session),
+            OutlinesPart(self, self.session),
+            ReviewPart(self, self.session, self._corrections),
+            ResultPart(self, self.session, mri),
+        )
+        self._had_result = False
+        # Half way down, the status line is in sight from either end of this long form.
+        ui.statusSlot.layout().addWidget(self.status.widget)
+        self.on(ui.openCaseButton.clicked, self._open_case)
+        self.on(ui.openStudyButton.clicked, self._open_study)
+        self.on(ui.demoButton.clicked, lambda: self._may_close() and self.case.open_demo())
+        self.on(ui.newCaseButton.clicked, lambda: self._may_close() and self.case.close())
+        self.on(ui.saveCaseButton.clicked, self._save_case)
+
+    def restore_scene(self) -> None:
+        self.session.restore()
+
+    def forget_scene(self) -> None:
+        self.exit()
+        self.session.forget()
+
+    def enter(self) -> None:
+        self.session.survey_mri()
+        self.session.changed()
+
+    def exit(self) -> None:
+        self._corrections.release()
+        self._display.release()
+
+    def busy_changed(self) -> None:
+        self._show()
+
+    def _show(self) -> None:
+        if not self.entered or not self.has_scene:
+            return
+        ui, session = self.ui, self.session
+        self._corrections.show_points()
+        self._display.update()
+        session.reframe = False
+        with self.showing():
+            for part in self._parts:
+                part.show()
+        # A job's answer is applied to the draft that it was asked about.
+        for step in (ui.caseRow, ui.mriStep, ui.sectionsStep, ui.registerStep, ui.correctStep, ui.saveStep):
+            step.enabled = not self.jobs.busy
+        ui.saveCaseButton.enabled = session.current is not None
+        has_result = session.result is not None
+        ui.reviewStep.visible = ui.correctStep.visible = has_result
+        if has_result != self._had_result:
+            ui.mriStep.collapsed = self._had_result = has_result
+
+    def _may_close(self) -> bool:
+        question = "Close the present case? Whatever you have not saved of it will be lost."
+        return not (self.session.draft.sections or self.session.draft.mri) or dialogs.confirm(question)
+
+    def _open_case(self) -> None:
+        if self._may_close() and (path := dialogs.ask_file("Open a case file", _JSON_FILES)):
+            self.case.open(path)
+
+    def _open_study(self) -> None:
+        if self._may_close() and (path := dialogs.ask_file("Open a RadPathFusion study", _JSON_FILES)):
+            self.case.open_study(path)
+
+    def _save_case(self) -> None:
+        if path := dialogs.ask_save_path("Save the case", _JSON_FILES, "case.json"):
+            self.case.save(path)

@@ -1,0 +1,86 @@
+"""Steps 4 and 5 of the form: looking at the result, and correcting it."""
+
+from html import escape
+
+from prosregnet.io.palette import label_colours
+from prosregnet.panels.panel import Panel
+from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.panels.widgets import set_items
+from prosregnet.scene.histology import mri_nodes, wording
+from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
+from prosregnet.scene.histology.draft import DraftSection, ViewSettings
+from prosregnet.scene.histology.result_nodes import UNCERTAINTY
+from prosregnet.scene.histology.session import Session
+
+
+class ReviewPart:
+    def __init__(self, panel: Panel, session: Session, corrections: CorrectionsPresenter) -> None:
+        ui = self._ui = panel.ui
+        self._session, self._corrections = session, corrections
+        self._series_slots: list[str] = []
+        ui.reviewLabel.styleSheet = WARNING_STYLE
+        for box in (ui.outlinesBox, ui.gridBox, ui.uncertaintyBox):
+            panel.on(box.toggled, self._view_changed)
+        panel.on(ui.opacitySlider.valueChanged, self._view_changed)
+        panel.on(ui.seriesCombo.currentIndexChanged, self._view_changed)
+        panel.on(ui.addCorrectionButton.clicked, corrections.add)
+        panel.on(ui.undoButton.clicked, corrections.undo)
+        panel.on(ui.resetButton.clicked, corrections.reset)
+        panel.on(ui.keepCorrectionsButton.clicked, corrections.keep)
+
+    def show(self) -> None:
+        ui, session, section = self._ui, self._session, self._session.current
+        if section is None:
+            return
+        self._show_corrections(section)
+        if session.result is None:
+            return
+        draft, view = session.draft, session.draft.view
+        self._series_slots = [slot for slot in draft.mri if not mri_nodes.is_mask(slot) and session.state.node(slot)]
+        set_items(ui.seriesCombo, [mri_nodes.title_of(slot, draft) for slot in self._series_slots])
+        if view.series_slot in self._series_slots:
+            ui.seriesCombo.currentIndex = self._series_slots.index(view.series_slot)
+        ui.opacitySlider.value = 100 * view.opacity
+        ui.outlinesBox.checked, ui.gridBox.checked, ui.uncertaintyBox.checked = (
+            view.outlines,
+            view.grid,
+            view.uncertainty,
+        )
+        ui.uncertaintyBox.enabled = session.state.node(UNCERTAINTY) is not None
+        ui.currentLabel.text = f"  {section.id}: {wording.state_of(session, section)[0]}"
+        colours = {
+            name: colour for name, colour in label_colours(session.result.record.labels).items() if name != "sampled"
+        }
+        if session.state.node("label-cancer"):
+            colours["MRI lesion"] = label_colours(["cancer"], on_mri=True)["cancer"]
+        ui.legendLabel.text = " &nbsp; ".join(
+            f'<span style="color: {colour}">■</span>&nbsp;{escape(name)}' for name, colour in colours.items()
+        )
+        ui.measuresLabel.text = wording.measures_text(session, section)
+        reasons = wording.review_reasons(session, section)
+        ui.reviewLabel.text, ui.reviewLabel.visible = "\n".join(f"• {reason}" for reason in reasons), bool(reasons)
+
+    def _show_corrections(self, section: DraftSection) -> None:
+        ui, count = self._ui, len(section.entry.corrections)
+        is_stale = self._session.has_stale_corrections(section)
+        ui.addCorrectionButton.enabled = self._corrections.can_correct
+        ui.undoButton.enabled, ui.resetButton.enabled = bool(section.earlier_corrections), count > 0
+        ui.keepCorrectionsButton.visible = is_stale
+        ui.correctionsLabel.visible = count > 0
+        ui.correctionsLabel.styleSheet = WARNING_STYLE if is_stale else ""
+        ui.correctionsLabel.text = (
+            "These corrections are out of date and bend nothing: the image, flip, tissue, slice or gland has changed."
+            if is_stale
+            else f"Point pairs: {count}. Drag either point to adjust a pair, or delete one to remove it."
+        )
+
+    def _view_changed(self) -> None:
+        ui = self._ui
+        self._session.draft.view = ViewSettings(
+            opacity=ui.opacitySlider.value / 100,
+            outlines=ui.outlinesBox.checked,
+            grid=ui.gridBox.checked,
+            uncertainty=ui.uncertaintyBox.checked,
+            series_slot=self._series_slots[ui.seriesCombo.currentIndex] if self._series_slots else mri_nodes.T2,
+        )
+        self._session.changed()

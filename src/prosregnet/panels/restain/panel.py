@@ -1,0 +1,154 @@
+"""The RestainRegistration panel."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from pathlib import Path
+
+from prosregnet.panels import dialogs
+from prosregnet.panels.panel import Panel
+from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.scene.restain.display import Fusion
+from prosregnet.scene.restain.presenter import RestainPresenter
+from prosregnet.scene.restain.work import SlideFile, Stage
+
+_MATCHERS = {"fft": "FFT", "ecc": "ECC", "sift": "SIFT", "sift-enhanced": "SIFT with the slope filter"}
+_ROLES = ("moving", "fixed")
+_SLIDES = "Slides (*.svs *.ndpi *.tif *.tiff *.dcm *.mrxs *.scn *.png *.jpg *.jpeg);;All files (*)"
+_DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+
+
+class RestainPanel(Panel):
+    def build(self) -> None:
+        ui = self.ui
+        self.presenter = presenter = RestainPresenter(self.state, self.jobs, self._show)
+        with self.showing():
+            ui.matcherCombo.addItems(list(_MATCHERS.values()))
+            ui.fusionCombo.addItems([fusion.value for fusion in Fusion])
+            ui.drawnOnCombo.addItems([f"on the {role} slide" for role in _ROLES])
+            ui.doubtsLabel.styleSheet = WARNING_STYLE
+        actions: dict[str, Callable[[], object]] = {
+            "demo": self._load_demo,
+            "openResult": self._open_result,
+            "annotations": self._choose_annotations,
+            "clearAnnotations": lambda: presenter.choose_annotations(None, self._drawn_on),
+            "align": partial(self._align, from_here=False),
+            "refine": partial(self._align, from_here=True),
+            "fit": presenter.display.fit,
+            "fullResolution": presenter.display.zoom_to_full_resolution,
+            "anticlockwise": lambda: presenter.turn(ui.turnSpin.value),
+            "clockwise": lambda: presenter.turn(-ui.turnSpin.value),
+            "mirror": presenter.mirror,
+            "undo": presenter.undo,
+            "fitPoints": presenter.fit_to_points,
+            "clearPoints": presenter.pairs.clear,
+            "export": self._export,
+        }
+        for role in _ROLES:
+            actions[role] = partial(self._choose_slide, role)
+            actions[f"{role}Point"] = partial(presenter.pairs.place, role)
+        for name, direction in _DIRECTIONS.items():
+            actions[name] = partial(self._shift, *direction)
+        for name, action in actions.items():
+            self.on(getattr(ui, f"{name}Button").clicked, action)
+        self.on(ui.fusionCombo.currentIndexChanged, self._fuse)
+        self.on(ui.shareSlider.valueChanged, self._fuse)
+        self.on(ui.drawnOnCombo.currentIndexChanged, self._reassign_annotations)
+        self._show()
+
+    def restore_scene(self) -> None:
+        self.presenter.restore()
+
+    def forget_scene(self) -> None:
+        self.presenter.forget()
+
+    def enter(self) -> None:
+        self.presenter.display.enter()
+
+    def exit(self) -> None:
+        self.presenter.display.exit()
+
+    def busy_changed(self) -> None:
+        self._enable()
+
+    @property
+    def _drawn_on(self) -> str:
+        return _ROLES[int(self.ui.drawnOnCombo.currentIndex)]
+
+    def _may_discard(self) -> bool:
+        work = self.presenter.work
+        is_at_stake = work.placement.stage == Stage.EDITED and all(Path(s.path).exists() for s in work.slides.values())
+        return not is_at_stake or dialogs.confirm("Discard the alignment that was made by hand?")
+
+    def _load_demo(self) -> None:
+        if self._may_discard():
+            self.presenter.load_demo()
+
+    def _choose_slide(self, role: str) -> None:
+        if (path := dialogs.ask_file(f"The {role} slide", _SLIDES)) and self._may_discard():
+            self.presenter.choose_slide(role, path)
+
+    def _open_result(self) -> None:
+        if (folder := dialogs.ask_folder("A slide alignment's result folder")) and self._may_discard():
+            self.presenter.open_result(folder)
+
+    def _choose_annotations(self) -> None:
+        if path := dialogs.ask_file("Outlines", "Outlines (*.geojson *.json *.xml)"):
+            self.presenter.choose_annotations(path, self._drawn_on)
+
+    def _reassign_annotations(self) -> None:
+        path = self.presenter.work.annotations
+        self.presenter.choose_annotations(Path(path) if path else None, self._drawn_on)
+
+    def _align(self, *, from_here: bool) -> None:
+        matcher = list(_MATCHERS)[self.ui.matcherCombo.currentIndex]
+        self.presenter.align(matcher, deformable=self.ui.deformableCheck.checked, from_here=from_here)
+
+    def _shift(self, x: int, y: int) -> None:
+        self.presenter.shift((x * self.ui.stepSpin.value, y * self.ui.stepSpin.value))
+
+    def _fuse(self) -> None:
+        self.presenter.display.fuse(list(Fusion)[self.ui.fusionCombo.currentIndex], self.ui.shareSlider.value / 100)
+        self._enable()
+
+    def _export(self) -> None:
+        reasons = self.presenter.work.placement.review
+        if reasons and not dialogs.confirm("\n\n".join([*reasons, "Export this alignment all the same?"])):
+            return
+        if folder := dialogs.ask_folder("Export into a new folder within"):
+            self.presenter.export(folder, write_image=self.ui.writeImageCheck.checked)
+
+    def _show(self) -> None:
+        ui, work = self.ui, self.presenter.work
+        with self.showing():
+            ui.fixedLabel.text = _describe(work.slides.get("fixed"))
+            ui.movingLabel.text = _describe(work.slides.get("moving"))
+            ui.drawnOnCombo.currentIndex = _ROLES.index(work.annotations_on)
+            ui.classesLabel.text = " &nbsp; ".join(
+                f'<span style="color: {escape(colour)}">■</span> {escape(name)}'
+                for name, colour in work.class_colours.items()
+            )
+            ui.classesLabel.visible = bool(work.class_colours)
+            ui.summaryLabel.text = work.placement.summary if self.presenter.has_slides else "Choose two slides."
+            ui.doubtsLabel.text = "\n".join(work.placement.review)
+            ui.doubtsLabel.visible = bool(work.placement.review)
+        self._enable()
+
+    def _enable(self) -> None:
+        ui, presenter, idle = self.ui, self.presenter, not self.jobs.busy
+        ready = idle and presenter.has_slides
+        ui.slidesSection.enabled = idle
+        for widget in (ui.annotationsButton, ui.drawnOnCombo, ui.alignButton, ui.refineButton, ui.adjustSection):
+            widget.enabled = ready
+        ui.clearAnnotationsButton.enabled = presenter.work.annotations is not None
+        ui.viewSection.enabled = presenter.has_slides
+        ui.shareSlider.enabled = presenter.display.fusion == Fusion.BLEND
+        ui.undoButton.enabled = presenter.can_undo
+        ui.exportButton.enabled = ready and presenter.work.placement.stage != Stage.UNALIGNED
+
+
+def _describe(slide: SlideFile | None) -> str:
+    if slide is None:
+        return "None"
+    pixel = f", {slide.pixel_size_um:.3g} µm" if slide.pixel_size_um else ""
+    return f"{Path(slide.path).name}\n{slide.size[0]:,} × {slide.size[1]:,} px{pixel}"

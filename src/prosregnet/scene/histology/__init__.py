@@ -1,0 +1,1 @@
+"""The presenters of the ProsRegNet module, and its nodes."""

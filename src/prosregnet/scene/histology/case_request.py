@@ -1,0 +1,79 @@
+"""The draft as a case for the worker. What exists only in the scene goes along, to be written to files first."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prosregnet.errors import InputError
+from prosregnet.histology.case import Section
+from prosregnet.io.file_names import safe_stem
+from prosregnet.scene.histology import mri_nodes
+from prosregnet.scene.histology.draft import DraftSection, fingerprint
+from prosregnet.scene.histology.mri_nodes import GLAND, T2
+from prosregnet.scene.histology.session import Session
+
+Files = list[dict[str, Any]]
+
+
+def case_request(session: Session, folder: Path) -> dict[str, Any]:
+    """The `case` and `files` of a job. Files in `folder` are named by content, so none replaces a different one."""
+    session.survey_mri()
+    mri, draft = mri_nodes.require(session.mri, gland=True), session.draft
+    session.chosen_section()
+    files: Files = []
+    sources = {}
+    for slot, content in mri.fingerprints.items():
+        if source := mri_nodes.unchanged_source(draft.mri[slot], content):
+            sources[slot] = source.model_dump(mode="json", exclude_none=True)
+            continue
+        volume = mri_nodes.read_slot(session.state, draft, slot, mri.stack.grid)
+        assert volume is not None
+        path = folder / f"{slot}-{content}.nrrd"
+        files.append({"path": path, "voxels": volume.array, "index_to_lps": volume.grid.index_to_lps})
+        sources[slot] = {"path": str(path)}
+
+    sections = [_with_edits(session, section, folder, files) for section in draft.sections]
+    if any(file["path"] == Path(sources[T2]["path"]) for file in files):
+        for entry in sections:  # Its number was that of another file.
+            entry.mri_slice = None
+    case = {
+        "id": draft.id or None,
+        "mri": sources[T2],
+        "gland": sources[GLAND],
+        "mri_labels": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("label-")},
+        "mri_series": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("series-")},
+        "classes": draft.classes,
+        "sections": [entry.model_dump(mode="json") for entry in sections],
+    }
+    return {"case": case, "files": files}
+
+
+def _with_edits(session: Session, section: DraftSection, folder: Path, files: Files) -> Section:
+    entry = section.entry.model_copy(deep=True)
+    entry.corrections = session.valid_corrections(section)
+    edits = session.section_nodes.edits(section)
+    drawn: dict[tuple[str, str], Any] = {}
+    for edit in edits:  # Segments of one name make one label.
+        drawn[edit.kind, edit.name] = edit.mask | drawn.get((edit.kind, edit.name), False)
+
+    for (kind, name), mask in drawn.items():
+        if kind == "class":
+            continue
+        if kind == "mask" and not mask.any():
+            raise InputError(f"Section {section.id} has no tissue. Draw it, or load a tissue mask.")
+        path = folder / f"{safe_stem(f'{section.id}-{name or kind}')}-{fingerprint(np.packbits(mask))}.png"
+        # Without an image, the mask's own size is the frame of the section's corrections.
+        size = section.size if kind == "mask" and not entry.image else mask.shape[::-1]
+        files.append({"path": path, "mask": mask, "size": size})
+        if kind == "label":
+            entry.labels[name] = path
+        else:
+            setattr(entry, kind, path)
+
+    if edited := {name: mask for (kind, name), mask in drawn.items() if kind == "class"}:
+        content = fingerprint(str(entry.annotations), *edited, *edited.values())
+        path = folder / f"{safe_stem(section.id)}-outlines-{content}.geojson"
+        files.append({"path": path, "annotations": entry.annotations, "edited": edited, "size": section.size})
+        entry.annotations = path
+    return entry

@@ -1,0 +1,104 @@
+"""The case being put together, as the scene keeps it beside its nodes. Paths are absolute.
+
+A *fingerprint* is a hash of content. A *basis* is the fingerprint of everything that a registration, a correction or
+a verdict rested on when it was made: once the two differ, it is out of date.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from prosregnet.histology.case import Correction, Role, Section
+from prosregnet.io.sources import VolumeSource
+from prosregnet.io.verdicts import Verdicts
+
+OutlineKind = Literal["mask", "exclude", "label", "class"]
+"""The section's `mask` or `exclude`, one of its `labels`, or a class of its `annotations`."""
+
+
+def fingerprint(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else ascii(part).encode())
+    return digest.hexdigest()[:16]
+
+
+class Origin(BaseModel):
+    """The file that an MRI input came from. A case goes on naming it for as long as neither has changed."""
+
+    source: VolumeSource
+    modified_ns: int
+    fingerprint: str
+    frame_of_reference: str | None = None
+    ascends: bool = True
+    """Whether a T2's file stores the apex first. Slicer may hold the slices the other way round."""
+
+
+class MriInput(BaseModel):
+    name: str
+    """Its key in the case file."""
+    segment_id: str = ""
+    origin: Origin | None = None
+
+
+class Outline(BaseModel):
+    """A segment on a section, as it was loaded."""
+
+    kind: OutlineKind
+    name: str = ""
+    fingerprint: str
+
+
+class DraftSection(BaseModel):
+    key: int
+    """Names its nodes' roles."""
+    entry: Section
+    size: tuple[int, int] = (1, 1)
+    picture_fingerprint: str = ""
+    outlines: dict[str, Outline] = {}
+    stain_classes: list[str] = []
+    flip_confidence: float | None = None
+    corrections_basis: str = ""
+    earlier_corrections: list[list[Correction]] = []
+    """What Undo goes back to, the latest last."""
+    registered_basis: str = ""
+    registered_corrections: list[Correction] = []
+    verdict: Literal["accepted", "rejected"] | None = None
+    verdict_basis: str = ""
+    note: str = ""
+
+    @property
+    def id(self) -> str:
+        return str(self.entry.id)
+
+
+class ViewSettings(BaseModel):
+    opacity: float = 0.5
+    outlines: bool = True
+    grid: bool = False
+    uncertainty: bool = False
+    series_slot: str = "t2"
+
+
+class Draft(BaseModel):
+    id: str = ""
+    mri: dict[str, MriInput] = {}
+    """By slot: `t2`, `gland`, `label-…` and `series-…`."""
+    t2_voxels: str = ""
+    t2_index_to_lps: list[list[float]] = []
+    """Which T2 the pairings and corrections were made on, and where it lay."""
+    classes: dict[str, Role] = {}
+    sections: list[DraftSection] = []
+    next_key: int = 1
+    current: int = 0
+    method: str = "best"
+    device: str = "auto"
+    output_pixel_um: float | None = None
+    result_basis: str = ""
+    note: str = ""
+    saved_to: Path | None = None
+    saved_verdicts: Verdicts = Verdicts()
+    view: ViewSettings = ViewSettings()

@@ -1,0 +1,179 @@
+"""Adding sections, and telling which way up each is and which slice it belongs to."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from prosregnet.errors import InputError
+from prosregnet.histology.case import MAX_SECTIONS, Section
+from prosregnet.scene import views
+from prosregnet.scene.histology import display, mri_nodes
+from prosregnet.scene.histology.case_request import case_request
+from prosregnet.scene.histology.draft import DraftSection
+from prosregnet.scene.histology.section_nodes import orientation_of
+from prosregnet.scene.histology.session import Session
+
+
+def append_section(session: Session, entry: Section, read: dict[str, Any]) -> DraftSection:
+    section = DraftSection(key=session.draft.next_key, entry=entry)
+    session.draft.next_key += 1
+    session.section_nodes.load(section, read, session.draft, None)
+    session.draft.sections.append(section)
+    return section
+
+
+def adopt_estimate(session: Session, section: DraftSection, estimate: dict[str, Any], fields: Collection[str]) -> None:
+    """Take these fields, and any that the section leaves open, from an estimate. No person has confirmed them."""
+    entry = section.entry
+    were_current = not session.has_stale_corrections(section) and not fields
+    if entry.mri_position_lps is None or "mri_position_lps" in fields:
+        entry.mri_position_lps, entry.mri_slice, entry.slice_confirmed = (
+            tuple(estimate["mri_position_lps"]),
+            None,
+            False,
+        )
+    if entry.flip is None or "flip" in fields:
+        entry.flip, entry.side_confirmed = estimate["flip"], False
+    if entry.rotation_deg is None or "rotation_deg" in fields:
+        turn_deg = (estimate["rotation_deg"] - (entry.rotation_deg or 0) + 180) % 360 - 180
+        entry.side_confirmed &= entry.rotation_deg is None or abs(turn_deg) <= 45
+        entry.rotation_deg = estimate["rotation_deg"]
+    section.flip_confidence = estimate["flip_confidence"]
+    if were_current:
+        section.corrections_basis = session.corrections_basis(section)
+
+
+def fine_turn_deg(entry: Section) -> float:
+    """The part of the rotation beyond the nearest quarter turn."""
+    return (orientation_of(entry).rotation_deg + 45) % 90 - 45
+
+
+class SectionsPresenter:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def add(self, images: Sequence[Path]) -> None:
+        """In the order of the numbers in their names. They are numbered, as file names often identify the patient."""
+        session = self._session
+        if len(session.draft.sections) + len(images) > MAX_SECTIONS:
+            raise InputError(f"A case takes at most {MAX_SECTIONS} sections.")
+        taken = {section.id.casefold() for section in session.draft.sections}
+        ids = (name for number in count(1) if (name := f"s{number:02d}") not in taken)
+        entries = [
+            Section(id=next(ids), image=image, side_confirmed=False)
+            for image in sorted(
+                images, key=lambda image: re.sub(r"\d+", lambda digits: digits[0].zfill(20), image.name.lower())
+            )
+        ]
+
+        def show(reads: list[dict[str, Any]]) -> None:
+            first = len(session.draft.sections)
+            added = [append_section(session, entry, read) for entry, read in zip(entries, reads, strict=True)]
+            if blank := [
+                each.id for each, read in zip(added, reads, strict=True) if not read["outlines"][0]["mask"].any()
+            ]:
+                session.status.show_message(f"No tissue was found in {', '.join(blank)}. Draw it, or load a mask.")
+            self.select(first)
+
+        arguments = {"entries": [entry.model_dump(mode="json") for entry in entries], "classes": session.draft.classes}
+        session.jobs.run("histology_inputs.read_sections", arguments, show, title="Reading the sections")
+
+    def remove(self) -> None:
+        session = self._session
+        section = session.chosen_section()
+        if session.result and (record := session.record_of(section)):
+            session.result_nodes.draw(session.result, record, None, counts=False)
+        session.section_nodes.remove(section)
+        session.state.remove_node(f"grid-{section.key}")
+        session.draft.sections.remove(section)
+        if not session.draft.sections:
+            session.result_nodes.remove()
+            session.result = None
+        self.select(session.draft.current)
+
+    def select(self, index: int) -> None:
+        draft = self._session.draft
+        draft.current = max(0, min(index, len(draft.sections) - 1))
+        self._session.reframe = True
+        self._session.changed()
+
+    def move(self, step: int) -> None:
+        sections, index = self._session.draft.sections, self._session.draft.current
+        if 0 <= index + step < len(sections):
+            sections.insert(index + step, sections.pop(index))
+            self.select(index + step)
+
+    def set_flip(self, flip: bool) -> None:
+        """Mirror what is on screen, so that a section which stood upright stays upright."""
+        entry = self._session.chosen_section().entry
+        self._orient(flip, -orientation_of(entry).rotation_deg, confirmed=False)
+
+    def turn(self, degrees: float) -> None:
+        """Anticlockwise. A quarter turn brings other edges to the sides, so it undoes their confirmation."""
+        now = orientation_of(self._session.chosen_section().entry)
+        self._orient(now.flip, now.rotation_deg + degrees, confirmed=False)
+
+    def set_fine_turn(self, degrees: float) -> None:
+        entry = self._session.chosen_section().entry
+        now = orientation_of(entry)
+        # Exactly 45 would count towards the next quarter turn, and the slider would jump.
+        rotation_deg = now.rotation_deg - fine_turn_deg(entry) + min(degrees, 44.99)
+        self._orient(now.flip, rotation_deg, confirmed=entry.side_confirmed and entry.flip is not None)
+
+    def confirm_side(self, confirmed: bool) -> None:
+        entry = self._session.chosen_section().entry
+        now = orientation_of(entry)
+        entry.flip, entry.rotation_deg, entry.side_confirmed = now.flip, now.rotation_deg, confirmed
+        self._session.changed()
+
+    def use_current_slice(self) -> None:
+        session = self._session
+        section, mri = session.chosen_section(), mri_nodes.require(session.mri, gland=True)
+        index = mri.stack.index_at(views.SliceView(display.MRI).centre_lps)
+        if not mri.gland_on(index).any():
+            raise InputError("The slice in the MRI view holds no gland. Scroll to the section's level first.")
+        for other in session.draft.sections:
+            if other is not section and session.slice_of(other) == index:
+                other.entry.mri_position_lps = other.entry.mri_slice = None
+                session.status.show_message(f"{other.id} was on that slice, and now needs another.")
+        if session.slice_of(section) != index:
+            section.entry.mri_position_lps, section.entry.mri_slice = tuple(mri.centre_lps(index).tolist()), None
+        section.entry.slice_confirmed = True
+        session.changed()
+
+    def suggest_slices(self) -> None:
+        """For the sections that no person has paired or, if there are none, for the chosen one."""
+        sections = self._session.draft.sections
+        unsure = [each for each in sections if each.entry.mri_position_lps is None or not each.entry.slice_confirmed]
+        self._suggest(unsure or [self._session.chosen_section()], ["mri_position_lps"])
+
+    def suggest_turn(self) -> None:
+        self._suggest([self._session.chosen_section()], ["rotation_deg"])
+
+    def suggest_flip(self) -> None:
+        self._suggest([self._session.chosen_section()], ["flip", "rotation_deg"])
+
+    def _suggest(self, asked: list[DraftSection], fields: list[str]) -> None:
+        session = self._session
+        request = case_request(session, session.jobs.new_folder())
+        for section, entry in zip(session.draft.sections, request["case"]["sections"], strict=True):
+            if section in asked:
+                entry |= dict.fromkeys([*fields, "mri_slice"])
+
+        def adopt(estimates: list[dict[str, Any]]) -> None:
+            for section, estimate in zip(session.draft.sections, estimates, strict=True):
+                adopt_estimate(session, section, estimate, fields if section in asked else ())
+            session.status.show_message("These are guesses. Check each section, and confirm its side and slice.")
+            self.select(session.draft.current)
+
+        session.jobs.run("histology.suggest", request | {"device": session.draft.device}, adopt, title="Comparing")
+
+    def _orient(self, flip: bool, rotation_deg: float, *, confirmed: bool) -> None:
+        section = self._session.chosen_section()
+        if not confirmed:
+            section.flip_confidence = None
+        section.entry.flip, section.entry.side_confirmed = flip, confirmed
+        section.entry.rotation_deg = round((rotation_deg + 180) % 360 - 180, 2)
+        self._session.changed()

@@ -1,0 +1,1 @@
+"""The RestainRegistration module's presenter and views."""

@@ -72,7 +72,7 @@ class SlideTransform:
         return self.corrected(np.linalg.inv(motion))
 
     def through(self, fixed_points: Array, moving_points: Array) -> Self:
-        """Corrected to fit point pairs: one shifts, two also turn and scale, and more, if not in line, fit an affine."""
+        """Corrected to fit point pairs: one shifts, two also turn and scale, and more, unless in line, also shear."""
         source = fixed_points if self.warp is None else fixed_points + self.warp.at(fixed_points)
         target = apply_affine(np.linalg.inv(self.affine), moving_points)
         spread = np.linalg.svd(source - source.mean(axis=0), compute_uv=False)

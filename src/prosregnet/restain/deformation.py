@@ -24,6 +24,7 @@ def add_deformation(pair: SlidePair, transform: SlideTransform, progress: Progre
     downsamples = [pair.downsample_for(transform, extent_px) for extent_px in (256, 512, 1024)]
     while downsamples[-1] > pair.finest_downsample(transform):
         downsamples.append(max(downsamples[-1] / 3, pair.finest_downsample(transform)))
+    levels: list[PatchMatches] = []
     for index, downsample in enumerate(downsamples):
         progress(index / len(downsamples), "Fitting the deformation")
         matches = pair.match(transform, downsample, side_px=48 if index < 3 else 96, count=700, overlap=0.6)
@@ -32,32 +33,42 @@ def add_deformation(pair: SlidePair, transform: SlideTransform, progress: Progre
                 continue
             break
         matches = matches.where(matches.is_plausible)
-        targets = matches.centres + matches.offsets
-        wanted = matches.offsets + (transform.warp.at(targets) if transform.warp else 0)
+        so_far = transform.warp.at(matches.centres + matches.offsets) if transform.warp else 0
+        levels.append(replace(matches, offsets=matches.offsets + so_far))
         for stiffening in (1, 10, 100):
-            warp = _fit_field(pair, pair.extent(transform), matches, wanted, _STIFFNESS * stiffening)
+            warp = _fit_field(pair, pair.extent(transform), levels, _STIFFNESS * stiffening)
             if warp.steepest_slope() < _MAX_SLOPE:
                 transform = replace(transform, warp=warp)
                 break
     return transform
 
 
-def _fit_field(pair: SlidePair, extent: float, matches: PatchMatches, wanted: Array, stiffness: float) -> PixelField:
-    """Robust least squares with a bending penalty, on a grid that reaches well past the tissue."""
+def _fit_field(pair: SlidePair, extent: float, levels: list[PatchMatches], stiffness: float) -> PixelField:
+    """Robust least squares with a bending penalty, on a grid that reaches well past the tissue.
+
+    Each level counts by the inverse of its own scatter. Between scans of one section the finest prevails; between
+    serial sections fine detail is no better than coarse, and they are averaged.
+    """
     tissue = pair.fixed.tissue_points
     spacing = max(extent / _NODES_ACROSS, np.ptp(tissue, axis=0).max() / (3 * _NODES_ACROSS))
     margin = 10
     origin = tissue.min(axis=0) - margin * spacing
     columns, rows = (np.ceil(np.ptp(tissue, axis=0) / spacing).astype(int) + 2 * margin + 1).tolist()
-    design = _bilinear_weights((matches.centres - origin) / spacing, columns, rows)
+    design = _bilinear_weights((np.concatenate([level.centres for level in levels]) - origin) / spacing, columns, rows)
+    wanted = np.concatenate([level.offsets for level in levels])
+    level_of = np.repeat(np.arange(len(levels)), [len(level) for level in levels])
     penalty = stiffness * _roughness(columns, rows)
-    trust = matches.scores / np.median(matches.scores)
-    weights = trust
+    trust = np.concatenate([level.scores / np.median(level.scores) for level in levels])
+    scatters = np.array([level.downsample for level in levels])
+    weights = trust * (scatters.min() / scatters[level_of]) ** 2
     for _ in range(3):
         weighted = design.T @ sparse.diags(weights)
         nodes = spsolve((weighted @ design + penalty).tocsc(), weighted @ wanted, permc_spec="MMD_AT_PLUS_A")
         misses = np.linalg.norm(design @ nodes - wanted, axis=1)
-        weights = trust / (1 + (misses / max(3 * np.median(misses), 0.5 * matches.downsample)) ** 2) ** 2
+        scatters = np.array(
+            [max(np.median(misses[level_of == n]), each.downsample / 6) for n, each in enumerate(levels)]
+        )
+        weights = trust * (scatters.min() / scatters[level_of] / (1 + (misses / (3 * scatters[level_of])) ** 2)) ** 2
     fine = cv2.resize(nodes.reshape(rows, columns, 2), None, fx=_UPSAMPLING, fy=_UPSAMPLING)
     fine = cv2.GaussianBlur(fine, (0, 0), _UPSAMPLING / 3)
     # Fade to nothing at the grid's border, beyond which only the affine applies.

@@ -1,0 +1,1 @@
+"""Slide-to-slide alignment: accuracy, the paper's comparisons, and speed."""

@@ -20,7 +20,7 @@ SIZE, SMALL_SIZE = (50_000, 40_000), (1250, 1000)
 TO_SMALL = resized_to_original(SIZE, SMALL_SIZE)
 _MIDDLE = np.divide(SIZE, 2)
 RESTAINED_TO_ORIGINAL = (
-    affine_from(np.eye(2), _MIDDLE + (700.3, -450.6))
+    affine_from(np.eye(2), np.add(_MIDDLE, (700.3, -450.6)))
     @ screen_turn(157)
     @ affine_from(np.diag([-1.04, 1.04]))
     @ affine_from(np.eye(2), -_MIDDLE)

@@ -57,6 +57,33 @@ def test_an_empty_or_truncated_file_is_named(case, name, kept):
     assert name in refusal(path)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"mri": "t2.nii.gz",\n "gland": "gland.nii.gz",\n}', "line 2: there is a trailing comma"),
+        ('{"sections": [{}, ]}', "line 1: there is a trailing comma"),
+        ('{"mri": "t2.nii.gz",\n // the T2\n "gland": "g"}', "line 2: JSON allows no comments"),
+        ('{"mri": "t2.nii.gz"\n "gland": "g"}', "line 2: a comma or a closing bracket is missing"),
+        ('{"mri": "C:\\Users\\t2.nii.gz"}', "single backslash"),
+        ("{“mri”: 1}", "straight double quotes"),
+        ('{"flip": True}', "small letters"),
+        ('{"mri": "t2.nii.gz",', "ends early"),
+        ("", "is empty"),
+        (" \r\n", "is empty"),
+    ],
+)
+def test_a_slip_in_typing_json_is_told_its_cause(tmp_path, text, cause):
+    (tmp_path / "case.json").write_text(text, encoding="utf-8")
+
+    assert cause in refusal(tmp_path / "case.json")
+
+
+def test_a_class_cannot_have_two_roles_by_its_letter_case(case):
+    case.entries["classes"] = {"PIN": "benign", "pin": "cancer"}
+
+    assert '"pin" has two roles' in refusal(case.save())
+
+
 def test_the_command_lists_every_problem_at_once_and_writes_nothing(case, tmp_path):
     case.put_picture("s01.png", np.full((500, 500, 3), 245, np.uint8))
     case.put_picture("s02-cancer.png", np.eye(500, 300, dtype=bool))

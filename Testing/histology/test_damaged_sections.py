@@ -92,7 +92,7 @@ def test_an_absurd_pixel_size_changes_nothing(case, phantom_result, pixel_size_u
     case.sections[0]["pixel_size_um"] = pixel_size_um
     result, section = registered(case)
 
-    assert section.record.pixel_size_um is None
+    assert (section.record.pixel_size_um, section.record.stated_pixel_size_um) == (None, pixel_size_um)
     assert result.record.review == []
     np.testing.assert_allclose(section.transform.affine, phantom_result.sections[1].transform.affine, atol=0.01)
 

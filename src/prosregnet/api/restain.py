@@ -162,7 +162,10 @@ def _record_of(
         patches = [
             CheckedPatch(centre_xy=xy, verdict=v) for xy, v in zip(centres.tolist(), verdicts.tolist(), strict=True)
         ]
-    fixed, moving = (SlideFacts(size=slide.size, pixel_size_um=slide.pixel_size_um) for slide in slides.values())
+    fixed, moving = (
+        SlideFacts(size=slide.size, pixel_size_um=slide.pixel_size_um, stated_pixel_size_um=slide.stated_pixel_size_um)
+        for slide in slides.values()
+    )
     return RestainRecord(
         inputs=inputs,
         method=method,

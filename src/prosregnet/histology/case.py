@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from prosregnet.io.class_names import class_key
 from prosregnet.io.sources import VolumeSource
 
 MAX_SECTIONS = 100
@@ -104,6 +105,14 @@ class Case(_Entry):
     mri_series: dict[str, Source] = {}
     classes: dict[str, Annotated[Role, BeforeValidator(_lowered)]] = {}
     sections: list[Section] = Field(min_length=1, max_length=MAX_SECTIONS)
+
+    @model_validator(mode="after")
+    def _gives_a_class_one_role(self) -> Self:
+        roles: dict[str, Role] = {}
+        for name, role in self.classes.items():
+            if roles.setdefault(class_key(name), role) != role:
+                raise ValueError(f'the class "{name}" has two roles, as letter case is ignored. Keep one')
+        return self
 
     @property
     def section_ids(self) -> list[str]:

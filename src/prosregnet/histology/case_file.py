@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from prosregnet.errors import InputError
 from prosregnet.histology.case import Case, Correction, Section, Stain, without_repeats
 from prosregnet.io.files import staged_file
+from prosregnet.io.json_faults import json_fault
 from prosregnet.io.sources import VolumeSource
 
 _MAX_FILE_BYTES = 10_000_000
@@ -31,8 +32,7 @@ def read_case(path: Path) -> Case:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.") from error
     except json.JSONDecodeError as error:
-        hint = "In a path, write / or a doubled backslash." if "escape" in error.msg else "Mend the file there."
-        raise InputError(f"{path} is not valid JSON at line {error.lineno}: {error.msg}. {hint}") from error
+        raise InputError(f"{path} {json_fault(error)}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}. Mend the file.") from error
     folder = path.absolute().parent

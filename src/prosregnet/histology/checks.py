@@ -1,12 +1,11 @@
 """Reasons for a person to look closer at a registered section."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 import shapely
 
-from prosregnet.geometry.outlines import Region, moved_by
+from prosregnet.geometry.outlines import moved_by
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.preparation import Pair
 
@@ -15,14 +14,7 @@ _MOST_HAUSDORFF_MM = 6.0
 _MOST_RESHAPING = 2.0
 _MOST_LOCAL_AREA_CHANGE = 3.0
 _MOST_LABEL_MISS_MM = 5.0
-_BELIEVABLE_WIDTHS_MM = (15.0, 100.0)
 _PLAUSIBLE_SCALES = (0.65, 1.6)
-
-
-def believed_pixel_size_um(stated_um: float | None, gland: Region) -> float | None:
-    """The stated size, unless no prostate would be as wide as it implies."""
-    width_mm = (stated_um or 0) / 1000 * 2 * math.sqrt(gland.area / math.pi)
-    return stated_um if _BELIEVABLE_WIDTHS_MM[0] <= width_mm <= _BELIEVABLE_WIDTHS_MM[1] else None
 
 
 def fit_reasons(measures: Mapping[str, float]) -> list[str]:

@@ -2,27 +2,53 @@
 
 import math
 
+import cv2
+import numpy as np
 import shapely
+from scipy import ndimage
 
-from prosregnet.geometry.outlines import Region, filled, parts_of
+from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
 
 # Half the width of the seams to close, as fractions of the tissue's size. Wider ones are tried until it is whole.
 _SEAM_RADII = (0.02, 0.04, 0.08)
 _SPECK_FRACTION = 0.02
+_MOST_FRAGMENTS = 200
+"""Tissue in more pieces is speckle, which takes seconds to close as polygons."""
+_MOST_RASTER_SIDE = 1500
 
 
 def close_seams(tissue: Region) -> Region:
     """Tissue with its holes filled and the gaps between its fragments closed."""
-    solid = filled(tissue)
-    size = math.sqrt(solid.area)
-    solid = solid.simplify(0.001 * size)
+    if shapely.get_num_geometries(tissue) > _MOST_FRAGMENTS:
+        solid, size, closing = tissue, math.sqrt(tissue.area), _closed_in_pixels
+    else:
+        solid = filled(tissue)
+        size = math.sqrt(solid.area)
+        solid, closing = solid.simplify(0.001 * size), _closed
     for fraction in _SEAM_RADII:
-        radius = fraction * size
-        # Closing can shave a corner, or drop a sliver of a fragment, so the tissue itself is added back.
-        closed = filled(solid.buffer(radius, quad_segs=6).buffer(-radius, quad_segs=6).union(solid))
+        closed = closing(solid, fraction * size)
         if len(main_pieces(closed)) == 1:
             break
     return closed
+
+
+def _closed(solid: Region, radius: float) -> Region:
+    # Closing can shave a corner, or drop a sliver of a fragment, so the tissue itself is added back.
+    return filled(solid.buffer(radius, quad_segs=6).buffer(-radius, quad_segs=6).union(solid))
+
+
+def _closed_in_pixels(solid: Region, radius: float) -> Region:
+    low, high = np.reshape(solid.bounds, (2, 2)) + np.array([[-2 * radius], [2 * radius]])
+    pixel = max(radius / 10, (high - low).max() / _MOST_RASTER_SIDE)
+    canvas = np.zeros(np.ceil((high - low) / pixel).astype(int)[::-1], np.uint8)
+    rings = shapely.get_exterior_ring(shapely.get_parts(solid))
+    vertices = np.rint((shapely.get_coordinates(rings) - low) / pixel).astype(np.int32)
+    for ring in np.split(vertices, np.cumsum(shapely.get_num_coordinates(rings))[:-1]):
+        cv2.fillPoly(canvas, [ring], 1)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius / pixel) + 1,) * 2)
+    closed = ndimage.binary_fill_holes(cv2.morphologyEx(canvas, cv2.MORPH_CLOSE, disc))
+    return region_of(closed, affine_from(pixel * np.eye(2), low))
 
 
 def main_pieces(region: Region) -> list[Region]:

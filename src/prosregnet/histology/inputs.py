@@ -7,6 +7,7 @@ from prosregnet.errors import Problems
 from prosregnet.histology.case import Case
 from prosregnet.histology.mri_inputs import MriInputs, read_mri
 from prosregnet.histology.section_inputs import SectionInputs, read_section
+from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
 
@@ -24,12 +25,12 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     _check_ids(case.section_ids, problems)
     progress(0, "Reading the MRI")
     mri = read_mri(case, problems)
-    sections, slices = [], []
+    sections, slices, spellings = [], [], Spellings()
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress((number + 1) / (len(case.sections) + 1), f"Reading section {name}")
         slices.append(None)
         with problems.about(f"section {name}"):
-            sections.append(read_section(name, entry, case.classes))
+            sections.append(read_section(name, entry, case.classes, spellings))
         if mri:
             with problems.about(f"section {name}"):
                 slices[-1] = mri.stated_slice(entry)

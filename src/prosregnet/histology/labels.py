@@ -6,6 +6,7 @@ import shapely
 
 from prosregnet.geometry.outlines import Region
 from prosregnet.histology.case import Role
+from prosregnet.io.class_names import class_key
 
 CANCER, GLAND, SAMPLED, URETHRA, LANDMARKS = "cancer", "gland", "sampled", "urethra", "landmarks"
 
@@ -21,15 +22,15 @@ _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
 
 def role_of(name: str, classes: Mapping[str, Role]) -> Role | None:
     roles = {plain: role for role, names in _PLAIN_NAMES.items() for plain in names}
-    roles |= {_key(stated): role for stated, role in classes.items()}
-    return roles.get(_key(name))
+    roles |= {class_key(stated): role for stated, role in classes.items()}
+    return roles.get(class_key(name))
 
 
 def label_name(name: str, role: Role | None) -> str:
     """The label that a class keeps. A class named like one of our own labels, but with another role, stays apart."""
-    if _key(name) in _OWN_LABELS and _key(name) != role:
+    if class_key(name) in _OWN_LABELS and class_key(name) != role:
         return f"{name} ({role or 'class'})"
-    return _key(name) if _key(name) in (*_OWN_LABELS, LANDMARKS) else name
+    return class_key(name) if class_key(name) in (*_OWN_LABELS, LANDMARKS) else name
 
 
 def labels_from(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]) -> dict[str, Region]:
@@ -43,7 +44,3 @@ def labels_from(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]
     return {
         label: regions[0] if len(regions) == 1 else shapely.union_all(regions) for label, regions in members.items()
     }
-
-
-def _key(name: str) -> str:
-    return " ".join(name.casefold().split())

@@ -11,6 +11,7 @@ from prosregnet.geometry.outlines import Region, region_of
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case import Case, Section
 from prosregnet.histology.labels import label_name, role_of
+from prosregnet.io.class_names import Spellings
 from prosregnet.io.sources import Series, read_image, read_mask, read_series
 from prosregnet.io.volumes import Volume
 
@@ -75,11 +76,12 @@ def read_mri(case: Case, problems: Problems) -> MriInputs | None:
         return None
     with problems.about("gland"):
         gland = read_mask(case.gland, t2.grid, t2.frame_of_reference)
+    spellings = Spellings()
     for name, source in case.mri_labels.items():
         with problems.about(f"mri_labels.{name}"):
             mask = read_mask(source, t2.grid, t2.frame_of_reference)
             role = "cancer" if name.casefold() in ("lesion", "lesions") else role_of(name, {})
-            label = role if role in ("cancer", "urethra") else label_name(name, None)
+            label = role if role in ("cancer", "urethra") else label_name(spellings.of(name), None)
             labels[label] = mask | labels.get(label, False)
     for name, source in case.mri_series.items():
         with problems.about(f"mri_series.{name}"):

@@ -18,6 +18,7 @@ from prosregnet.histology.case import MAX_SECTIONS, Case, Section
 from prosregnet.histology.case_file import locate_file
 from prosregnet.histology.labels import CANCER, LANDMARKS, URETHRA
 from prosregnet.io.file_names import distinct_stems
+from prosregnet.io.json_faults import json_fault
 from prosregnet.io.sources import VolumeSource, read_image, read_mask
 
 _VOLUME_ENDING = re.compile(r"\.(nii\.gz|nii|mha|mhd|nrrd)$", re.IGNORECASE)
@@ -128,8 +129,10 @@ def _parse(path: Path, shape: type[Parsed]) -> Parsed:
     except ValidationError as error:
         faults = (f'"{".".join(map(str, each["loc"]))}": {each["msg"]}' for each in error.errors())
         raise InputError(f"{path} is not as RadPathFusion writes it. Mend {'; '.join(faults)}.") from error
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Mend the file there.") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} {json_fault(error)}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.") from error
 
 
 @dataclass

@@ -11,7 +11,7 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.corrections import apply_corrections
 from prosregnet.geometry.outlines import Region, moved_by, region_on_plane
 from prosregnet.geometry.section_transform import SectionTransform
-from prosregnet.histology.checks import believed_pixel_size_um, fit_reasons, stretch_reasons
+from prosregnet.histology.checks import fit_reasons, stretch_reasons
 from prosregnet.histology.inputs import CaseInputs
 from prosregnet.histology.labels import GLAND, SAMPLED, labels_from
 from prosregnet.histology.measures import measure_section
@@ -82,7 +82,6 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
     if estimate.expected_error_mm:
         errors_mm = error_map(_on_plane(estimate.expected_error_mm, pair), outlines[SAMPLED], mri.stack)
         confidence, expected_error_mm = summarise_errors(errors_mm[mri_masks[GLAND] & (errors_mm > 0)])
-    pixel_size_um = believed_pixel_size_um(section.pixel_size_um, section.gland)
     record = SectionRecord(
         id=section.id,
         mri_slice=index,
@@ -95,7 +94,8 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         estimated=placement.estimated,
         flip_confidence=placement.flip_confidence,
         size=section.size,
-        pixel_size_um=pixel_size_um,
+        pixel_size_um=section.pixel_size_um,
+        stated_pixel_size_um=section.stated_pixel_size_um,
         corrections=len(section.entry.corrections),
         confidence=confidence,
         expected_error_mm=expected_error_mm,
@@ -104,7 +104,7 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
             *placement.review,
             *section.review,
             *fit_reasons(measures),
-            *stretch_reasons(transform, pair, pixel_size_um),
+            *stretch_reasons(transform, pair, section.pixel_size_um),
         ],
     )
     return RegisteredSection(section, record, automatic, transform, labels, outlines, errors_mm)

@@ -1,5 +1,6 @@
 """The histology side of a case, read and checked. Regions are in the pixels of the section's file."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +15,14 @@ from prosregnet.histology.case import Role, Section
 from prosregnet.histology.gland_outline import close_seams, main_pieces
 from prosregnet.histology.labels import CANCER, GLAND, labels_from, role_of
 from prosregnet.io.annotations import check_outlines_on_slide, read_annotations
-from prosregnet.io.slides import open_slide, read_mask_image
+from prosregnet.io.class_names import Spellings
+from prosregnet.io.slides import believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.io.tissue import find_tissue
 
 _THUMBNAIL_SIDE = 1024
 _LEAST_GLAND_PIXELS = 400
 _MAX_MASK_VERTICES = 2_000_000
+_BELIEVABLE_WIDTHS_MM = (15.0, 100.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class SectionInputs:
     entry: Section
     size: tuple[int, int]
     thumbnail: Array | None
-    pixel_size_um: float | None
+    stated_pixel_size_um: float | None
     gland: Region
     tissue: Region
     """The gland, and any tissue attached to it."""
@@ -39,14 +42,25 @@ class SectionInputs:
     """Each stain's annotations, still in the pixels of its own slide."""
     review: list[str]
 
+    @property
+    def pixel_size_um(self) -> float | None:
+        """The stated size, unless no scanner has it or no prostate would be as wide as it implies."""
+        stated_um = believable_pixel_size_um(self.stated_pixel_size_um)
+        width_mm = (stated_um or 0) / 1000 * 2 * math.sqrt(self.gland.area / math.pi)
+        return stated_um if _BELIEVABLE_WIDTHS_MM[0] <= width_mm <= _BELIEVABLE_WIDTHS_MM[1] else None
 
-def read_section(name: str, entry: Section, classes: Mapping[str, Role]) -> SectionInputs:
+
+def read_section(
+    name: str, entry: Section, classes: Mapping[str, Role], spellings: Spellings | None = None
+) -> SectionInputs:
+    """`spellings` holds the class names that the case's earlier sections used."""
+    spellings = spellings or Spellings()
     problems = Problems()
-    size, thumbnail, pixel_size_um = None, None, entry.pixel_size_um
+    size, thumbnail, stated_um = None, None, entry.pixel_size_um
     if entry.image:
         with problems.about("image"), open_slide(entry.image) as slide:
             thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
-            size, pixel_size_um = slide.size, pixel_size_um or slide.pixel_size_um
+            size, stated_um = slide.size, stated_um or slide.stated_pixel_size_um
 
     masks: dict[str, Region] = {}
     mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
@@ -60,17 +74,17 @@ def read_section(name: str, entry: Section, classes: Mapping[str, Role]) -> Sect
 
     annotated: dict[str, Region] = {}
     with problems.about("annotations"):
-        annotated = _read_outlines(entry.annotations, size)
+        annotated = _read_outlines(entry.annotations, size, spellings)
     stain_outlines = []
     for number, stain in enumerate(entry.stains, start=1):
         with problems.about(f"stain {number}"), open_slide(stain.image) as slide:
-            stain_outlines.append(_read_outlines(stain.annotations, slide.size))
+            stain_outlines.append(_read_outlines(stain.annotations, slide.size, spellings))
     if entry.stains and not entry.image:
         problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
     problems.raise_any()
     assert size is not None
 
-    drawn = [*((label, masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
+    drawn = [*((spellings.of(label), masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
     found = shapely.MultiPolygon()
     if thumbnail is not None:
         found = filled(region_of(find_tissue(thumbnail), resized_to_original(thumbnail.shape[1::-1], size)))
@@ -95,7 +109,7 @@ def read_section(name: str, entry: Section, classes: Mapping[str, Role]) -> Sect
         review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
     tissue = shapely.union_all([gland, *attached])
     return SectionInputs(
-        name, entry, size, thumbnail, pixel_size_um, gland, tissue, masks.get("exclude"), drawn, stain_outlines, review
+        name, entry, size, thumbnail, stated_um, gland, tissue, masks.get("exclude"), drawn, stain_outlines, review
     )
 
 
@@ -119,10 +133,10 @@ def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Regio
     return region_of(mask, resized_to_original(mask_size, size))
 
 
-def _read_outlines(path: Path | None, slide_size: tuple[int, int] | None) -> dict[str, Region]:
+def _read_outlines(path: Path | None, slide_size: tuple[int, int] | None, spellings: Spellings) -> dict[str, Region]:
     if path is None:
         return {}
     outlines = read_annotations(path)
     if slide_size:
         check_outlines_on_slide(outlines, slide_size, path)
-    return outlines
+    return {spellings.of(name): outline for name, outline in outlines.items()}

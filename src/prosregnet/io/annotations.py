@@ -20,6 +20,7 @@ from prosregnet.io.annotation_formats.shapes import (
     union_of,
 )
 from prosregnet.io.annotation_formats.xml_outlines import parse_asap, parse_imagescope
+from prosregnet.io.class_names import Spellings
 from prosregnet.io.palette import label_colours
 
 __all__ = [
@@ -52,9 +53,10 @@ def read_annotations(path: Path | str) -> dict[str, Outline]:
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
         raise InputError(f"{path}: it is damaged, or is not {_FORMATS} ({error}). Export it again.") from error
     by_class: dict[str, list[Outline]] = defaultdict(list)
+    spellings = Spellings()
     for name, shape in shapes:
         if not shape.is_empty:
-            by_class[name.strip() or UNCLASSIFIED].append(shape)
+            by_class[spellings.of(name.strip() or UNCLASSIFIED)].append(shape)
     return {name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}
 
 

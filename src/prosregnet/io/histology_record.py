@@ -32,6 +32,8 @@ class SectionRecord(BaseModel):
     """The estimated probability that `flip` is right, whoever chose it."""
     size: tuple[int, int]
     pixel_size_um: float | None = None
+    """None where none is stated, or the stated one is not believed."""
+    stated_pixel_size_um: float | None = None
     corrections: int = 0
     confidence: float | None = None
     """The expected share of the gland that lands within 3 mm of its true place."""

@@ -23,6 +23,8 @@ PREVIEWS_FOLDER = "previews"
 class SlideFacts(BaseModel):
     size: tuple[int, int]
     pixel_size_um: float | None
+    """None where none is stated, or the stated one is not believed."""
+    stated_pixel_size_um: float | None
 
 
 class CheckedPatch(BaseModel):

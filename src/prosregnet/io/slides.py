@@ -16,7 +16,7 @@ from prosregnet.io.mask_images import read_mask_image
 from prosregnet.io.slide_sources.opening import open_source, reporting_damage
 from prosregnet.io.slide_sources.source import Box, Level, Rgb, to_rgb
 
-__all__ = ["WHITE", "Colour", "Rgb", "Slide", "open_slide", "read_mask_image"]
+__all__ = ["WHITE", "Colour", "Rgb", "Slide", "believable_pixel_size_um", "open_slide", "read_mask_image"]
 
 Colour = tuple[int, int, int]
 WHITE: Colour = (255, 255, 255)
@@ -25,6 +25,11 @@ BELIEVABLE_PIXEL_SIZES_UM = (0.05, 80.0)
 """From an oil objective to a flatbed scan; 72, 96 and 300 dpi are software defaults."""
 _BAND_PIXELS = 8_000_000
 _MAX_REMAP_SIDE = 32_000  # OpenCV keeps coordinates in 16 bits.
+
+
+def believable_pixel_size_um(stated_um: float | None) -> float | None:
+    smallest, largest = BELIEVABLE_PIXEL_SIZES_UM
+    return stated_um if stated_um and smallest <= stated_um <= largest else None
 
 
 def open_slide(path: Path | str) -> "Slide":
@@ -60,9 +65,11 @@ class Slide:
     @property
     def pixel_size_um(self) -> float | None:
         """None where the file states none, or one that cannot be true."""
-        stated = self._source.stated_pixel_size_um
-        smallest, largest = BELIEVABLE_PIXEL_SIZES_UM
-        return stated if stated and smallest <= stated <= largest else None
+        return believable_pixel_size_um(self.stated_pixel_size_um)
+
+    @property
+    def stated_pixel_size_um(self) -> float | None:
+        return self._source.stated_pixel_size_um
 
     @cached_property
     def background(self) -> Colour:

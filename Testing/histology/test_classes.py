@@ -1,0 +1,31 @@
+import pytest
+import shapely
+
+from prosregnet.histology.case_file import read_case
+from prosregnet.histology.inputs import read_inputs
+from prosregnet.histology.labels import labels_from
+from prosregnet.io.annotations import write_qupath_geojson
+from support.cases import CaseCopy
+
+
+def square(left):
+    return shapely.box(left, 240, left + 10, 250)
+
+
+def test_classes_that_differ_only_in_letter_case_or_spacing_are_one_label_in_all_sections(phantom, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case", slice(2))
+    drawn = [
+        {"Gleason 4": square(200), "gleason 4": square(220), "Gleason 3": square(240)},
+        {"GLEASON  4": square(200)},
+    ]
+    for section, outlines in zip(case.sections, drawn, strict=True):
+        section |= {"labels": {}, "annotations": f"{section['id']}.geojson"}
+        write_qupath_geojson(case.folder / section["annotations"], outlines)
+    case.entries["classes"] = {"gleason 4": "cancer", "Gleason 3": "cancer"}
+    inputs = read_inputs(read_case(case.save()))
+    first, second = (labels_from(section.drawn, inputs.case.classes) for section in inputs.sections)
+
+    assert {name: region.area for name, region in first.items()} == pytest.approx(
+        {"Gleason 4": 200, "Gleason 3": 100, "cancer": 300}
+    )
+    assert set(second) == {"Gleason 4", "cancer"}

@@ -17,6 +17,7 @@ from prosregnet.restain.start import Evidence, find_start, settle_given_start, w
 from prosregnet.restain.views import SlideView
 
 _TOP_LEVEL_EXTENTS_PX = (384, 768, 1536)
+_LEAST_AGREEMENT = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def align_slides(
         from prosregnet.restain.deformation import add_deformation
 
         transform = add_deformation(pair, transform, lambda done, message: progress(0.7 + 0.25 * done, message))
-    return _judged(pair, transform, rival)
+    alignment = _judged(pair, transform, rival)
+    # Glands resemble each other, so among many guesses a few patches can agree; refining then gains no more.
+    if start is None and alignment.evidence and alignment.evidence.share < _LEAST_AGREEMENT:
+        return Alignment(SlideTransform(), [checks.unrelated_reason(alignment.evidence)])
+    return alignment
 
 
 def with_polarity(pair: SlidePair, transform: SlideTransform) -> SlidePair:
@@ -121,8 +126,8 @@ def _judged(pair: SlidePair, transform: SlideTransform, rival: Evidence | None) 
             break
         finest = matches
     if evidence.is_beyond_chance:
-        residuals = finest.distances[finest.is_distinct]
-        measures |= {"median_residual_px": float(np.median(residuals)), "checked_at_downsample": finest.downsample}
+        measures["median_residual_px"] = float(np.median(finest.distances[finest.is_distinct]))
         if pixel_size_um := pair.fixed.slide.pixel_size_um:
             measures["median_residual_um"] = measures["median_residual_px"] * pixel_size_um
+        measures["checked_at_downsample"] = finest.downsample
     return Alignment(transform, checks.doubts(pair, evidence, rival), evidence, measures)

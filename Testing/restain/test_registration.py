@@ -1,0 +1,141 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from prosregnet.geometry.affine import affine_from, apply_affine
+from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.slides import open_slide
+from prosregnet.phantoms.restaining import placement, rescanned, restained
+from prosregnet.restain.registration import align_slides
+from support.slide_pairs import POINTS, SIZE, bent, saved, section, unbend
+
+
+def align_files(fixed, moving, **options):
+    with open_slide(fixed) as first, open_slide(moving) as second:
+        return align_slides(first, second, **options)
+
+
+@pytest.fixture
+def align(tmp_path):
+    def align_to_he(moving, fixed=None, **options):
+        fixed = section()[0] if fixed is None else fixed
+        return align_files(saved(tmp_path / "fixed.png", fixed), saved(tmp_path / "moving.png", moving), **options)
+
+    return align_to_he
+
+
+def median_error_px(alignment, fixed_points, moving_points):
+    return np.median(np.linalg.norm(alignment.transform.moving_to_fixed(moving_points) - fixed_points, axis=1))
+
+
+@pytest.mark.parametrize(
+    ("stain", "angle_deg", "scale", "mirrored"),
+    [
+        ("ihc", 0.4, 1.0, False),
+        ("ihc", 180, 1.0, True),
+        ("haematoxylin", 251, 0.55, False),
+        ("fluorescence", 77, 1.6, True),
+    ],
+)
+def test_any_angle_scale_side_and_stain_is_found(align, stain, angle_deg, scale, mirrored):
+    matrix, size = placement(SIZE, angle_deg, scale, mirrored=mirrored)
+    picture = restained(section()[0], stain, np.random.default_rng(0))
+    alignment = align(rescanned(picture, matrix, size, on_black=stain == "fluorescence"))
+
+    assert alignment.review == []
+    assert alignment.transform.mirrored == mirrored
+    assert median_error_px(alignment, POINTS, apply_affine(matrix, POINTS)) < 0.3
+
+
+@pytest.mark.parametrize("matcher", ["ecc", "sift", "sift-enhanced"])
+def test_the_other_matchers_align_too(align, matcher):
+    matrix, size = placement(SIZE, 33)
+    alignment = align(rescanned(section()[1], matrix, size), matcher=matcher)
+
+    assert median_error_px(alignment, POINTS, apply_affine(matrix, POINTS)) < 0.5
+
+
+def test_a_scan_of_part_of_the_section_is_found(align):
+    alignment = align(section()[1][100:500, 300:750])
+
+    assert alignment.review == []
+    assert median_error_px(alignment, POINTS, POINTS - (300, 100)) < 0.5
+
+
+def test_a_bent_section_needs_the_deformation_and_says_so(align):
+    affine, deformable = (align(bent(section()[1]), deformable=deformable) for deformable in (False, True))
+
+    assert "Try the deformable alignment" in " ".join(affine.review)
+    assert deformable.review == []
+    assert (
+        median_error_px(deformable, unbend(POINTS), POINTS) < 0.6 < 3 < median_error_px(affine, unbend(POINTS), POINTS)
+    )
+    assert deformable.transform.warp.steepest_slope() < 1
+
+
+def test_another_patients_section_is_not_aligned(align):
+    alignment = align(section(seed=1)[1])
+
+    assert alignment.evidence is None
+    assert "different tissue" in alignment.review[0]
+
+
+@pytest.mark.parametrize("shade", [0, 128, 243])
+def test_a_blank_slide_is_not_aligned(align, shade):
+    noise = np.random.default_rng(0).normal(shade, 1.5, (600, 800, 3))
+    alignment = align(np.clip(noise, 0, 255).astype(np.uint8))
+
+    assert alignment.evidence is None
+    assert "No tissue was found on the moving slide" in alignment.review[0]
+
+
+def test_tissue_that_fits_both_ways_round_is_flagged(align):
+    he, ihc = (np.hstack([picture[:, :400], picture[:, 399::-1]]) for picture in section()[:2])
+
+    assert "The mirror image fits too" in " ".join(align(ihc, he).review)
+
+
+def test_pen_marks_on_one_slide_do_not_move_it(align):
+    matrix, size = placement(SIZE, 290)
+    marked = cv2.ellipse(section()[1].copy(), (480, 330), (170, 130), 0, 0, 360, (20, 110, 60), 14)
+    alignment = align(rescanned(marked, matrix, size))
+
+    assert median_error_px(alignment, POINTS, apply_affine(matrix, POINTS)) < 0.3
+
+
+def test_a_rough_start_is_refined_or_if_kept_is_doubted(align):
+    start = SlideTransform(affine_from(np.eye(2), (14, -9)))
+    refined, kept = (align(section()[1], start=start, refine=refine) for refine in (True, False))
+
+    assert median_error_px(refined, POINTS, POINTS) < 0.3
+    assert kept.transform is start
+    assert kept.review
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"), [("restain-bladder", "dapi.png"), ("four-scanners", "nanozoomer-s210.ndpi")]
+)
+def test_real_scans_agree_with_their_reference(real_data, folder, name):
+    folder = real_data / "slides" / "pairs" / folder
+    reference = json.loads((folder / "reference-affine.json").read_text())
+    alignment = align_files(folder / reference["fixed"], folder / name)
+    with open_slide(folder / name) as slide:
+        points = POINTS / SIZE * slide.size
+
+    assert alignment.review == []
+    assert (
+        median_error_px(
+            alignment, apply_affine(np.array([*reference["moving_to_fixed"][name], [0, 0, 1]]), points), points
+        )
+        < 2
+    )
+
+
+def test_real_serial_sections_align_better_than_any_affine(real_data):
+    folder = real_data / "slides" / "pairs" / "rat-kidney"
+    alignment = align_files(folder / "he.jpg", folder / "pancytokeratin.jpg", deformable=True)
+    landmarks = (np.loadtxt(folder / name, delimiter=",", skiprows=1) for name in ("he.csv", "pancytokeratin.csv"))
+
+    assert median_error_px(alignment, *landmarks) <= 3.3

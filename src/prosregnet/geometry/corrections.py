@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
+from scipy.interpolate import RectBivariateSpline
 from scipy.spatial.distance import cdist
 
 from prosregnet.errors import InputError
@@ -13,9 +14,11 @@ from prosregnet.geometry.fields import Field, edge_fade
 from prosregnet.geometry.outlines import Region, moved_by, trace
 from prosregnet.geometry.section_transform import SectionTransform
 
-REACH_MM = 25.0
+REACH_MM = 30.0
 """No tissue farther than this from a correction, or from the outline beside it, moves."""
 
+# Part of any miss is peculiar to its spot, or to the click, and must not be passed on to distant tissue.
+_NEAR_MM, _NEAR_SHARE = 8.0, 0.12
 _ANCHORS = 64
 _ON_OUTLINE_MM = 1.0
 _LEAST_AREA_KEPT = 0.05
@@ -62,9 +65,10 @@ def _anchors(automatic: SectionTransform, gland: Region, section_xy: Array, land
     """Points of the outline that hold still."""
     anchors = automatic.section_to_plane(trace(gland, _ANCHORS)[0])
     to_mm = np.linalg.inv(automatic.affine)
-    core = moved_by(to_mm, gland).buffer(-_ON_OUTLINE_MM)
-    ends = (apply_affine(to_mm, section_xy), automatic.field.move(wanted))
-    on_outline = ~(shapely.contains_xy(core, *ends[0].T) & shapely.contains_xy(core, *ends[1].T))
+    gland_mm = moved_by(to_mm, gland)
+    ends = shapely.points([apply_affine(to_mm, section_xy), automatic.field.move(wanted)])
+    is_deep = shapely.contains(gland_mm, ends) & (shapely.distance(gland_mm.boundary, ends) > _ON_OUTLINE_MM)
+    on_outline = ~is_deep.all(axis=0)
     freed_mm = np.minimum(4 + 2 * np.linalg.norm(landed - wanted, axis=1), REACH_MM / 2) * on_outline
     held: Array = anchors[(np.minimum(cdist(anchors, landed), cdist(anchors, wanted)) >= freed_mm).all(axis=1)]
     return held
@@ -72,18 +76,26 @@ def _anchors(automatic: SectionTransform, gland: Region, section_xy: Array, land
 
 def _bend(lattice: Field, centres: Array, shifts: Array, fade: Array) -> Field:
     """A field with these shifts at the centres. Taken in several short steps, it folds less readily than in one."""
-    nodes = lattice.nodes_mm
-    moved = nodes.copy()
+    rows, columns = (np.arange(count) * lattice.spacing_mm for count in lattice.shifts_mm.shape[:2])
+    # It is smooth, so every other node will do.
+    coarse = lattice.nodes_mm[::2, ::2]
+    moved = coarse.copy()
     for step in range(_STEPS):
         here = centres + shifts * step / _STEPS
         weights = np.linalg.solve(_kernel(here, here) + 1e-6 * np.eye(len(here)), shifts / _STEPS)
-        moved += fade * (_kernel(moved.reshape(-1, 2), here) @ weights).reshape(nodes.shape)
-    return replace(lattice, shifts_mm=moved - nodes)
+        for row, row_fade in zip(moved, fade[::2, ::2], strict=True):  # A row at a time stays in the cache.
+            row += row_fade * (_kernel(row, here) @ weights)
+    splines = [RectBivariateSpline(rows[::2], columns[::2], each) for each in np.moveaxis(moved - coarse, -1, 0)]
+    return replace(lattice, shifts_mm=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 
 def _kernel(points: Array, centres: Array) -> Array:
-    """Wendland's function, which is smooth and ends at `REACH_MM`."""
-    near = 1 - cdist(points / REACH_MM, centres / REACH_MM)
-    np.maximum(near, 0, out=near)
+    distances_mm = cdist(points, centres)
+    return (1 - _NEAR_SHARE) * _wendland(distances_mm / REACH_MM) + _NEAR_SHARE * _wendland(distances_mm / _NEAR_MM)
+
+
+def _wendland(distances: Array) -> Array:
+    """Falls smoothly from 1 at 0 to nothing at 1."""
+    near = np.maximum(1 - distances, 0)
     values: Array = np.square(np.square(near)) * (5 - 4 * near)
     return values

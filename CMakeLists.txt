@@ -2,12 +2,12 @@ cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
 
 project(ProsRegNet)
 
-# The addresses under example.org stand in for the public repository: see docs/publishing.md.
+# The addresses under example.org stand in for the public repository: see docs/slicer.md.
 set(EXTENSION_HOMEPAGE "https://example.org/SlicerProsRegNet")
 set(EXTENSION_CONTRIBUTORS "The ProsRegNet project")
 set(EXTENSION_DESCRIPTION "Prostate image registration: histology with its cancer outlines onto MRI, MR to ultrasound, and re-stained slides, with manual correction and tumour-board review. For research use only.")
 set(EXTENSION_ICONURL "https://example.org/SlicerProsRegNet/Resources/ProsRegNet.png")
-set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerProsRegNet/Resources/Screenshots/histology-views.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerProsRegNet/docs/images/overview.jpg")
 set(EXTENSION_DEPENDS "PyTorch")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
 

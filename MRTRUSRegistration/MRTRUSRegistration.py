@@ -13,6 +13,7 @@ from prosregnet.panels import module  # noqa: E402
 
 class MRTRUSRegistration(module.Module):
     title = "MR to Ultrasound Registration"
+    layout_ids = range(7320, 7330)
     help_text = (
         "Aligns a 3D transrectal ultrasound to the T2 MR for fusion biopsy, and estimates the error of any pose live. "
         "Choose the two scans and press Register, or press Demo to load a generated pair."

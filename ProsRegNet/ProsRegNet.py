@@ -13,6 +13,7 @@ from prosregnet.panels import module  # noqa: E402
 
 class ProsRegNet(module.Module):
     title = "ProsRegNet"
+    layout_ids = range(7310, 7320)
     help_text = (
         "Maps prostatectomy sections, with their cancer outlines, onto the T2 MRI. "
         "Work down the panel, or press Demo to try it on a generated case."

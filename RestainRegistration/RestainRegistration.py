@@ -13,6 +13,7 @@ from prosregnet.panels import module  # noqa: E402
 
 class RestainRegistration(module.Module):
     title = "Restain Registration"
+    layout_ids = range(7330, 7340)
     help_text = (
         "Aligns a re-stained slide, another scan or a serial section to a slide, and carries outlines between them. "
         "Choose two slides and press Align, or press Demo to try it on a generated pair."

@@ -13,6 +13,7 @@ from prosregnet.panels import module  # noqa: E402
 
 class TumorBoardReview(module.Module):
     title = "Tumor Board Review"
+    layout_ids = range(7340, 7350)
     help_text = (
         "Shows registered cases side by side: T2, ADC, histology and their overlay, with each lesion's finding. "
         "Add result folders to the worklist, or press Demo to try it on a generated case."

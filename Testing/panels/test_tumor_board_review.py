@@ -19,7 +19,7 @@ from prosregnet.scene.review import panes
 from prosregnet.scene.views import SliceView
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
 from support.pythonqt import unwrap
-from support.rig import Rig, wait_until
+from support.rig import Rig, column, wait_until, words_in
 
 
 @pytest.fixture
@@ -48,20 +48,11 @@ def click_row(table, row):
     wait_until(lambda: True)
 
 
-def column(table, index):
-    return [table.item(row, index).text() for row in range(table.rowCount)]
-
-
 def show_section(rig, section_id):
     for _ in range(4):
         rig.click(rig.ui.previousSliceButton)
     while section_id not in rig.ui.sliceLabel.text:
         rig.click(rig.ui.nextSliceButton)
-
-
-def words_in(pane):
-    props = SliceView(pane).widget.sliceView().renderWindow().GetRenderers().GetFirstRenderer().GetViewProps()
-    return [prop.GetInput() for prop in props if prop.IsA("vtkTextActor") and prop.GetVisibility()]
 
 
 def zoom_by_hand(pane, span_mm):

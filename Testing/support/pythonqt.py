@@ -49,6 +49,8 @@ def _method(function):
 
 
 def _has_property(real, name):
+    if isinstance(real, QtCore.QTimer) and name == "singleShot":
+        return False
     return isinstance(real, QtCore.QObject) and real.metaObject().indexOfProperty(name) >= 0
 
 

@@ -9,7 +9,7 @@ Import this before anything of `prosregnet.scene` or `prosregnet.panels`.
 
 import sys
 import time
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import slicer
 from PIL import Image
@@ -33,6 +33,17 @@ def wait_until(condition, seconds=300):
         time.sleep(0.001)
 
 
+def column(table, index):
+    return [table.item(row, index).text() for row in range(table.rowCount)]
+
+
+def words_in(pane):
+    """The text over a slice view: its two side letters, then its caption."""
+    window = slicer_app.layout_manager.sliceWidget(pane.tag).sliceView().renderWindow()
+    props = window.GetRenderers().GetFirstRenderer().GetViewProps()
+    return [prop.GetInput() for prop in props if prop.IsA("vtkTextActor") and prop.GetVisibility()]
+
+
 def load_module_file(name):
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
@@ -52,6 +63,7 @@ class Rig:
         if name not in slicer_app.widgets:
             parent = qt.QWidget()
             parent.setLayout(qt.QVBoxLayout())
+            getattr(load_module_file(name), name)(SimpleNamespace())
             slicer_app.widgets[name] = getattr(load_module_file(name), f"{name}Widget")(parent)
             slicer_app.widgets[name].setup()
             parent.show()
@@ -135,7 +147,8 @@ class Rig:
 
     def save_panel(self, path, width=470):
         parent = self.widget.parent
-        for _ in range(2):  # Wrapped labels know their height only once they have a width.
-            parent.resize(width, max(parent.heightForWidth(width), parent.minimumSizeHint.height()))
+        for _ in range(3):  # Wrapped labels know their height only once they have a width.
             application.processEvents()
+            parent.resize(width, max(parent.heightForWidth(width), parent.minimumSizeHint.height()))
+        application.processEvents()
         assert parent.grab().save(str(path))

@@ -35,7 +35,7 @@ widgets = {}
 
 class ScriptedLoadableModule:
     def __init__(self, parent):
-        self.parent = parent
+        self.parent, self.moduleName = parent, type(self).__name__
 
 
 class ScriptedLoadableModuleWidget:
@@ -142,7 +142,9 @@ slicer.util.mainWindow = lambda: None
 slicer.util.confirmOkCancelDisplay = _answer
 slicer.util.selectModule = _select_module
 slicer.util.getModuleWidget = widgets.__getitem__
-widgets["SegmentEditor"] = SimpleNamespace(editor=SegmentEditor(), enter=lambda: None, exit=lambda: None)
+widgets["SegmentEditor"] = SimpleNamespace(
+    editor=SegmentEditor(), selectParameterNode=lambda: None, enter=lambda: None, exit=lambda: None
+)
 _add_module("packaging", pip_check=_is_installed)
 _add_module(
     "ScriptedLoadableModule",
@@ -152,4 +154,4 @@ _add_module(
 )
 # VTK prints an exception raised in an observer, and goes on.
 sys.excepthook = lambda kind, error, trace: (pythonqt.slot_errors.append(error), sys.__excepthook__(kind, error, trace))
-vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_WARNING)
+vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_ERROR)

@@ -141,6 +141,8 @@ class qMRMLSegmentSelectorWidget(QtWidgets.QWidget):
     def _refresh(self, wanted):
         segments = self.currentNode().GetSegmentation() if self.currentNode() else None
         items = [(segments.GetSegment(key).GetName(), key) for key in segments.GetSegmentIDs()] if segments else []
+        if wanted and items and wanted not in segments.GetSegmentIDs():
+            wanted = items[0][1]  # Like the real one, it moves on to the first segment.
         _fill(self._combo, [("None", "")] * self.noneEnabled + items, wanted)
         self._announce()
 

@@ -14,6 +14,12 @@ def key_title(key: str) -> str:
     return title[:1].upper() + title[1:] + unit
 
 
+def measures_line(measures: dict[str, float]) -> str:
+    """Running text that wraps only between measures."""
+    each = (f"{key_title(key)} {figure(value)}" for key, value in measures.items())
+    return " · ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in each)
+
+
 def figure(value: float | None) -> str:
     if value is None:
         return "–"

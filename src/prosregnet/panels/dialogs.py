@@ -5,6 +5,9 @@ from pathlib import Path
 import qt
 import slicer
 
+SLIDE_FILES = "Slides and pictures (*.svs *.ndpi *.mrxs *.scn *.tif *.tiff *.dcm *.png *.jpg *.jpeg);;All files (*)"
+ANNOTATION_FILES = "QuPath, ImageScope or ASAP outlines (*.geojson *.json *.xml);;All files (*)"
+
 
 def ask_file(title: str, kinds: str) -> Path | None:
     """`kinds` is a Qt filter, such as `"Case files (*.json)"`."""
@@ -27,7 +30,7 @@ def confirm(question: str) -> bool:
     return bool(slicer.util.confirmOkCancelDisplay(question))
 
 
-def open_in_browser(page: Path) -> None:
+def open_in_browser(page: Path | str) -> None:
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class Module(ScriptedLoadableModule):  # type: ignore[misc]
     title: str
     help_text: str
+    layout_ids: range
 
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
@@ -30,6 +31,13 @@ class Module(ScriptedLoadableModule):  # type: ignore[misc]
         parent.contributors = ["The ProsRegNet project"]
         parent.helpText = self.help_text
         parent.acknowledgementText = "For research use only. This is not a medical device."
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._claim))
+
+    def _claim(self) -> None:
+        """A saved scene names its layout but does not describe it, so its views stay blank until the module opens."""
+        manager = slicer.app.layoutManager()
+        if manager and manager.layout in self.layout_ids:
+            slicer.util.selectModule(self.moduleName)
 
 
 class ModuleWidget(ScriptedLoadableModuleWidget):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Small chores on Qt's own widgets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
 
 import qt
@@ -8,11 +9,32 @@ import qt
 from prosregnet.geometry.affine import Array
 
 
+def say(label: Any, text: str) -> None:
+    """A label with nothing to say takes no room."""
+    label.text, label.visible = text, bool(text)
+
+
+def legend_html(colours: Mapping[str, str]) -> str:
+    return " &nbsp; ".join(
+        f'<span style="color: {escape(colour)}">■</span>&nbsp;{escape(name)}' for name, colour in colours.items()
+    )
+
+
 def set_items(combo: Any, texts: Sequence[str]) -> None:
     """Fill a combo box. If it holds these already, the user's choice stays."""
     if [combo.itemText(index) for index in range(combo.count)] != list(texts):
         combo.clear()
         combo.addItems(list(texts))
+
+
+def fill_table(table: Any, rows: Sequence[Sequence[str]]) -> None:
+    table.rowCount = len(rows)
+    for row, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            # Replacing an item while Qt reports a click on it would free it too soon.
+            if table.item(row, column) is None:
+                table.setItem(row, column, qt.QTableWidgetItem())
+            table.item(row, column).setText(text)
 
 
 def fit_height(table: Any, most_rows: int) -> None:

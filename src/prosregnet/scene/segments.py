@@ -72,7 +72,7 @@ def set_segment(node: Node, segment_id: str, mask: Volume, colour: Sequence[floa
     segmentation.SeparateSegmentLabelmap(segment_id)
     segment.SetLabelValue(1)
     segment.GetRepresentation(_LABELMAP).DeepCopy(labelmap)
-    segment.GetRepresentation(_LABELMAP).Modified()
+    _announce(segment)
 
 
 @contextmanager
@@ -91,7 +91,7 @@ def editing(node: Node, segment_id: str, grid: VolumeGrid) -> Iterator[Array]:
         labelmap = segmentation.GetSegment(segment_id).GetRepresentation(_LABELMAP)
     yield vtk_to_numpy(labelmap.GetPointData().GetScalars()).reshape(grid.shape)
     labelmap.GetPointData().GetScalars().Modified()
-    labelmap.Modified()
+    _announce(segmentation.GetSegment(segment_id))
 
 
 def modified_time(node: Node, segment_id: str) -> int:
@@ -109,14 +109,22 @@ def show_outlines(node: Node, *, fill: float = 0.0, width_px: int = 2) -> None:
 
 def open_segment_editor(node: Node, source_volume: Node, segment_id: str = "") -> None:
     node.SetReferenceImageGeometryParameterFromVolumeNode(source_volume)
-    slicer.util.selectModule("SegmentEditor")
-    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    # Entered with nothing chosen, it would take the scene's first segmentation and put any volume into the views.
+    module = slicer.util.getModuleWidget("SegmentEditor")
+    module.selectParameterNode()
+    editor = module.editor
     editor.setSegmentationNode(node)
     editor.setSourceVolumeNode(source_volume)
     # The gland holds its lesions, so painting one segment must not erase another.
     editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
     if segment_id:
         editor.setCurrentSegmentID(segment_id)
+    slicer.util.selectModule("SegmentEditor")
+
+
+def _announce(segment: Any) -> None:
+    segment.GetRepresentation(_LABELMAP).Modified()
+    segment.Modified()  # The views listen only for this.
 
 
 def _labelmap_on(grid: VolumeGrid) -> Any:

@@ -29,12 +29,19 @@ class Pane:
 
 
 def show_layout(layout_id: int, rows: Sequence[Sequence[Pane]]) -> None:
-    """Switch to a grid of views. Each arrangement needs an id of its own, above 100."""
+    """Switch to a grid of views. Each arrangement needs an id of its own, among its module's `layout_ids`."""
     manager = slicer.app.layoutManager()
     layouts = manager.layoutLogic().GetLayoutNode()
     if not layouts.IsLayoutDescription(layout_id):
         layouts.AddLayoutDescription(layout_id, _layout_xml(rows))
     manager.setLayout(layout_id)
+    for panes in rows:
+        for pane in panes:
+            view_node(pane).Modified()  # After a scene is loaded, a view draws its segments only once it changes.
+
+
+def layout_on_screen() -> int:
+    return int(slicer.app.layoutManager().layout)
 
 
 def _layout_xml(rows: Sequence[Sequence[Pane]]) -> str:
@@ -127,7 +134,8 @@ class SliceView:
         if right_lps is not None and down_lps is not None:
             right, up = ras_from_lps(right_lps), -ras_from_lps(down_lps)
             normal = np.cross(right, up)
-            axes = np.column_stack([right, np.cross(normal, right), normal])
+            # The third axis runs towards the head, as in Slicer's own axial view, so that scrolling feels the same.
+            axes = np.column_stack([right, np.cross(normal, right), normal if normal[2] >= 0 else -normal])
             slice_to_ras[:3, :3] = axes / np.linalg.norm(axes, axis=0)
         slice_to_ras[:3, 3] = ras_from_lps(centre_lps)
         with slicer.util.NodeModify(self.node):

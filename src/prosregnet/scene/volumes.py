@@ -76,6 +76,12 @@ def picture_volume(picture: Array, pixel_to_lps: Array) -> Volume:
     return Volume(picture[None], VolumeGrid((picture.shape[1], picture.shape[0], 1), pixel_to_lps))
 
 
+def clear_where_black(rgb: Array) -> Array:
+    """As RGBA, so that the MRI shows undimmed around a section. Slicer's threshold does nothing to a colour volume."""
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    return np.concatenate([rgb, np.where(red | green | blue, np.uint8(255), np.uint8(0))[..., None]], axis=-1)
+
+
 def _storable(array: Array) -> Array:
     if array.dtype == bool:
         return array.astype(np.uint8)

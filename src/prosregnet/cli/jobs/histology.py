@@ -24,6 +24,7 @@ from prosregnet.geometry.outlines import region_of
 from prosregnet.histology.case import Case
 from prosregnet.histology.case_file import write_case
 from prosregnet.io.annotations import read_annotations, write_qupath_geojson
+from prosregnet.io.class_names import class_key
 from prosregnet.io.files import staged_file
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.results import staged_result
@@ -119,7 +120,10 @@ def _on_disk(case: Answer, files: list[Answer]) -> Case:
 
 def _write_edited_annotations(file: Answer, path: Path) -> None:
     """The classes that no one touched keep their full precision."""
-    outlines = read_annotations(file["annotations"])
+    edited = {class_key(name) for name in file["edited"]}
+    outlines = {
+        name: each for name, each in read_annotations(file["annotations"]).items() if class_key(name) not in edited
+    }
     for name, mask in file["edited"].items():
         outlines[name] = region_of(mask, resized_to_original(mask.shape[::-1], file["size"]))
     write_qupath_geojson(path, {name: shape for name, shape in outlines.items() if not shape.is_empty})

@@ -15,6 +15,7 @@ from prosregnet.histology.case_file import read_case
 from prosregnet.histology.mri_inputs import read_mri
 from prosregnet.histology.radpathfusion import import_study
 from prosregnet.histology.section_inputs import read_section
+from prosregnet.io.class_names import Spellings
 from prosregnet.io.dicom_frames import read_frames
 from prosregnet.io.dicom_images import list_series
 from prosregnet.io.segmentations import read_segments
@@ -133,7 +134,7 @@ def _t2_answer(t2: Volume) -> Answer:
 
 def _read_section(entry: Section, classes: Answer) -> Answer:
     try:
-        section = read_section(str(entry.id), entry, classes)
+        section = read_section(str(entry.id), entry, classes, Spellings())
     except InputError:
         if not entry.image or any((entry.mask, entry.annotations, entry.exclude, entry.labels, entry.stains)):
             raise

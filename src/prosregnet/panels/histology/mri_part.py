@@ -4,7 +4,7 @@ from functools import partial
 
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
-from prosregnet.panels.widgets import set_items
+from prosregnet.panels.widgets import say, set_items
 from prosregnet.scene.histology.mri_nodes import SLOT_TITLES, is_mask
 from prosregnet.scene.histology.mri_presenter import MriPresenter
 from prosregnet.scene.histology.session import Session
@@ -47,7 +47,7 @@ class MriPart:
         if self._presenter.choices:
             ui.mriStep.collapsed = False
         carried = [chosen.name for slot, chosen in draft.mri.items() if slot not in SLOT_TITLES]
-        ui.carriedLabel.text, ui.carriedLabel.visible = f"Also from the case file: {', '.join(carried)}", bool(carried)
+        say(ui.carriedLabel, f"Also from the case file: {', '.join(carried)}" if carried else "")
 
     def _chosen(self, slot: str) -> None:
         selector = self._selectors[slot]

@@ -7,13 +7,12 @@ import qt
 
 from prosregnet.histology.case import Role
 from prosregnet.panels import dialogs
-from prosregnet.panels.histology.sections_part import SLIDE_FILES
+from prosregnet.panels.dialogs import ANNOTATION_FILES, SLIDE_FILES
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import fit_height, set_items
 from prosregnet.scene.histology.outlines_presenter import PARTS, OutlinesPresenter
 from prosregnet.scene.histology.session import Session
 
-_ANNOTATION_FILES = "QuPath, ImageScope or ASAP outlines (*.geojson *.json *.xml);;All files (*)"
 _MASK_FILES = "Masks (*.png *.tif *.tiff *.jpg *.jpeg);;All files (*)"
 _ROLES: dict[Role | None, str] = {
     None: "⚠ No role: not counted as cancer",
@@ -32,7 +31,7 @@ class OutlinesPart:
         presenter = self._presenter = OutlinesPresenter(session)
         self._role_combos: dict[str, Any] = {}
         set_items(ui.partCombo, [part.title for part in PARTS])
-        panel.on(ui.partCombo.currentIndexChanged, session.changed)
+        panel.on(ui.partCombo.currentIndexChanged, lambda: presenter.look_at(PARTS[ui.partCombo.currentIndex]))
         panel.on(ui.loadPartButton.clicked, self._load)
         panel.on(ui.drawPartButton.clicked, lambda: presenter.draw(PARTS[ui.partCombo.currentIndex]))
         panel.on(ui.unloadPartButton.clicked, lambda: presenter.unload(presenter.files()[ui.fileCombo.currentIndex][0]))
@@ -40,6 +39,8 @@ class OutlinesPart:
 
     def show(self) -> None:
         ui, section = self._ui, self._session.current
+        if self._session.draft.view.tissue != (PARTS[ui.partCombo.currentIndex].key == "mask"):  # Another case opened.
+            ui.partCombo.currentIndex = [part.key == "mask" for part in PARTS].index(self._session.draft.view.tissue)
         ui.drawPartButton.enabled = PARTS[ui.partCombo.currentIndex].can_be_drawn
         set_items(ui.fileCombo, [f"{part.title}: {path.name}" for part, path in self._presenter.files()])
         ui.pixelSizeSpin.value = (section.entry.pixel_size_um if section else None) or 0.0
@@ -68,11 +69,11 @@ class OutlinesPart:
 
     def _load(self) -> None:
         part = PARTS[self._ui.partCombo.currentIndex]
-        kinds = {"annotations": _ANNOTATION_FILES, "stains": SLIDE_FILES, "image": SLIDE_FILES}
+        kinds = {"annotations": ANNOTATION_FILES, "stains": SLIDE_FILES, "image": SLIDE_FILES}
         path = dialogs.ask_file(
             f"{part.title} of {self._session.chosen_section().id}", kinds.get(part.key, _MASK_FILES)
         )
         if path and part.key == "stains":
-            self._presenter.load(part, path, dialogs.ask_file("The outlines drawn on that slide", _ANNOTATION_FILES))
+            self._presenter.load(part, path, dialogs.ask_file("The outlines drawn on that slide", ANNOTATION_FILES))
         elif path:
             self._presenter.load(part, path)

@@ -32,7 +32,7 @@ class HistologyPanel(Panel):
             ReviewPart(self, self.session, self._corrections),
             ResultPart(self, self.session, mri),
         )
-        self._had_result = False
+        self._had_result: bool | None = None
         # Half way down, the status line is in sight from either end of this long form.
         ui.statusSlot.layout().addWidget(self.status.widget)
         self.on(ui.openCaseButton.clicked, self._open_case)
@@ -74,9 +74,11 @@ class HistologyPanel(Panel):
             step.enabled = not self.jobs.busy
         ui.saveCaseButton.enabled = session.current is not None
         has_result = session.result is not None
-        ui.reviewStep.visible = ui.correctStep.visible = has_result
+        ui.reviewStep.enabled = has_result
+        ui.correctStep.enabled &= has_result
         if has_result != self._had_result:
             ui.mriStep.collapsed = self._had_result = has_result
+            ui.reviewStep.collapsed = ui.correctStep.collapsed = not has_result
 
     def _may_close(self) -> bool:
         question = "Close the present case? Whatever you have not saved of it will be lost."

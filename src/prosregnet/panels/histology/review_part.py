@@ -1,14 +1,12 @@
 """Steps 4 and 5 of the form: looking at the result, and correcting it."""
 
-from html import escape
-
 from prosregnet.io.palette import label_colours
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
-from prosregnet.panels.widgets import set_items
+from prosregnet.panels.widgets import legend_html, say, set_items
 from prosregnet.scene.histology import mri_nodes, wording
 from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
-from prosregnet.scene.histology.draft import DraftSection, ViewSettings
+from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.result_nodes import UNCERTAINTY
 from prosregnet.scene.histology.session import Session
 
@@ -53,12 +51,9 @@ class ReviewPart:
         }
         if session.state.node("label-cancer"):
             colours["MRI lesion"] = label_colours(["cancer"], on_mri=True)["cancer"]
-        ui.legendLabel.text = " &nbsp; ".join(
-            f'<span style="color: {colour}">■</span>&nbsp;{escape(name)}' for name, colour in colours.items()
-        )
+        ui.legendLabel.text = legend_html(colours)
         ui.measuresLabel.text = wording.measures_text(session, section)
-        reasons = wording.review_reasons(session, section)
-        ui.reviewLabel.text, ui.reviewLabel.visible = "\n".join(f"• {reason}" for reason in reasons), bool(reasons)
+        say(ui.reviewLabel, "\n".join(f"• {reason}" for reason in wording.review_reasons(session, section)))
 
     def _show_corrections(self, section: DraftSection) -> None:
         ui, count = self._ui, len(section.entry.corrections)
@@ -75,12 +70,8 @@ class ReviewPart:
         )
 
     def _view_changed(self) -> None:
-        ui = self._ui
-        self._session.draft.view = ViewSettings(
-            opacity=ui.opacitySlider.value / 100,
-            outlines=ui.outlinesBox.checked,
-            grid=ui.gridBox.checked,
-            uncertainty=ui.uncertaintyBox.checked,
-            series_slot=self._series_slots[ui.seriesCombo.currentIndex] if self._series_slots else mri_nodes.T2,
-        )
+        ui, view = self._ui, self._session.draft.view
+        view.opacity, view.outlines = ui.opacitySlider.value / 100, ui.outlinesBox.checked
+        view.grid, view.uncertainty = ui.gridBox.checked, ui.uncertaintyBox.checked
+        view.series_slot = self._series_slots[ui.seriesCombo.currentIndex] if self._series_slots else mri_nodes.T2
         self._session.changed()

@@ -9,16 +9,14 @@ import qt
 from prosregnet.geometry.affine import affine_from, resized_to_original
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
-from prosregnet.panels.widgets import fit_height, icon_of
+from prosregnet.panels.widgets import fill_table, fit_height, icon_of
 from prosregnet.scene.histology import wording
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.section_nodes import SPAN_MM, section_to_view
 from prosregnet.scene.histology.sections_presenter import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.session import Session
 
-SLIDE_FILES = "Slides and pictures (*.svs *.ndpi *.tif *.tiff *.dcm *.png *.jpg *.jpeg);;All files (*)"
-
-_ICON_PX, _ROW_PX, _ROWS_SHOWN = 40, 44, 5
+_ICON_PX, _ROW_PX, _PADDING_PX, _ROWS_SHOWN = 40, 44, 12, 5
 
 
 class SectionsPart:
@@ -63,27 +61,15 @@ class SectionsPart:
 
     def _show_table(self) -> None:
         table, session = self._ui.sectionTable, self._session
-        table.rowCount = len(session.draft.sections)
+        fill_table(table, [wording.table_row(session, section) for section in session.draft.sections])
         icons, self._icons = self._icons, {}
         for row, section in enumerate(session.draft.sections):
-            entry = section.entry
-            state, is_warning = wording.state_of(session, section)
-            texts = (
-                section.id,
-                wording.slice_text(session, section),
-                {None: "auto", True: "yes", False: "no"}[entry.flip],
-                "auto" if entry.rotation_deg is None else f"{round(entry.rotation_deg)}°",
-                f"⚠ {state}" if is_warning else state,
-            )
-            for column, text in enumerate(texts):
-                if table.item(row, column) is None:
-                    table.setItem(row, column, qt.QTableWidgetItem())
-                table.item(row, column).setText(text)
-            look = section.picture_fingerprint, entry.flip, entry.rotation_deg
+            look = section.picture_fingerprint, section.entry.flip, section.entry.rotation_deg
             self._icons[look] = icons[look] if look in icons else self._icon(section)
             table.item(row, 0).setIcon(self._icons[look])
         for column in range(4):
             table.resizeColumnToContents(column)
+            table.setColumnWidth(column, table.columnWidth(column) + _PADDING_PX)
         table.selectRow(session.draft.current)
         fit_height(table, _ROWS_SHOWN)
 
@@ -98,7 +84,7 @@ class SectionsPart:
         return icon_of(cv2.warpAffine(small, small_to_icon[:2], (side, side), borderValue=small[0, 0].tolist()))
 
     def _add(self) -> None:
-        if images := dialogs.ask_files("Add sections", SLIDE_FILES):
+        if images := dialogs.ask_files("Add sections", dialogs.SLIDE_FILES):
             self._presenter.add(images)
 
     def _remove(self) -> None:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from html import escape
 from pathlib import Path
 
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.panels.widgets import legend_html, say
 from prosregnet.scene.restain.display import Fusion
 from prosregnet.scene.restain.presenter import RestainPresenter
 from prosregnet.scene.restain.work import SlideFile, Stage
 
 _MATCHERS = {"fft": "FFT", "ecc": "ECC", "sift": "SIFT", "sift-enhanced": "SIFT with the slope filter"}
 _ROLES = ("moving", "fixed")
-_SLIDES = "Slides (*.svs *.ndpi *.tif *.tiff *.dcm *.mrxs *.scn *.png *.jpg *.jpeg);;All files (*)"
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 
@@ -85,7 +84,7 @@ class RestainPanel(Panel):
             self.presenter.load_demo()
 
     def _choose_slide(self, role: str) -> None:
-        if (path := dialogs.ask_file(f"The {role} slide", _SLIDES)) and self._may_discard():
+        if (path := dialogs.ask_file(f"The {role} slide", dialogs.SLIDE_FILES)) and self._may_discard():
             self.presenter.choose_slide(role, path)
 
     def _open_result(self) -> None:
@@ -93,7 +92,7 @@ class RestainPanel(Panel):
             self.presenter.open_result(folder)
 
     def _choose_annotations(self) -> None:
-        if path := dialogs.ask_file("Outlines", "Outlines (*.geojson *.json *.xml)"):
+        if path := dialogs.ask_file("Outlines", dialogs.ANNOTATION_FILES):
             self.presenter.choose_annotations(path, self._drawn_on)
 
     def _reassign_annotations(self) -> None:
@@ -124,14 +123,9 @@ class RestainPanel(Panel):
             ui.fixedLabel.text = _describe(work.slides.get("fixed"))
             ui.movingLabel.text = _describe(work.slides.get("moving"))
             ui.drawnOnCombo.currentIndex = _ROLES.index(work.annotations_on)
-            ui.classesLabel.text = " &nbsp; ".join(
-                f'<span style="color: {escape(colour)}">■</span> {escape(name)}'
-                for name, colour in work.class_colours.items()
-            )
-            ui.classesLabel.visible = bool(work.class_colours)
+            say(ui.classesLabel, legend_html(work.class_colours))
             ui.summaryLabel.text = work.placement.summary if self.presenter.has_slides else "Choose two slides."
-            ui.doubtsLabel.text = "\n".join(work.placement.review)
-            ui.doubtsLabel.visible = bool(work.placement.review)
+            say(ui.doubtsLabel, "\n".join(work.placement.review))
         self._enable()
 
     def _enable(self) -> None:

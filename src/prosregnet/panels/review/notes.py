@@ -20,7 +20,8 @@ class NoteBox:
         self._subject: tuple[Patient, str | None] | None = None
         self._unsaved: dict[tuple[Any, ...], tuple[Patient, str | None, str]] = {}
         self._timer = qt.QTimer()
-        self._timer.singleShot, self._timer.interval = True, _PAUSE_MS
+        self._timer.setSingleShot(True)  # In PythonQt, `singleShot` is the static function and not the property.
+        self._timer.interval = _PAUSE_MS
         panel.on(edit.textChanged, self._typed)
         panel.on(self._timer.timeout, self.save)
 

@@ -9,12 +9,13 @@ import slicer
 
 from prosregnet.histology.detection import RULE_WORDING, OverlapRule
 from prosregnet.histology.section_states import figures_of, state_of
-from prosregnet.io.measure_names import figure, key_title
+from prosregnet.io.measure_names import measures_line
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.review import tables
 from prosregnet.panels.review.notes import NoteBox
 from prosregnet.panels.status_bar import WARNING_STYLE
+from prosregnet.panels.widgets import say
 from prosregnet.scene.review.presenter import ReviewPresenter
 
 
@@ -124,7 +125,7 @@ class ReviewPanel(Panel):
             ui.nextPatientButton.enabled = presenter.row < len(presenter.worklist) - 1
             tables.fill_lesions(ui.lesionTable, presenter.findings, rule)
             ui.overlapSpin.value, ui.sampledSpin.value = rule.least_overlap_percent, rule.least_sampled_percent
-        _say(
+        say(
             ui.lesionLabel,
             "" if presenter.findings else "No lesion is outlined. That does not mean there is no cancer.",
         )
@@ -145,17 +146,14 @@ class ReviewPanel(Panel):
         reasons = [*patient.result.record.case_review, *(section.record.review if section else [])]
         if section and section.verdict.out_of_date:
             reasons.append(f"{state_of(section).verdict}: that was before the latest registration. Judge it again.")
-        _say(ui.warningLabel, "\n".join(reasons))
-        measures = (
-            [f"{key_title(key)} {figure(value)}" for key, value in figures_of(section).items()] if section else []
-        )
-        _say(ui.measuresLabel, " · ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in measures))
+        say(ui.warningLabel, "\n".join(reasons))
+        say(ui.measuresLabel, measures_line(figures_of(section)) if section else "")
         verdict = section.verdict.verdict if section and not section.verdict.out_of_date else None
         ui.acceptButton.checked, ui.rejectButton.checked = verdict == "accepted", verdict == "rejected"
         ui.acceptButton.enabled = ui.rejectButton.enabled = section is not None
 
     def show_zoom_problem(self) -> None:
-        _say(self.ui.zoomLabel, self.presenter.zoom.problem)
+        say(self.ui.zoomLabel, self.presenter.zoom.problem)
         self.ui.findSlidesButton.visible = bool(self.presenter.zoom.problem)
 
     def _enable_keys(self, enabled: bool) -> None:
@@ -173,7 +171,7 @@ class ReviewPanel(Panel):
     def _open_report(self) -> None:
         if self.presenter.patient:
             self.save_notes()
-            self.presenter.write_report(self.presenter.patient, _open_in_browser)
+            self.presenter.write_report(self.presenter.patient, dialogs.open_in_browser)
 
     def _judge(self, button: Any, verdict: Literal["accepted", "rejected"]) -> None:
         self.presenter.judge(verdict if button.checked else None)
@@ -181,7 +179,7 @@ class ReviewPanel(Panel):
     def _go_to_lesion(self, row: int) -> None:
         self.ui.lesionTable.setCurrentCell(row, 0)
         self.presenter.go_to_lesion(row)
-        _say(self.ui.lesionLabel, tables.describe_lesion(self.presenter.findings[row]))
+        say(self.ui.lesionLabel, tables.describe_lesion(self.presenter.findings[row]))
 
     def _next_lesion(self) -> None:
         if self.presenter.findings:
@@ -197,11 +195,3 @@ class ReviewPanel(Panel):
         self.presenter.show_outlines(
             [self.ui.outlinesBox.checked and each for each in tables.ticked(self.ui.legendList)]
         )
-
-
-def _say(label: Any, text: str) -> None:
-    label.text, label.visible = text, bool(text)
-
-
-def _open_in_browser(path: str) -> None:
-    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))

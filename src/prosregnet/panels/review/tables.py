@@ -8,6 +8,7 @@ import qt
 from prosregnet.histology.detection import Finding, OverlapRule
 from prosregnet.histology.review_views import Layer
 from prosregnet.io.measure_names import figure, key_title
+from prosregnet.panels.widgets import fill_table, fit_height
 from prosregnet.scene.review.worklist import Entry
 
 
@@ -57,12 +58,6 @@ def ticked(legend: Any) -> list[bool]:
 
 def _fill(table: Any, rows: Sequence[Sequence[str]], most_rows: int) -> None:
     table.setCurrentCell(-1, -1)
-    table.rowCount = len(rows)
-    for row, cells in enumerate(rows):
-        for column, text in enumerate(cells):
-            table.setItem(row, column, qt.QTableWidgetItem(text))
+    fill_table(table, rows)
     table.resizeColumnsToContents()
-    row_height = table.verticalHeader().defaultSectionSize
-    table.setFixedHeight(
-        table.horizontalHeader().sizeHint.height() + row_height * min(max(len(rows), 1), most_rows) + 4
-    )
+    fit_height(table, most_rows)

@@ -26,6 +26,11 @@ def show_alone(pane: Pane) -> None:
     views.show_layout(_ALONE_LAYOUTS[pane], [[pane]])
 
 
+def is_on_screen() -> bool:
+    """False once the user has chosen one of Slicer's own layouts."""
+    return views.layout_on_screen() in (_PAIRING_LAYOUT, _REVIEW_LAYOUT)
+
+
 class Display:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -44,7 +49,7 @@ class Display:
         if session.mri is None and not session.draft.sections and not self._panes:
             return  # Nothing to show yet, so the user's own layout stays.
         panes = PATIENT_PANES if session.result else (MRI,)
-        if panes != self._panes:
+        if panes != self._panes or (session.reframe and not is_on_screen()):
             self._lay_out(panes)
         self._show_section()
         self._show_patient()
@@ -67,6 +72,7 @@ class Display:
         for each in session.draft.sections:
             outlines = session.section_nodes.outlines_node(each)
             _show_in(outlines, [SECTION], each is section and session.draft.view.outlines)
+            session.section_nodes.show_tissue(each, session.draft.view.tissue)
         if section is None:
             view.show(None)
             view.mark("No sections yet", sides=False)

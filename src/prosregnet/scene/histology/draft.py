@@ -78,6 +78,8 @@ class DraftSection(BaseModel):
 class ViewSettings(BaseModel):
     opacity: float = 0.5
     outlines: bool = True
+    tissue: bool = False
+    """On the slide, the tissue's outline would cover the ink."""
     grid: bool = False
     uncertainty: bool = False
     series_slot: str = "t2"

@@ -34,6 +34,9 @@ class MriPresenter:
         if chosen.segment_id and node is not None and node is session.state.node(slot):
             # When its segment is deleted, Slicer's selector moves on to the first that is left.
             segment_id = segment_id if chosen.segment_id in segments.segment_ids(node) else ""
+        if node is not None and mri_nodes.is_mask(slot) and node is not session.state.node(slot):
+            node.CreateDefaultDisplayNodes()
+            segments.show_outlines(node)  # Slicer fills segments, which hides the anatomy to be compared.
         session.state.set_node(slot, node)
         chosen.segment_id = segment_id
         session.reframe |= slot in (T2, GLAND)

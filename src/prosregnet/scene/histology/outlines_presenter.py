@@ -62,6 +62,10 @@ class OutlinesPresenter:
         files += [(Part(f"Label {name}", "labels", name), path) for name, path in entry.labels.items()]
         return files + [(Part("Stain", "stains", str(place)), each.image) for place, each in enumerate(entry.stains)]
 
+    def look_at(self, part: Part) -> None:
+        self._session.draft.view.tissue = part.key == "mask"
+        self._session.changed()
+
     def load(self, part: Part, path: Path, stain_annotations: Path | None = None) -> None:
         entry = self._session.chosen_section().entry.model_copy(deep=True)
         if part.key == "stains":

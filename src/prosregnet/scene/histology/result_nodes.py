@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
-from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
@@ -21,6 +19,7 @@ from prosregnet.io.volumes import Volume
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.state import Node, SceneState
+from prosregnet.scene.surfaces import mesh_of
 
 HISTOLOGY, LABELS, UNCERTAINTY = "histology", "labels", "uncertainty"
 _ARCHIVE, _RAMP = "archive", "uncertainty-colours"
@@ -41,10 +40,8 @@ class ResultNodes:
                 continue
             voxels, index_to_lps = answer["volumes"][role]
             node = self._state.own_node(role, class_name, name)
-            volumes.update_volume_node(node, Volume(voxels, VolumeGrid(voxels.shape[2::-1], index_to_lps)))
-            # Where there is no tissue, the MRI shows through undimmed.
-            node.GetDisplayNode().SetThreshold(1e-3, 1e4)
-            node.GetDisplayNode().ApplyThresholdOn()
+            shown = volumes.clear_where_black(voxels) if role == HISTOLOGY else voxels
+            volumes.update_volume_node(node, Volume(shown, VolumeGrid(voxels.shape[2::-1], index_to_lps)))
             if role == UNCERTAINTY:
                 self._colour_uncertainty(node)
         self._state.remove_node(LABELS)
@@ -74,7 +71,7 @@ class ResultNodes:
         if histology:
             stack = AxialStack(volumes.grid_of_node(histology))
             layers = stack.view(slicer.util.arrayFromVolume(histology))
-            layers[stack.index_at(record.mri_position_lps)] = drawn["layer"] if drawn else 0
+            layers[stack.index_at(record.mri_position_lps)] = volumes.clear_where_black(drawn["layer"]) if drawn else 0
             slicer.util.arrayFromVolumeModified(histology)
         masks = dict(zip(drawn["names"], drawn["masks"], strict=True)) if drawn and counts else {}
         for number, name in enumerate(sorted(result.record.labels)):
@@ -87,14 +84,9 @@ class ResultNodes:
         plane = result.section(section_id).plane
         half_lps = plane.plane_to_lps[:3, 2] * result.stack.thickness_mm * 0.49
         ends_lps = plane.to_lps(edges_mm)
-        corners = np.concatenate([ends_lps - half_lps, ends_lps[:, ::-1] + half_lps], axis=1).reshape(-1, 3)
-        walls, points, quads = vtk.vtkPolyData(), vtk.vtkPoints(), vtk.vtkCellArray()
-        points.SetData(numpy_to_vtk(ras_from_lps(corners), deep=True))
-        quads.SetData(4, numpy_to_vtkIdTypeArray(np.arange(len(corners), dtype=np.int64), deep=True))
-        walls.SetPoints(points)
-        walls.SetPolys(quads)
+        corners = np.concatenate([ends_lps - half_lps, ends_lps[:, ::-1] + half_lps], axis=1)
         node = self._state.own_node(f"grid-{key}", "vtkMRMLModelNode", f"{section_id} deformed grid")
-        node.SetAndObservePolyData(walls)
+        node.SetAndObservePolyData(mesh_of(ras_from_lps(corners)))
         node.GetDisplayNode().SetColor(0.6, 0.96, 0.88)
         node.GetDisplayNode().SetVisibility2D(True)
 
@@ -106,4 +98,6 @@ class ResultNodes:
             ramp.GetColorTransferFunction().AddRGBPoint(stop, *rgb_fractions(colour))
         node.GetDisplayNode().SetAndObserveColorNodeID(ramp.GetID())
         node.GetDisplayNode().InterpolateOff()
+        node.GetDisplayNode().SetThreshold(1e-3, 1e4)  # It is 0 where there is no tissue.
+        node.GetDisplayNode().ApplyThresholdOn()
         volumes.set_window(node, 0, UNCERTAINTY_TOP_MM)

@@ -72,6 +72,12 @@ class SectionNodes:
         upright[2, 2] = np.linalg.det(upright)  # A flip turns the slide over, as a hand would.
         transforms.set_fixed_to_moving_lps(self._upright_node(), np.linalg.inv(affine_from(upright, CENTRE_LPS)))
 
+    def show_tissue(self, section: DraftSection, visible: bool) -> None:
+        node = self.outlines_node(section)
+        for segment_id, outline in section.outlines.items():
+            if node and outline.kind == "mask":
+                node.GetDisplayNode().SetSegmentVisibility(segment_id, visible)
+
     def load(self, section: DraftSection, read: dict[str, Any], draft: Draft, replaced: tuple[str, str] | None) -> None:
         """Show what the worker read. Edits in the scene stay, unless the picture or that very outline was replaced."""
         picture_fingerprint = fingerprint(read["picture"], read["size"])

@@ -131,6 +131,9 @@ class SectionsPresenter:
     def use_current_slice(self) -> None:
         session = self._session
         section, mri = session.chosen_section(), mri_nodes.require(session.mri, gland=True)
+        if not display.is_on_screen():  # The slice that the user sees is then in some other view.
+            self.select(session.draft.current)
+            raise InputError("This module's views were not on screen. Scroll its MRI view to the section's level.")
         index = mri.stack.index_at(views.SliceView(display.MRI).centre_lps)
         if not mri.gland_on(index).any():
             raise InputError("The slice in the MRI view holds no gland. Scroll to the section's level first.")

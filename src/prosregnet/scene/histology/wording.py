@@ -1,6 +1,6 @@
 """How a section stands, in the words that the table, the captions and the panel share."""
 
-from prosregnet.io.measure_names import figure, key_title
+from prosregnet.io.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.session import Session
 
@@ -11,9 +11,17 @@ def is_side_confirmed(section: DraftSection) -> bool:
     return section.entry.side_confirmed and section.entry.flip is not None
 
 
-def slice_text(session: Session, section: DraftSection) -> str:
-    index = session.slice_of(section)
-    return "auto" if index is None else f"{session.slice_number(index)}{'' if section.entry.slice_confirmed else '?'}"
+def table_row(session: Session, section: DraftSection) -> list[str]:
+    """Its name, slice, flip, rotation and state. A question mark follows a guess."""
+    entry, index = section.entry, session.slice_of(section)
+    state, is_warning = state_of(session, section)
+    return [
+        section.id,
+        "auto" if index is None else f"{session.slice_number(index)}{'' if entry.slice_confirmed else '?'}",
+        "auto" if entry.flip is None else f"{'yes' if entry.flip else 'no'}{'' if entry.side_confirmed else '?'}",
+        "auto" if entry.rotation_deg is None else f"{round(entry.rotation_deg)}°",
+        f"⚠ {state}" if is_warning else state,
+    ]
 
 
 def state_of(session: Session, section: DraftSection) -> tuple[str, bool]:
@@ -38,7 +46,7 @@ def measures_text(session: Session, section: DraftSection) -> str:
     record = session.record_of(section)
     if record is None or not session.is_registered(section):
         return ""
-    lines = [" · ".join(f"{key_title(name)} {figure(value)}" for name, value in record.measures.items())]
+    lines = [measures_line(record.measures)]
     if record.confidence is not None and record.expected_error_mm is not None:
         lines.append(
             f"Confidence: {record.confidence:.0%} of the gland within 3 mm; "

@@ -9,9 +9,9 @@ import vtk
 
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.scene import views
+from prosregnet.scene.crosshair import Crosshair
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
-from prosregnet.scene.review.crosshair import Crosshair
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.views import Pane, SliceView
 from prosregnet.scene.volumes import COLOUR, picture_volume, update_volume_node

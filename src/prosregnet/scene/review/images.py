@@ -155,9 +155,7 @@ class Images:
     def _fill_colour(
         self, role: str, picture: Array, pixel_to_plane: Array, plane: SlicePlane, thickness_mm: float
     ) -> None:
-        red, green, blue = np.moveaxis(picture, -1, 0)
-        opaque = np.dstack([picture, np.where(red | green | blue, np.uint8(255), np.uint8(0))])
         voxel_to_plane = affine_from(np.diag([*np.diag(pixel_to_plane)[:2], thickness_mm]), [*pixel_to_plane[:2, 2], 0])
         node = self._state.own_node(role, volumes.COLOUR, f"Review: {role}")
-        with slicer.util.NodeModify(node):
-            volumes.update_volume_node(node, volumes.picture_volume(opaque, plane.plane_to_lps @ voxel_to_plane))
+        volume = volumes.picture_volume(volumes.clear_where_black(picture), plane.plane_to_lps @ voxel_to_plane)
+        volumes.update_volume_node(node, volume)

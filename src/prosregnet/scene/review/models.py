@@ -14,8 +14,8 @@ from prosregnet.scene import markups, views
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.patient import Patient
-from prosregnet.scene.review.surfaces import slabs, smooth_surface
 from prosregnet.scene.state import Node, SceneState
+from prosregnet.scene.surfaces import slabs, smooth_surface
 
 _MODEL = "vtkMRMLModelNode"
 _OWN_ROLES = ("gland3d", "lesions3d", "foci3d", "sides", "names")

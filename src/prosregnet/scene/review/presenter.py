@@ -14,11 +14,11 @@ from prosregnet.errors import InputError
 from prosregnet.histology.detection import Finding, OverlapRule
 from prosregnet.histology.review_views import opening_slice, section_on, slices_to_review
 from prosregnet.io.histology_result import SectionResult
+from prosregnet.scene.crosshair import Crosshair
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.bystanders import Bystanders
-from prosregnet.scene.review.crosshair import Crosshair
 from prosregnet.scene.review.deep_zoom import DeepZoom
 from prosregnet.scene.review.images import Images
 from prosregnet.scene.review.models import Models

@@ -32,7 +32,7 @@ def slabs(regions: Mapping[int, Region], stack: AxialStack, *, capped: bool) -> 
             corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(parts)).reshape(-1, 4, 2)[:, :3]
             on_plane += [_at_depth(corners, depth) for depth in (-half_mm, half_mm)]
         triangles += [apply_affine(LPS_TO_RAS @ stack.plane(index).plane_to_lps, each) for each in on_plane]
-    return _mesh(np.concatenate(triangles))
+    return mesh_of(np.concatenate(triangles))
 
 
 def smooth_surface(mask: Volume) -> Any:
@@ -54,10 +54,12 @@ def _at_depth(points_mm: Array, depth_mm: float) -> Array:
     return np.concatenate([points_mm, np.full_like(points_mm[..., :1], depth_mm)], axis=-1)
 
 
-def _mesh(triangles: Array) -> Any:
+def mesh_of(polygons_ras: Array) -> Any:
+    """From an array of polygons that all have as many corners."""
+    count, corners, _ = polygons_ras.shape
     points, cells, mesh = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
-    points.SetData(numpy_to_vtk(triangles.reshape(-1, 3), deep=True))
-    cells.SetData(3, numpy_to_vtkIdTypeArray(np.arange(3 * len(triangles), dtype=np.int64), deep=True))
+    points.SetData(numpy_to_vtk(polygons_ras.reshape(-1, 3), deep=True))
+    cells.SetData(corners, numpy_to_vtkIdTypeArray(np.arange(count * corners, dtype=np.int64), deep=True))
     mesh.SetPoints(points)
     mesh.SetPolys(cells)
     return mesh

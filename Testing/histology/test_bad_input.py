@@ -78,6 +78,12 @@ def test_a_slip_in_typing_json_is_told_its_cause(tmp_path, text, cause):
     assert cause in refusal(tmp_path / "case.json")
 
 
+def test_too_many_sections_are_refused_before_any_is_read(case):
+    case.entries["sections"] = [{"image": "absent.svs"}] * 101
+
+    assert refusal(case.save()).endswith('"sections" has 101 entries, and the limit is 100. Give fewer.')
+
+
 def test_a_class_cannot_have_two_roles_by_its_letter_case(case):
     case.entries["classes"] = {"PIN": "benign", "pin": "cancer"}
 

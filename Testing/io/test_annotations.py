@@ -56,6 +56,12 @@ def test_a_line_that_crosses_itself_keeps_both_loops(tmp_path):
     assert read(tmp_path, "a.json", json.dumps([bow]))["Tumor"].area == 50
 
 
+def test_a_line_that_nearly_closes_is_an_outline_and_an_open_one_is_not(tmp_path):
+    lines = [feature("Tumor", "LineString", [*square(0, 10), [0, 1]]), feature("Margin", "LineString", square(0, 10))]
+
+    assert {name: each.area for name, each in read(tmp_path, "a.json", json.dumps(lines)).items()} == {"Tumor": 100}
+
+
 def test_imagescope_negative_regions_are_holes_that_may_hold_islands(tmp_path):
     text = imagescope(region(square(0, 100)), region(square(20, 80), NegativeROA=1), region(square(40, 50)))
 
@@ -80,6 +86,7 @@ def test_imagescope_ellipses_rulers_region_text_and_decimal_commas(tmp_path):
         ("a.xml", imagescope(region(square(0, 9)))[:-30], "damaged"),
         ("a.xml", "<svg/>", "not outlines"),
         ("a.json", "", "empty"),
+        ("a.json", json.dumps([feature("Tumor", "polygon", [square(0, 9)])]), "'polygon' is not a GeoJSON type"),
         ("a.json", '{"mri": "t2.nii.gz"}', "is not QuPath"),
         ("a.json", json.dumps([feature("A", "Polygon", [square(0, float("nan"))])]), "usable number"),
     ],

@@ -85,6 +85,10 @@ def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     if error["type"] == "missing":
         return f'"{place}" is missing. Add it.'
+    if error["type"] == "too_long" and error["ctx"]["field_type"] == "List":
+        return (
+            f'"{place}" has {len(error["input"])} entries, and the limit is {error["ctx"]["max_length"]}. Give fewer.'
+        )
     if error["type"] == "extra_forbidden":
         nearest = difflib.get_close_matches(str(location[-1]), _keys_beside(location), n=1, cutoff=0)[0]
         return f'"{place}" is not a known key. Did you mean "{nearest}"?'

@@ -1,5 +1,6 @@
 """Writing DICOM SEG that refers to the series it was made on."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def write_dicom_seg(
         source.decode()
         source.SpecificCharacterSet = "ISO_IR 192"
         source.update({key: "" for key in _REQUIRED_KEYS if key not in source})
+    # An anonymised name has one part, and highdicom's warning about that would print it.
+    warnings.filterwarnings("ignore", "(?s).*intended person name", UserWarning)
     seg = hd.seg.Segmentation(
         source_images=sources,
         pixel_array=masks.view(np.uint8),

@@ -1,7 +1,10 @@
 """QuPath's GeoJSON: a FeatureCollection, or the older bare list of features."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
+
+import shapely
 
 from prosregnet.io.annotation_formats.shapes import (
     UNCLASSIFIED,
@@ -11,6 +14,8 @@ from prosregnet.io.annotation_formats.shapes import (
     refuse_too_many,
     union_of,
 )
+
+_LOOP_GAP = 0.1
 
 
 def parse_qupath(document: Any) -> ClassShapes:
@@ -34,8 +39,18 @@ def _polygons_of(geometry: Any) -> Iterator[Any]:
         case "GeometryCollection":
             for member in geometry["geometries"]:
                 yield from _polygons_of(member)
-        case "LineString" if geometry["coordinates"][:1] == geometry["coordinates"][-1:]:
-            yield [geometry["coordinates"]]
+        case "LineString":
+            if _is_loop(geometry["coordinates"]):
+                yield [geometry["coordinates"]]
+        case None | "Point" | "MultiPoint" | "MultiLineString":
+            pass
+        case unknown:  # Passing over it could lose a tumour.
+            raise ValueError(f"{unknown!r} is not a GeoJSON type")
+
+
+def _is_loop(vertices: Any) -> bool:
+    """A line drawn round a tumour seldom ends exactly where it began."""
+    return len(vertices) > 3 and math.dist(vertices[0], vertices[-1]) <= _LOOP_GAP * shapely.LineString(vertices).length
 
 
 def _with_holes(rings: Any) -> Outline:

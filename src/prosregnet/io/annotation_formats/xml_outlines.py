@@ -75,7 +75,7 @@ def parse_asap(root: Element) -> ClassShapes:
     shapes: ClassShapes = []
     for annotation in root.iter("Annotation"):
         kind = annotation.get("Type", "Polygon").lower()
-        if kind not in ("polygon", "rectangle", "spline"):
+        if kind in ("dot", "pointset", "measurement"):
             continue
         vertices = sorted(annotation.iter("Coordinate"), key=lambda at: int(at.get("Order", 0)))
         points = _points_of(vertices)

@@ -1,0 +1,1 @@
+"""Slides as large as scanners make them, and cohorts."""

@@ -24,7 +24,7 @@ class Suggestion:
 def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress = silent) -> list[Suggestion]:
     """Estimate whichever of its slice, flip and rotation each section leaves out. What it states is kept."""
     inputs = read_inputs(case if isinstance(case, Case) else read_case(Path(case)), portion(progress, 0, 0.5))
-    progress(0.5, "Comparing the sections with the slices")
+    placements = place_sections(inputs, device, portion(progress, 0.5, 1))
     return [
         Suggestion(
             section.id,
@@ -34,5 +34,5 @@ def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress
             each.orientation.rotation_deg,
             each.flip_confidence,
         )
-        for section, each in zip(inputs.sections, place_sections(inputs, device), strict=True)
+        for section, each in zip(inputs.sections, placements, strict=True)
     ]

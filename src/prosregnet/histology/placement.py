@@ -1,10 +1,28 @@
-"""Each section's slice and orientation."""
+"""Each section's slice and orientation: as the case states them, or estimated, and checked against the mirror image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prosregnet.errors import InputError
+import numpy as np
+from scipy.special import expit
+
+from prosregnet.geometry.affine import Array
+from prosregnet.histology.fitting.comparison import Comparer, Comparison
 from prosregnet.histology.inputs import CaseInputs
-from prosregnet.histology.preparation import Orientation, Pair, prepare_section, prepare_slice
+from prosregnet.histology.methods.best import Best
+from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.orientation import best_other_turn, find_upright, mirror_of, refined
+from prosregnet.histology.pairing import candidate_slices, pair_in_order
+from prosregnet.histology.preparation import Orientation, Pair, Square, prepare_section, prepare_slice
+from prosregnet.histology.section_inputs import SectionInputs
+from prosregnet.progress import Progress, silent
+
+# Log odds. A stated side is usually right, so the mirror must fit far better before anyone is troubled.
+_CLEARLY_WORSE = -3.0
+_MOST_FLIP_CONFIDENCE = 0.99
+_SLICES_TO_STAND_BY = 3
+# Sections on their side or upside down stay below this likeness, so above it no other turn is tried.
+_PLAINLY_UPRIGHT = 0.58
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,14 +35,105 @@ class Placement:
     review: list[str]
 
 
-def place_sections(inputs: CaseInputs, device: str = "auto") -> list[Placement]:
-    placements = []
-    for section, index in zip(inputs.sections, inputs.stated_slices, strict=True):
-        entry = section.entry
-        if index is None or entry.flip is None or entry.rotation_deg is None:
-            raise InputError(f"section {section.id}: give its mri_slice, flip and rotation_deg.")
-        orientation = Orientation(entry.flip, entry.rotation_deg)
-        pair = Pair(prepare_section(section, orientation), prepare_slice(inputs.mri, index))
-        review = [] if entry.side_confirmed else ["No one has confirmed which side is the patient's right."]
-        placements.append(Placement(index, orientation, pair, [], None, review))
-    return placements
+@dataclass(frozen=True, eq=False)
+class _Sides:
+    """A section upright, and its mirror image, each (rows) compared with each candidate slice (columns)."""
+
+    section: SectionInputs
+    indices: list[int]
+    orientations: list[Orientation]
+    squares: list[Square]
+    comparisons: list[list[Comparison]]
+
+    @property
+    def scores(self) -> Array:
+        return np.array([[each.score for each in row] for row in self.comparisons])
+
+    @property
+    def slice_scores(self) -> Array:
+        return self.scores.max(axis=0) if self.section.entry.flip is None else self.scores[0]
+
+    def advantage(self, index: int) -> float:
+        """The log odds for the first orientation."""
+        first, mirror = self.scores[:, self.indices.index(index)]
+        return float(first - mirror)
+
+
+def place_sections(inputs: CaseInputs, device: str = "auto", progress: Progress = silent) -> list[Placement]:
+    gland_slices = inputs.mri.gland_slices
+    candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
+    slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set().union(*candidates))}
+    method = load_method("best", device, None)
+    assert isinstance(method, Best)
+    comparer = Comparer(method, slices)
+
+    sides = []
+    for number, (section, indices) in enumerate(zip(inputs.sections, candidates, strict=True)):
+        progress(number / len(candidates), f"Orienting section {section.id}")
+        sides.append(_compare_sides(section, indices, comparer))
+    chosen = _pair(sides, gland_slices)
+    advantages = [each.advantage(index) for each, index in zip(sides, chosen, strict=True)]
+    # One habit in the laboratory mirrors every section, and then weak signs add up.
+    stated_advantage = sum(
+        odds for each, odds in zip(sides, advantages, strict=True) if each.section.entry.flip is not None
+    )
+    return [
+        _place(each, index, stated is None, slices[index], comparer, stated_advantage < _CLEARLY_WORSE)
+        for each, index, stated in zip(sides, chosen, inputs.stated_slices, strict=True)
+    ]
+
+
+def _compare_sides(section: SectionInputs, indices: list[int], comparer: Comparer) -> _Sides:
+    flip, rotation_deg = section.entry.flip, section.entry.rotation_deg
+    if rotation_deg is None:
+        spread = np.array_split(indices, min(len(indices), _SLICES_TO_STAND_BY))
+        upright = find_upright(section, bool(flip), comparer, [int(part[len(part) // 2]) for part in spread])
+    else:
+        upright = Orientation(bool(flip), rotation_deg)
+    # The turn comes after the flip, so a stated turn with no flip is kept for both sides.
+    other = Orientation(True, rotation_deg) if flip is None and rotation_deg is not None else mirror_of(upright)
+    squares = [prepare_section(section, each) for each in (upright, other)]
+    return _Sides(section, indices, [upright, other], squares, comparer.compare(squares, indices))
+
+
+def _pair(sides: Sequence[_Sides], gland_slices: list[int]) -> list[int]:
+    if all(len(each.indices) == 1 for each in sides):
+        return [each.indices[0] for each in sides]
+    scores = np.full((len(sides), len(gland_slices)), -np.inf)
+    for row, each in zip(scores, sides, strict=True):
+        row[[gland_slices.index(index) for index in each.indices]] = each.slice_scores
+    return [gland_slices[column] for column in pair_in_order(scores)]
+
+
+def _place(sides: _Sides, index: int, paired: bool, mri: Square, comparer: Comparer, case_mirrored: bool) -> Placement:
+    entry, advantage = sides.section.entry, sides.advantage(index)
+    side = int(entry.flip is None and advantage < 0)
+    orientation, square = sides.orientations[side], sides.squares[side]
+    if entry.rotation_deg is None:
+        orientation = refined(sides.section, orientation, comparer, index)
+        square = prepare_section(sides.section, orientation)
+    confidence = float(
+        np.clip(expit(-advantage if side else advantage), 1 - _MOST_FLIP_CONFIDENCE, _MOST_FLIP_CONFIDENCE)
+    )
+
+    review = []
+    if entry.flip is None:
+        review.append(
+            f"Left and right are a guess ({confidence:.0%} confidence). Check them by the ink, and state the flip."
+        )
+    elif not entry.side_confirmed:
+        review.append("No one has confirmed which side is the patient's right.")
+    if entry.flip is not None and advantage < (0 if case_mirrored else _CLEARLY_WORSE):
+        review.append("Its mirror image fits the MRI clearly better. Check the flip: cancer may be on the wrong side.")
+    fitted = sides.comparisons[side][sides.indices.index(index)]
+    if fitted.likeness < _PLAINLY_UPRIGHT:
+        lead = fitted.score - best_other_turn(sides.section, orientation, comparer, index)
+        if lead < _CLEARLY_WORSE:
+            review.append("Turned another way, it fits the MRI clearly better. Check that its front is at the top.")
+        elif entry.rotation_deg is None and lead < -_CLEARLY_WORSE:
+            review.append("Which way is up is a guess, as another turn fits nearly as well. State the rotation.")
+    if paired or not entry.slice_confirmed:
+        review.append(f"Its pairing with slice {index} is a guess. Check it, and state or confirm the slice.")
+    left_out = {"mri_slice": paired, "flip": entry.flip is None, "rotation_deg": entry.rotation_deg is None}
+    estimated = [name for name, missing in left_out.items() if missing]
+    return Placement(index, orientation, Pair(square, mri), estimated, confidence, review)

@@ -53,6 +53,11 @@ class Square:
         return masked
 
     @property
+    def unit(self) -> float:
+        """The length of the square's unit in its frame, as the geometric mean of both axes."""
+        return float(abs(np.linalg.det(self.to_frame)) ** 0.5)
+
+    @property
     def aspect(self) -> float:
         """The gland's width over its height, before it was squared."""
         width, height = np.linalg.norm(self.to_frame[:2, :2], axis=0)

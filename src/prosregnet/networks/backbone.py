@@ -1,6 +1,7 @@
 """A frozen ImageNet ResNet, cut after its third layer."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -96,9 +97,22 @@ class Backbone(nn.Module):
         return backbone
 
     def forward(self, pictures: Tensor) -> Tensor:
-        mean, std = (pictures.new_tensor(each)[:, None, None] for each in (_IMAGENET_MEAN, _IMAGENET_STD))
-        features = self.stem(((pictures - mean) / std).contiguous(memory_format=torch.channels_last))
-        features = functional.max_pool2d(features, 3, 2, 1).relu_()
+        features = self._stem(pictures)
         for layer in self.layers:
             features = layer(features)
         return functional.normalize(features, dim=1)
+
+    def textures(self, pictures: Tensor) -> Tensor:
+        """The outputs of the stem and of each block of the first two layers, stacked at an eighth of the size."""
+        outputs = [self._stem(pictures)]
+        for block in chain.from_iterable(layer.children() for layer in self.layers[:2]):
+            outputs.append(block(outputs[-1]))
+        side = outputs[-1].shape[-1]
+        pooled = [each if each.shape[-1] == side else functional.avg_pool2d(each, 2) for each in outputs]
+        # The root evens out the heavy tails of rectified features.
+        return torch.cat(pooled, dim=1).sqrt_()
+
+    def _stem(self, pictures: Tensor) -> Tensor:
+        mean, std = (pictures.new_tensor(each)[:, None, None] for each in (_IMAGENET_MEAN, _IMAGENET_STD))
+        features = self.stem(((pictures - mean) / std).contiguous(memory_format=torch.channels_last))
+        return functional.max_pool2d(features, 3, 2, 1).relu_()

@@ -1,17 +1,39 @@
 """A Gaussian model of how a gland's square on the MRI maps to its square on the section.
 
-A map is `point + basis(point) @ weights`: an affine plus a lattice of Gaussian bumps. The weights are
-`mean + modes @ code`, where the code is standard normal before anything is observed.
+A map is `point + modes(point) @ code`, with a column of the code for each axis. Before anything is observed, the
+code is standard normal. Each mode is an affine plus a lattice of Gaussian bumps.
 """
 
-import torch
-from torch import Tensor, nn
+from functools import cache
 
-BUMPS_ACROSS = 11
-BASIS_SIZE = 3 + BUMPS_ACROSS**2
-MODES = 120
-_CENTRES = torch.linspace(-1, 1, BUMPS_ACROSS)
-_BUMP_WIDTH = 0.9 * 2 / (BUMPS_ACROSS - 1)
+import torch
+from torch import Tensor
+
+MODES = 64
+_BUMPS_ACROSS = 11
+_CENTRES = torch.linspace(-1, 1, _BUMPS_ACROSS)
+_BUMP_WIDTH = 0.9 * 2 / (_BUMPS_ACROSS - 1)
+# Standard deviations of the affine, of bumps that move together within _BROAD_REACH, and of single bumps.
+_AFFINE, _BROAD, _FINE = 0.06, 0.02, 0.017
+_BROAD_REACH = 0.5
+
+
+def modes(points: Tensor) -> Tensor:
+    """(..., 2) points to (..., MODES)."""
+    return _basis(points) @ _mode_weights()
+
+
+def deform(code: Tensor, points: Tensor) -> Tensor:
+    """Map (m, 2) points by one (MODES, 2) code, without building the whole basis."""
+    weights = _mode_weights() @ code
+    rows = (_bumps(points[:, 1]) @ weights[3:].reshape(_BUMPS_ACROSS, -1)).unflatten(1, (_BUMPS_ACROSS, 2))
+    return points + weights[0] + points @ weights[1:3] + (rows * _bumps(points[:, 0])[..., None]).sum(dim=1)
+
+
+def least_area_changes(codes: Tensor) -> Tensor:
+    """The smallest Jacobian determinant of each of (n, MODES, 2) codes, out to where the bumps have faded."""
+    (xx, xy), (yx, yy) = ((slopes @ codes).unbind(-1) for slopes in _mode_slopes())
+    return ((1 + xx) * (1 + yy) - xy * yx).amin(dim=1)
 
 
 def _bumps(coordinates: Tensor) -> Tensor:
@@ -19,51 +41,28 @@ def _bumps(coordinates: Tensor) -> Tensor:
     return (-0.5 * ((coordinates[..., None] - _CENTRES) / _BUMP_WIDTH).square()).clamp_min(-20).exp()
 
 
-def basis(points: Tensor) -> Tensor:
-    """(..., 2) points to (..., BASIS_SIZE)."""
+def _basis(points: Tensor) -> Tensor:
     lattice = _bumps(points[..., 1])[..., :, None] * _bumps(points[..., 0])[..., None, :]
     return torch.cat([torch.ones_like(points[..., :1]), points, lattice.flatten(-2)], dim=-1)
 
 
-def deform(weights: Tensor, points: Tensor) -> Tensor:
-    """Map (m, 2) points by one set of (BASIS_SIZE, 2) weights, without building the whole basis."""
-    rows = (_bumps(points[:, 1]) @ weights[3:].reshape(BUMPS_ACROSS, -1)).unflatten(1, (BUMPS_ACROSS, 2))
-    return points + weights[0] + points @ weights[1:3] + (rows * _bumps(points[:, 0])[..., None]).sum(dim=1)
+@cache
+def _mode_weights() -> Tensor:
+    """The modes of the prior that move the gland most."""
+    centres = torch.cartesian_prod(_CENTRES, _CENTRES).double()
+    broad = torch.exp(-0.5 * (torch.cdist(centres, centres) / _BROAD_REACH) ** 2)
+    bumps = _BROAD**2 * broad + _FINE**2 * torch.eye(len(centres))
+    root = torch.linalg.cholesky(torch.block_diag(_AFFINE**2 * torch.eye(3).double(), bumps))
+    steps = torch.linspace(-0.9, 0.9, 25)
+    points = torch.cartesian_prod(steps, steps)
+    motion = _basis(points[points.norm(dim=1) < 1.1]).double() @ root
+    weights: Tensor = (root @ torch.linalg.eigh(motion.T @ motion).eigenvectors[:, -MODES:]).float()
+    return weights
 
 
-def smooth_covariance(affine: float = 0.05, broad: float = 0.015, fine: float = 0.012, reach: float = 0.5) -> Tensor:
-    """The covariance of flattened weights for smooth maps in general, before any are learned."""
-    centres = torch.cartesian_prod(_CENTRES, _CENTRES)
-    bumps = broad**2 * torch.exp(-0.5 * (torch.cdist(centres, centres) / reach) ** 2) + fine**2 * torch.eye(
-        len(centres)
-    )
-    return torch.kron(torch.block_diag(affine**2 * torch.eye(3), bumps), torch.eye(2))
-
-
-class DeformationModel(nn.Module):
-    mean: Tensor
-    modes: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(BASIS_SIZE, 2))
-        self.register_buffer("modes", torch.zeros(BASIS_SIZE, 2, MODES))
-
-    def set_to(self, mean: Tensor, covariance: Tensor) -> None:
-        """Keep the modes of a distribution over flattened weights that move the gland most."""
-        values, vectors = torch.linalg.eigh(covariance.double())
-        root = (vectors * values.clamp_min(0).sqrt()).float()
-        steps = torch.linspace(-0.9, 0.9, 25)
-        points = torch.cartesian_prod(steps, steps)
-        motion = (basis(points[points.norm(dim=1) < 1.1]) @ root.reshape(BASIS_SIZE, -1)).reshape(-1, len(root))
-        self.mean.copy_(mean.view(BASIS_SIZE, 2))
-        self.modes.copy_((root @ torch.linalg.svd(motion, full_matrices=False).Vh[:MODES].T).view_as(self.modes))
-
-    def weights(self, codes: Tensor) -> Tensor:
-        """(n, MODES) to (n, BASIS_SIZE, 2)."""
-        return self.mean + (codes @ self.modes.flatten(0, 1).T).unflatten(1, (BASIS_SIZE, 2))
-
-    def linearise(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        """Where the mean map takes (..., 2) points, and how each mode moves them, (..., 2, MODES)."""
-        values = basis(points)
-        return points + values @ self.mean, (values @ self.modes.flatten(1)).unflatten(-1, (2, MODES))
+@cache
+def _mode_slopes() -> tuple[Tensor, Tensor]:
+    steps, nudge = torch.linspace(-1.6, 1.6, 65), 0.005
+    points = torch.cartesian_prod(steps, steps)
+    along_x, along_y = ((modes(points + each) - modes(points - each)) / (2 * nudge) for each in nudge * torch.eye(2))
+    return along_x, along_y

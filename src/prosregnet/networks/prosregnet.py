@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from prosregnet.networks.spectral import SpectralConv2d
 from prosregnet.networks.warps import control_points
 
 FEATURE_SIDE = 15
@@ -25,7 +26,7 @@ class Stage(nn.Module):
         self.register_buffer("identity", identity, persistent=False)
         self.step = step
         self.head = nn.Sequential(
-            nn.Conv2d(FEATURE_SIDE**2, 128, 7),
+            SpectralConv2d(FEATURE_SIDE**2, 128, 7),
             nn.BatchNorm2d(128),
             nn.ReLU(inplace=True),
             nn.Conv2d(128, 64, 5),

@@ -1,35 +1,70 @@
-"""The default method: a smooth fit of the outlines."""
+"""The default method: a smooth map fitted to the outlines and to textures that match across the two modalities."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from prosregnet.geometry.affine import Array
+from prosregnet.histology.fitting.appearance import textures_of
+from prosregnet.histology.fitting.calibration import Calibration, error_terms
+from prosregnet.histology.fitting.fit import Glands, fit_pairs, unfolded
+from prosregnet.histology.fitting.outlines import outline_of
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.outline_fit import Evidence, OutlineFit, Outlines
-from prosregnet.histology.preparation import Pair
-from prosregnet.networks.deformation import BASIS_SIZE, MODES, DeformationModel, deform, smooth_covariance
+from prosregnet.histology.preparation import Pair, Square
+from prosregnet.networks.backbone import Backbone
+from prosregnet.networks.deformation import deform
+from prosregnet.networks.devices import choose_device
+from prosregnet.networks.matcher import Matcher
+from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
+
+WEIGHTS_FILE = "best.safetensors"
+BACKBONE_DEPTH = 18
 
 
 class Best:
-    model = None
-
-    def __init__(self) -> None:
-        self._model = DeformationModel()
-        self._model.set_to(torch.zeros(BASIS_SIZE, 2), smooth_covariance())
+    def __init__(self, backbone: Backbone, matcher: Matcher, calibrations: dict[str, Calibration], model: str) -> None:
+        self._backbone, self._matcher, self._calibrations = backbone, matcher, calibrations
+        self.model = model
 
     def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
-        fit = OutlineFit(self._model, Outlines.of([p.mri for p in pairs]), Outlines.of([p.section for p in pairs]))
-        tolerances = (0.4, 0.2, 0.1, 0.07, 0.05, 0.04, 0.03, 0.03)
-        codes, _ = fit.refine(torch.zeros(len(pairs), MODES), Evidence.prior(len(pairs)), tolerances)
-        return [Estimate(partial(_mapped, weights)) for weights in self._model.weights(codes)]
+        mri = self.describe([pair.mri for pair in pairs], is_mri=True)
+        sections = self.describe([pair.section for pair in pairs], is_mri=False)
+        fits = fit_pairs(mri, sections)
+        parts = zip(
+            pairs, unfolded(fits.codes, mri, sections), fits.belief.shift_covariances(), fits.qualities, strict=True
+        )
+        return [
+            Estimate(partial(_mapped, code), partial(self._expected_error_mm, pair, covariance, qualities))
+            for pair, code, covariance, qualities in parts
+        ]
+
+    def describe(self, squares: Sequence[Square], *, is_mri: bool) -> Glands:
+        features, cover = textures_of(squares, self._backbone, is_mri=is_mri)
+        descriptors = self._matcher(features, cover, is_mri=is_mri)
+        return Glands(torch.stack([outline_of(each) for each in squares]), descriptors.cpu(), cover.cpu())
+
+    def calibration_for(self, section: Square) -> Calibration:
+        return self._calibrations["mask" if section.picture is None else "picture"]
+
+    def _expected_error_mm(self, pair: Pair, covariance: Tensor, qualities: Tensor, points: Array) -> Array:
+        terms = error_terms(torch.from_numpy(points).float(), covariance, qualities, pair.mri.unit)
+        errors_mm: Array = np.exp(terms.numpy() @ self.calibration_for(pair.section).error)
+        return errors_mm
 
 
-def _mapped(weights: torch.Tensor, points: Array) -> Array:
-    return deform(weights, torch.from_numpy(points).float()).double().numpy()
+def _mapped(code: Tensor, points: Array) -> Array:
+    return deform(code, torch.from_numpy(points).float()).double().numpy()
 
 
 def load(device: str, weights: Path | None) -> Best:
-    return Best()
+    saved, chosen = load_weights((weights or SHIPPED_FOLDER) / WEIGHTS_FILE), choose_device(device)
+    return Best(
+        Backbone.load(SHIPPED_FOLDER, BACKBONE_DEPTH).to(chosen),
+        Matcher(**saved.tensors).to(chosen),
+        {name: Calibration(**each) for name, each in saved.settings["calibrations"].items()},
+        f"texture matcher on ResNet-{BACKBONE_DEPTH}, {'custom' if weights else 'shipped'} weights",
+    )

@@ -22,10 +22,10 @@ _CPU_PICTURES_AT_ONCE = 4
 
 
 class TwoStageNetwork:
-    def __init__(self, name: str, device: str, weights: Path | None, *, masks_only: bool = False) -> None:
+    def __init__(self, name: str, device: str, weights: Path | None) -> None:
         folder = weights or SHIPPED_FOLDER
         saved = load_weights(folder / f"{name}.safetensors")
-        self._device, self._masks_only = choose_device(device), masks_only
+        self._device = choose_device(device)
         self._backbone = Backbone.load(folder, saved.settings["depth"]).to(self._device)
         self._stages = Stages(saved.settings["grid"], saved.settings["step"]).to(self._device).eval()
         self._stages.load_state_dict(saved.tensors)
@@ -36,7 +36,7 @@ class TwoStageNetwork:
         masks = [(pair.mri.mask[..., None], pair.section.mask[..., None]) for pair in pairs]
         affines = self._stages.affine(*map(self._features, self._batches(masks)))
         pictures = [
-            both if self._masks_only or pair.section.picture is None else (pair.mri.masked, pair.section.masked)
+            both if pair.section.picture is None else (pair.mri.masked, pair.section.masked)
             for pair, both in zip(pairs, masks, strict=True)
         ]
         fixed, moving = self._batches(pictures)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from prosregnet.geometry.affine import Array
     from prosregnet.histology.preparation import Pair
 
-METHODS = ("best", "prosregnet", "cnngeometric", "se-resnet-tps", "voxelmorph", "rapsodi")
+METHODS = ("best", "prosregnet", "cnngeometric", "se-resnet-tps", "voxelmorph", "rapsodi", "rapsodi-stack")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,10 @@
+"""VoxelMorph: a dense field predicted in one pass from both pictures."""
+
+from pathlib import Path
+
+from prosregnet.histology.pair_method import PairMethod
+from prosregnet.networks.voxelmorph import VoxelMorph
+
+
+def load(device: str, weights: Path | None) -> PairMethod:
+    return PairMethod("voxelmorph", VoxelMorph, device, weights)

@@ -1,12 +1,15 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from prosregnet import InputError, load_result
 from prosregnet.api import histology
 from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.running import register_cohort
+from prosregnet.histology.methods import best
+from prosregnet.histology.methods.interface import load_method
 from prosregnet.io.cohort_summary import CaseOutcome, Status
 from prosregnet.io.verdicts import Verdict, Verdicts
 from prosregnet.report.cohort import write_index
@@ -50,6 +53,22 @@ def test_only_what_has_changed_is_done_again(phantom, tmp_path):
     assert not is_reused()
     (out / "a" / "histology.nrrd").unlink()
     assert not is_reused()
+
+
+def test_cases_that_run_together_share_one_model_and_land_as_they_do_alone(phantom, tmp_path, monkeypatch):
+    loads, load = [], best.load
+    monkeypatch.setattr(best, "load", lambda *arguments: loads.append(arguments) or load(*arguments))
+    load_method.cache_clear()
+    for name in "abc":
+        add_case(phantom, tmp_path / "cases" / name)
+
+    register_cohort(tmp_path / "cases", tmp_path / "out")
+
+    assert len(loads) == 1
+    (alone,) = histology.register(tmp_path / "cases" / "a" / "case.json", tmp_path / "alone").sections
+    for name in "abc":
+        (section,) = load_result(tmp_path / "out" / name).sections
+        np.testing.assert_allclose(section.transform.affine, alone.transform.affine, atol=1e-3)
 
 
 def test_a_fault_in_one_case_is_recorded(phantom, tmp_path, monkeypatch):

@@ -5,9 +5,13 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.commands import cost_of
+from benchmarks.tables import print_table
 from benchmarks.wholemount.cases import patient_folders, read_patient
-from benchmarks.wholemount.peers import run_peer
+from benchmarks.wholemount.peers import peer_seconds
 from prosregnet.histology.case_file import read_case, write_case
+
+_PEER_STRIDE = 3
+"""elastix runs a fixed number of iterations, so every third section tells its time."""
 
 
 def beside_elastix(scratch: Path) -> None:
@@ -15,22 +19,23 @@ def beside_elastix(scratch: Path) -> None:
     pairs = [pair for folder in folders for pair in read_patient(folder).pairs]
     command = "cohort", folders[0].parent, "--out", scratch / "results"
     first, again = cost_of(*command), cost_of(*command)
-    print(f"| {len(folders)} patients, {len(pairs)} sections | Seconds | Peak, GB |\n|---|---|---|")
-    print(f"| cohort, with start-up and all outputs | {first.seconds:.1f} | {first.peak_gb:.2f} |")
-    print(f"| The same command again | {again.seconds:.1f} | {again.peak_gb:.2f} |", flush=True)
-    elastix_s = run_peer("elastix", pairs)[1] * len(pairs)
-    print(f"| elastix, estimating alone | {elastix_s:.1f} | |")
+    elastix_s = peer_seconds("elastix", pairs[::_PEER_STRIDE]) * len(pairs)
+    costs = {"cohort, with start-up and all outputs": first, "The same command again": again}
+    rows = [[name, f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"] for name, cost in costs.items()]
+    header = [f"{len(folders)} patients, {len(pairs)} sections", "Seconds", "Peak, GB"]
+    print_table(header, [*rows, ["elastix, estimating alone", f"{elastix_s:.1f}", ""]])
     print(f"The cohort takes {first.seconds / elastix_s:.2f} of elastix's time.")
 
 
 def scaling(scratch: Path) -> None:
     cases = [read_case(folder / "case.json") for folder in patient_folders("validation")[:3]]
-    print("| Cases | Seconds | Peak, GB |\n|---|---|---|")
+    rows = []
     for copies in (1, 10):
         for number, case in enumerate(cases * copies):
             write_case(case, scratch / f"cases-{copies}" / str(number) / "case.json")
         cost = cost_of("cohort", scratch / f"cases-{copies}", "--out", scratch / f"results-{copies}")
-        print(f"| {len(cases) * copies} | {cost.seconds:.1f} | {cost.peak_gb:.2f} |", flush=True)
+        rows.append([len(cases) * copies, f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"])
+    print_table(["Cases", "Seconds", "Peak, GB"], rows)
 
 
 def main() -> None:

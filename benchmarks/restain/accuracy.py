@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import print_table
 from benchmarks.wholemount.cases import patient_folders
 from prosregnet.geometry.affine import fit_affine
 from prosregnet.geometry.slide_transform import SlideTransform
@@ -24,17 +25,17 @@ def aligned(fixed: Path, moving: Path, **options: object) -> Alignment:
 
 
 def print_errors(pairs: Iterable[KnownPair], *, deformable: bool = False) -> None:
-    print("\n| Pair | Median, px | Mean, px | Largest, px | Asks for review | SIFT peer's median, px |\n|" + "---|" * 6)
-    medians = []
+    rows, medians = [], []
     for pair in pairs:
         alignment = aligned(pair.fixed, pair.moving, deformable=deformable)
-        errors = pair.errors_px(alignment.transform)
-        medians.append([np.median(errors), np.median(pair.errors_px(align_by_sift(pair.fixed, pair.moving)))])
-        name, review = pair.name + ", deformable" * deformable, " ".join(alignment.review) or "no"
-        figures = f"{np.median(errors):.2f} | {errors.mean():.2f} | {errors.max():.2f}"
-        print(f"| {name} | {figures} | {review} | {medians[-1][1]:.2f} |", flush=True)
-    ours, peer = np.median(medians, axis=0)
-    print(f"| Median of {len(medians)} | {ours:.2f} | | | | {peer:.2f} |")
+        errors, peer_errors = (
+            pair.errors_px(each) for each in (alignment.transform, align_by_sift(pair.fixed, pair.moving))
+        )
+        medians.append([np.median(errors), np.median(peer_errors)])
+        figures = (f"{value:.2f}" for value in (*medians[-1], errors.mean(), errors.max()))
+        rows.append([pair.name + ", deformable" * deformable, *figures, " ".join(alignment.review) or "no"])
+    rows.append([f"Median of {len(medians)}", *(f"{value:.2f}" for value in np.median(medians, axis=0)), "", "", ""])
+    print_table(["Pair", "Median, px", "SIFT peer's median", "Mean", "Largest", "Asks for review"], rows)
 
 
 def print_unrelated() -> None:
@@ -42,11 +43,12 @@ def print_unrelated() -> None:
     organs = [*TISSUES[:5], PAIRS / "restain-bladder/dapi.png", PAIRS / "four-scanners/aperio.svs"]
     prostates = [min(folder.glob("sections/*.jpg")) for folder in patient_folders("train")]
     groups = {"organs": list(itertools.combinations(organs, 2)), "prostates": list(itertools.pairwise(prostates))}
-    print("\n| Unrelated | Pairs | No alignment found | Aligned, asks for review | Passed |\n|---|---|---|---|---|")
+    rows = []
     for name, pairs in groups.items():
         found = [aligned(*pair) for pair in pairs]
         refused, passed = sum(each.evidence is None for each in found), sum(not each.review for each in found)
-        print(f"| {name} | {len(pairs)} | {refused} | {len(pairs) - refused - passed} | {passed} |", flush=True)
+        rows.append([name, len(pairs), refused, len(pairs) - refused - passed, passed])
+    print_table(["Unrelated", "Pairs", "No alignment found", "Aligned, asks for review", "Passed"], rows)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import print_table
 from prosregnet.geometry.affine import Array, fit_affine, screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides import open_slide
@@ -76,11 +77,13 @@ def main() -> None:
             for pair in pairs:
                 for (stage, matcher), error in errors_of(pair, rng).items():
                     table[stage][matcher].append(error)
-            print(f"\n| {title}: median (worst) of {len(pairs)}, px | {' | '.join(MATCHERS)} |\n|" + "---|" * 5)
-            for stage, row in table.items():
-                cells = (f"{np.median(errors):.2f} ({max(errors):.2f})" for errors in row.values())
-                print(f"| {stage} | {' | '.join(cells)} |", flush=True)
-    print("| Processor time a patch, ms |", *(f"{ms:.1f} |" for ms in milliseconds_a_patch(scanned_pairs()[0])))
+            rows = (
+                [stage, *(f"{np.median(errors):.2f} ({max(errors):.2f})" for errors in row.values())]
+                for stage, row in table.items()
+            )
+            print_table([f"{title}: median (worst) of {len(pairs)}, px", *MATCHERS], rows)
+    times = (f"{ms:.1f}" for ms in milliseconds_a_patch(scanned_pairs()[0]))
+    print_table(["", *MATCHERS], [["Processor time a patch, ms", *times]])
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pydicom.errors import InvalidDicomError
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import check_voxel_count
+from prosregnet.io.volumes import ITK_FILES, check_voxel_count
 
 MAX_FILES = 20_000
 SAME_POSITION_MM = 0.01
@@ -140,7 +140,9 @@ def read_stored_pixels(frame: Frame) -> Array:
 def _decode_with_itk(frame: Frame) -> Array:
     """For lossless JPEG, which archives favour and pydicom cannot decode alone. ITK rescales; that is undone."""
     slope, intercept = rescale_of(Frame(frame.path, frame.header, 0))
-    return np.rint((sitk.GetArrayFromImage(sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO")) - intercept) / slope)
+    with ITK_FILES:
+        image = sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO")
+    return np.rint((sitk.GetArrayFromImage(image) - intercept) / slope)
 
 
 def rescale_of(frame: Frame) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from prosregnet.geometry.fields import Field
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
-from prosregnet.io.volumes import Volume, from_sitk, to_sitk
+from prosregnet.io.volumes import ITK_FILES, Volume, from_sitk, to_sitk
 
 _IN_PLANE = np.ix_([0, 1, 3], [0, 1, 3])
 
@@ -28,12 +28,14 @@ def write_section_transform(transform: SectionTransform, thickness_mm: float, pa
     spacing = np.diag([field.spacing_mm, field.spacing_mm, thickness_mm])
     grid = VolumeGrid(layers.shape[2::-1], plane.plane_to_lps @ affine_from(spacing, [*field.origin_mm, -thickness_mm]))
     shifts = sitk.DisplacementFieldTransform(to_sitk(Volume(layers, grid)))
-    sitk.WriteTransform(sitk.CompositeTransform([affine, shifts]), str(path))
+    with ITK_FILES:
+        sitk.WriteTransform(sitk.CompositeTransform([affine, shifts]), str(path))
 
 
 def read_section_transform(path: Path, plane: SlicePlane) -> SectionTransform:
     try:
-        composite = sitk.CompositeTransform(sitk.ReadTransform(str(path)))
+        with ITK_FILES:
+            composite = sitk.CompositeTransform(sitk.ReadTransform(str(path)))
         affine = composite.GetNthTransform(0)
         shifts = composite.GetNthTransform(1)
         layers = from_sitk(shifts.GetDisplacementField())

@@ -12,7 +12,7 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Mask
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.segmentations import select_segments, select_values
-from prosregnet.io.volumes import Volume, read_volume_and_header, resample
+from prosregnet.io.volumes import ITK_FILES, Volume, read_volume_and_header, resample
 
 # A series that misses more of the gland than this is flagged.
 _MAX_UNCOVERED_FRACTION = 0.05
@@ -136,7 +136,8 @@ def read_transform(path: Path) -> sitk.Transform:
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
     try:
-        transform: sitk.Transform = sitk.ReadTransform(str(path))
+        with ITK_FILES:
+            transform: sitk.Transform = sitk.ReadTransform(str(path))
     except RuntimeError as error:
         raise InputError(f"{path} is not a transform. Save it from Slicer or ITK as .tfm or .h5.") from error
     if transform.GetDimension() != 3:

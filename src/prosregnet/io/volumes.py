@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import threading
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
 
 MAX_VOXELS = 1_000_000_000
+ITK_FILES = threading.Lock()
+"""Held while ITK reads or writes a file. Its HDF5 and NRRD libraries are not safe in the threads of a cohort."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +83,16 @@ def read_volume_and_header(path: Path) -> tuple[Volume, dict[str, str]]:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     try:
-        reader.ReadImageInformation()
+        with ITK_FILES:
+            reader.ReadImageInformation()
         if reader.GetDimension() != 3:
             raise InputError(f"{path} has {reader.GetDimension()} dimensions. Give a 3D volume.")
         check_voxel_count(math.prod(reader.GetSize()) * reader.GetNumberOfComponents(), path)
         header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
         if "vox_offset" in header:
             _check_nifti(path, header, math.prod(reader.GetSize()))
-        return from_sitk(reader.Execute()), header
+        with ITK_FILES:
+            return from_sitk(reader.Execute()), header
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
         raise InputError(
             f"{path} is cut short, damaged or not a volume. Copy it again, or export it as NIfTI, NRRD or MHA."
@@ -111,4 +116,6 @@ def _check_nifti(path: Path, header: dict[str, str], voxel_count: int) -> None:
 
 
 def write_volume(volume: Volume, path: Path) -> None:
-    sitk.WriteImage(to_sitk(volume), str(path), useCompression=True, compressionLevel=1)
+    image = to_sitk(volume)
+    with ITK_FILES:
+        sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)

@@ -2,6 +2,7 @@
 
 import glob
 import shutil
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,11 @@ from prosregnet.api.cohort.finding import STATE_FOLDER
 from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.errors import InputError
 from prosregnet.histology.case_file import read_case
+from prosregnet.histology.methods.interface import load_method
 from prosregnet.io.cohort_summary import CaseOutcome, Status
 from prosregnet.io.histology_result import HistologyResult
+
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ def run_case(job: CaseJob) -> CaseOutcome:
         fingerprint = Fingerprint.of(case, job.method)
         reused = fingerprint.matches(state_file, folder)
         if not reused:
-            # Imported here so that a cohort with nothing left to do never loads torch.
-            from prosregnet.api.histology import register
+            with _LOADING:  # Cases that begin together would each load the models.
+                # Imported here so that a cohort with nothing left to do never loads torch.
+                from prosregnet.api.histology import register
 
+                for name in ("best", job.method):  # `best` checks every method's orientations.
+                    load_method(name, job.device, None)
             state_file.unlink(missing_ok=True)
             _remove_unfinished(folder)
             register(job.case_file, folder, method=job.method, device=job.device)

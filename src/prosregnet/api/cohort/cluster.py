@@ -1,6 +1,6 @@
 """Running a cohort's cases on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 
 from prosregnet.api.cohort.cases import CaseJob, run_case
@@ -11,7 +11,9 @@ _CONNECT_TIMEOUT_S = 10
 _POLL_S = 1
 
 
-def run_on_cluster(jobs: Sequence[CaseJob], address: str, on_wait: Callable[[int], None]) -> Iterator[CaseOutcome]:
+def run_on_cluster(
+    jobs: Sequence[CaseJob], address: str, on_wait: Callable[[int], None]
+) -> Generator[CaseOutcome, None, None]:
     """Yield outcomes as they come. `on_wait` hears the number of workers each second, and may raise to cancel."""
     try:
         import distributed

@@ -1,10 +1,12 @@
 """A whole cohort: its cases, then its summary and index page."""
 
+from contextlib import closing
 from pathlib import Path
 
-from prosregnet.api.cohort.cases import CaseJob, run_case
+from prosregnet.api.cohort.cases import CaseJob
 from prosregnet.api.cohort.cluster import run_on_cluster
 from prosregnet.api.cohort.finding import STATE_FOLDER, find_cases
+from prosregnet.api.cohort.local import run_here
 from prosregnet.errors import InputError
 from prosregnet.histology.methods.interface import METHODS
 from prosregnet.io.cohort_summary import INDEX_FILE, SUMMARY_FILE, CaseOutcome, write_summary
@@ -43,10 +45,11 @@ def register_cohort(
             jobs, scheduler, lambda count: report(f", {count} workers" if count else ", no workers")
         )
     else:
-        finished = map(run_case, jobs)
-    for outcome in finished:
-        outcomes.append(outcome)
-        report()
+        finished = run_here(jobs)
+    with closing(finished):
+        for outcome in finished:
+            outcomes.append(outcome)
+            report()
     outcomes.sort(key=lambda outcome: outcome.name)
     write_index(outcomes, out / INDEX_FILE)
     write_summary(outcomes, out / SUMMARY_FILE)

@@ -10,6 +10,7 @@ from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.trus.trace import draw_trace
+from prosregnet.panels.widgets import fill_table, fit_height, say
 from prosregnet.scene.trus import readout
 from prosregnet.scene.trus.display import Fusion
 from prosregnet.scene.trus.presenter import FusionPresenter
@@ -31,7 +32,7 @@ class FusionPanel(Panel):
     def build(self) -> None:
         ui = self.ui
         self.presenter = presenter = FusionPresenter(self.state, self.jobs, self._show)
-        self._selectors = {
+        self._node_selectors = {
             "mr": ui.mrSelector,
             "trus": ui.trusSelector,
             "targets": ui.targetsSelector,
@@ -50,7 +51,7 @@ class FusionPanel(Panel):
             ui.posesTable.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
             ui.posesTable.verticalHeader().visible = False
 
-        for role, selector in self._selectors.items():
+        for role, selector in self._node_selectors.items():
             self.on(selector.currentNodeChanged, partial(self._choose, role))
         for role, selector in self._gland_selectors.items():
             self.on(selector.currentNodeChanged, partial(self._choose_gland, role))
@@ -104,7 +105,7 @@ class FusionPanel(Panel):
         self._enable()
 
     def _choose(self, role: str) -> None:
-        self.presenter.choose(role, self._selectors[role].currentNode())
+        self.presenter.choose(role, self._node_selectors[role].currentNode())
 
     def _choose_gland(self, role: str) -> None:
         selector = self._gland_selectors[role]
@@ -150,7 +151,7 @@ class FusionPanel(Panel):
     def _show(self) -> None:
         ui, presenter = self.ui, self.presenter
         with self.showing():
-            for role, selector in (self._selectors | self._gland_selectors).items():
+            for role, selector in (self._node_selectors | self._gland_selectors).items():
                 if selector.currentNode() is not presenter.inputs[role]:
                     selector.setCurrentNode(presenter.inputs[role])
             for role, selector in self._gland_selectors.items():
@@ -175,16 +176,14 @@ class FusionPanel(Panel):
         if ui.estimateLabel.styleSheet != style:
             ui.estimateLabel.styleSheet = style
         ui.intervalLabel.text = shown.interval
-        ui.doubtsLabel.text, ui.doubtsLabel.visible = shown.doubts, bool(shown.doubts)
+        say(ui.doubtsLabel, shown.doubts)
         draw_trace(ui.traceLabel, self.presenter.live.trace_mm)
 
     def _show_kept(self) -> None:
         table, rows = self.ui.posesTable, readout.read_kept(self.presenter)
         added = len(rows) > table.rowCount
-        table.rowCount = len(rows)
-        for row, cells in enumerate(rows):
-            for column, text in enumerate(cells):
-                table.setItem(row, column, qt.QTableWidgetItem(text))
+        fill_table(table, rows)
+        fit_height(table, 5)
         if added:
             table.selectRow(len(rows) - 1)
 

@@ -16,7 +16,7 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class VoxelMorph(PairNetwork):
-    """A warp is a field of shifts, (2, side / 4, side / 4). It is the flow of a velocity, which keeps it from folding."""
+    """A warp is a field of shifts, (2, side / 4, side / 4). Being the flow of a velocity, it resists folding."""
 
     side = 96
 

@@ -14,10 +14,10 @@ _EVERY = 3
 
 class GridLossSettings(StageSettings):
     grid: int = Field(3, ge=2)
-    epochs: PositiveInt = 30
+    epochs: PositiveInt = 20
     batch_size: int = Field(32, ge=2)
     steps_per_epoch: PositiveInt = 44
-    decay: float = Field(0.88, gt=0)
+    decay: float = Field(0.85, gt=0)
 
 
 def train(options: TrainingOptions, progress: Progress) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -84,7 +85,7 @@ class Rapsodi:
 
 def _stack_angles(slices: Sequence[_Images], sections: Sequence[_Images]) -> list[float]:
     """Each section's turn from the MRI, in radians, when the sections are stacked and the stack is turned as one."""
-    turns = [_fit_rigid(lower, upper, 0.0).GetAngle() for lower, upper in zip(sections, sections[1:], strict=False)]
+    turns = [_fit_rigid(lower, upper, 0.0).GetAngle() for lower, upper in pairwise(sections)]
     in_stack, middle = np.cumsum([0.0, *turns]), len(sections) // 2
     angles: list[float] = (
         in_stack - in_stack[middle] + _fit_rigid(slices[middle], sections[middle], 0.0).GetAngle()

@@ -1,8 +1,10 @@
 """Names of annotation classes and labels, as people type them."""
 
+import unicodedata
+
 
 def class_key(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Spellings:

@@ -63,9 +63,10 @@ def register(
             inputs, sections=[_with_stains(each, portion(progress, 0.25, 0.3)) for each in inputs.sections]
         )
         progress(0.3, "Loading the method")
-        chosen = load_method(method, device, Path(weights).resolve() if weights else None)
+        weights = Path(weights).resolve() if weights else None
+        chosen = load_method(method, device, weights)
         clock.lap("load")
-        placements = place_sections(inputs, device, portion(progress, 0.35, 0.5))
+        placements = place_sections(inputs, device, portion(progress, 0.35, 0.5), weights if method == "best" else None)
         sections = register_sections(inputs, placements, chosen, portion(progress, 0.5, 0.6))
         clock.lap("register")
         histology = warp_sections(sections, mri.stack, output_pixel_um, portion(progress, 0.6, 0.8))

@@ -1,53 +1,48 @@
-"""Finding which way up a section lies, and comparing it with its mirror image."""
+"""Finding which way up a section lies."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from prosregnet.histology.fitting.comparison import Comparer
+from prosregnet.histology.methods.best import Best
 from prosregnet.histology.preparation import Orientation, prepare_section
 from prosregnet.histology.section_inputs import SectionInputs
 
-_TRIED_DEG = range(0, 360, 30)
-_FINALISTS = 3
-_REFINEMENTS = 2
+_COMPASS_VIEWS = [Orientation(bool(number % 2), 45.0 * number) for number in range(8)]
+_MASK_VIEWS = [Orientation(flip, float(angle)) for flip in (False, True) for angle in range(-180, 180, 12)]
 
 
 def mirror_of(upright: Orientation) -> Orientation:
     """The orientation that is just as upright, with left and right exchanged."""
-    return Orientation(not upright.flip, _wrapped(-upright.rotation_deg))
+    return Orientation(not upright.flip, 0.0 - upright.rotation_deg)
 
 
-def find_upright(section: SectionInputs, flip: bool, comparer: Comparer, indices: Sequence[int]) -> Orientation:
-    """The turn that fits any of these slices best. A gland is so nearly symmetric that either `flip` finds it."""
-    ranked = _ranked(section, [Orientation(flip, angle) for angle in _TRIED_DEG], comparer, indices)
-    return _ranked(section, ranked[:_FINALISTS], comparer, indices)[0]
+def upright_by_texture(section: SectionInputs, method: Best) -> Orientation:
+    """From the picture alone, so it holds for any slice and any MRI outline. Left and right may be exchanged."""
+    rotations_deg = torch.arange(-179.0, 181.0)
+    turns_deg = torch.stack(
+        [each.rotation_deg + (rotations_deg if each.flip else -rotations_deg) for each in _COMPASS_VIEWS]
+    )
+    votes = method.turn_votes([prepare_section(section, each) for each in _COMPASS_VIEWS], turns_deg)
+    return Orientation(False, rotations_deg[votes.sum(dim=0).argmax()].item())
 
 
-def refined(section: SectionInputs, orientation: Orientation, comparer: Comparer, index: int) -> Orientation:
-    for _ in range(_REFINEMENTS):
-        (orientation,) = _ranked(section, [orientation], comparer, [index])
-    return orientation
+def upright_by_outline(section: SectionInputs, comparer: Comparer, indices: Sequence[int]) -> Orientation:
+    """For a section without a picture: the view that fits any of these slices best."""
+    return _MASK_VIEWS[int(_scores(section, _MASK_VIEWS, comparer, indices).argmax())]
 
 
 def best_other_turn(section: SectionInputs, orientation: Orientation, comparer: Comparer, index: int) -> float:
     """The highest score among the three other quarter turns."""
     turns = [replace(orientation, rotation_deg=orientation.rotation_deg + angle) for angle in (90, 180, 270)]
-    return max(each.score for (each,) in comparer.compare([prepare_section(section, each) for each in turns], [index]))
+    return float(_scores(section, turns, comparer, [index]).max())
 
 
-def _ranked(
-    section: SectionInputs, orientations: Sequence[Orientation], comparer: Comparer, indices: Sequence[int]
-) -> list[Orientation]:
-    """From the best fit to the worst, each with the tilt that its fit showed taken out."""
-    rows = comparer.compare([prepare_section(section, each) for each in orientations], indices)
-    best = [max(row, key=lambda each: each.score) for row in rows]
-    return [
-        replace(orientations[row], rotation_deg=_wrapped(orientations[row].rotation_deg + best[row].tilt_deg))
-        for row in np.argsort([-each.score for each in best])
-    ]
-
-
-def _wrapped(angle_deg: float) -> float:
-    return round((angle_deg + 180) % 360 - 180, 1)
+def _scores(
+    section: SectionInputs, views: Sequence[Orientation], comparer: Comparer, indices: Sequence[int]
+) -> np.ndarray:
+    rows = comparer.compare([prepare_section(section, each) for each in views], indices)
+    return np.array([max(each.score for each in row) for row in rows])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
@@ -11,7 +12,7 @@ from prosregnet.histology.fitting.comparison import Comparer, Comparison
 from prosregnet.histology.inputs import CaseInputs
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.orientation import best_other_turn, find_upright, mirror_of, refined
+from prosregnet.histology.orientation import best_other_turn, mirror_of, upright_by_outline, upright_by_texture
 from prosregnet.histology.pairing import candidate_slices, pair_in_order
 from prosregnet.histology.preparation import Orientation, Pair, Square, prepare_section, prepare_slice
 from prosregnet.histology.section_inputs import SectionInputs
@@ -59,11 +60,14 @@ class _Sides:
         return float(first - mirror)
 
 
-def place_sections(inputs: CaseInputs, device: str = "auto", progress: Progress = silent) -> list[Placement]:
+def place_sections(
+    inputs: CaseInputs, device: str = "auto", progress: Progress = silent, weights: Path | None = None
+) -> list[Placement]:
+    """`weights` are those of the default method, which does the comparing whichever method registers."""
     gland_slices = inputs.mri.gland_slices
     candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
     slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set().union(*candidates))}
-    method = load_method("best", device, None)
+    method = load_method("best", device, weights)
     assert isinstance(method, Best)
     comparer = Comparer(method, slices)
 
@@ -85,11 +89,15 @@ def place_sections(inputs: CaseInputs, device: str = "auto", progress: Progress 
 
 def _compare_sides(section: SectionInputs, indices: list[int], comparer: Comparer) -> _Sides:
     flip, rotation_deg = section.entry.flip, section.entry.rotation_deg
-    if rotation_deg is None:
-        spread = np.array_split(indices, min(len(indices), _SLICES_TO_STAND_BY))
-        upright = find_upright(section, bool(flip), comparer, [int(part[len(part) // 2]) for part in spread])
-    else:
+    if rotation_deg is not None:
         upright = Orientation(bool(flip), rotation_deg)
+    elif section.thumbnail is not None:
+        upright = upright_by_texture(section, comparer.method)
+    else:
+        spread = np.array_split(indices, min(len(indices), _SLICES_TO_STAND_BY))
+        upright = upright_by_outline(section, comparer, [int(part[len(part) // 2]) for part in spread])
+    if upright.flip != bool(flip):
+        upright = mirror_of(upright)
     # The turn comes after the flip, so a stated turn with no flip is kept for both sides.
     other = Orientation(True, rotation_deg) if flip is None and rotation_deg is not None else mirror_of(upright)
     squares = [prepare_section(section, each) for each in (upright, other)]
@@ -109,9 +117,6 @@ def _place(sides: _Sides, index: int, paired: bool, mri: Square, comparer: Compa
     entry, advantage = sides.section.entry, sides.advantage(index)
     side = int(entry.flip is None and advantage < 0)
     orientation, square = sides.orientations[side], sides.squares[side]
-    if entry.rotation_deg is None:
-        orientation = refined(sides.section, orientation, comparer, index)
-        square = prepare_section(sides.section, orientation)
     confidence = float(
         np.clip(expit(-advantage if side else advantage), 1 - _MOST_FLIP_CONFIDENCE, _MOST_FLIP_CONFIDENCE)
     )

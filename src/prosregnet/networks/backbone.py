@@ -13,6 +13,8 @@ from prosregnet.errors import InputError
 from prosregnet.networks.storage import load_weights
 
 BLOCKS_BY_DEPTH = {18: (2, 2, 2), 50: (3, 4, 6), 101: (3, 4, 23)}
+TEXTURE_CHANNELS = 448
+"""How many `textures` gives at depth 18."""
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 

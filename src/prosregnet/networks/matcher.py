@@ -10,13 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-FEATURES = 448
+from prosregnet.networks.backbone import TEXTURE_CHANNELS
+
 BROAD_VARIATES = 16
 
 
 class Matcher(nn.Module):
     mixtures: Tensor
-    """(2, FEATURES, variates), for the MRI and then the section."""
+    """(2, TEXTURE_CHANNELS, variates), for the MRI and then the section."""
     correlations: Tensor
 
     def __init__(self, mixtures: Tensor, correlations: Tensor) -> None:
@@ -28,13 +29,15 @@ class Matcher(nn.Module):
     def from_covariance(cls, covariance: Tensor, variates: int, shrinkage: float) -> Self:
         """From the covariance of the MRI's features followed by the section's, at matching places."""
         covariance = covariance.double()
-        of_mri = _whitening(covariance[:FEATURES, :FEATURES], shrinkage)
-        of_section = _whitening(covariance[FEATURES:, FEATURES:], shrinkage)
-        left, correlations, right = torch.linalg.svd(of_mri.T @ covariance[:FEATURES, FEATURES:] @ of_section)
+        of_mri = _whitening(covariance[:TEXTURE_CHANNELS, :TEXTURE_CHANNELS], shrinkage)
+        of_section = _whitening(covariance[TEXTURE_CHANNELS:, TEXTURE_CHANNELS:], shrinkage)
+        left, correlations, right = torch.linalg.svd(
+            of_mri.T @ covariance[:TEXTURE_CHANNELS, TEXTURE_CHANNELS:] @ of_section
+        )
         return cls(torch.stack([of_mri @ left, of_section @ right.T])[..., :variates], correlations[:variates])
 
     def forward(self, features: Tensor, cover: Tensor, *, is_mri: bool) -> Tensor:
-        """Descriptors of (n, places, FEATURES). An MRI's times a section's is the log odds that the places match."""
+        """Descriptors of (n, places, TEXTURE_CHANNELS). An MRI's times a section's is the log odds that the places match."""
         variates = centred(features @ self.mixtures[0 if is_mri else 1], cover)
         own = -0.5 * (self.correlations * variates).square().sum(dim=2, keepdim=True)
         extra = functional.pad(own, (0, 1) if is_mri else (1, 0), value=1.0)

@@ -14,25 +14,27 @@ from torch import Tensor
 from prosregnet.histology.fitting.appearance import CELLS, textures_of
 from prosregnet.histology.fitting.evidence import Evidence
 from prosregnet.histology.fitting.outlines import OutlineTerm, outline_of
-from prosregnet.histology.methods.best import BACKBONE_DEPTH, WEIGHTS_FILE, Best
+from prosregnet.histology.methods.best import BACKBONE_DEPTH, COMPASS_FILE, MATCHER_FILE, Best
 from prosregnet.io.spreadsheets import write_table
-from prosregnet.networks.backbone import Backbone
+from prosregnet.networks.backbone import TEXTURE_CHANNELS, Backbone
 from prosregnet.networks.deformation import deform, modes
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.matcher import BROAD_VARIATES, FEATURES, Matcher, centred
+from prosregnet.networks.matcher import BROAD_VARIATES, Matcher, centred
 from prosregnet.networks.storage import SHIPPED_FOLDER, save_weights
 from prosregnet.networks.warps import resample, square_points
-from prosregnet.progress import Progress
+from prosregnet.progress import Progress, portion
 from prosregnet.training.best_calibration import Trial, calibrate, summary_rows, trials_of
+from prosregnet.training.compass import fit_compass
 from prosregnet.training.options import Settings, TrainingOptions
 from prosregnet.training.pair_variants import mirrored, redrawn
 from prosregnet.training.point_pairs import MatchedPair, read_matched_pairs
+from prosregnet.training.sections import read_squares
 
 _POINT_TOLERANCE, _OUTLINE_TOLERANCES = 0.03, (0.1, 0.07)
 
 
 class BestSettings(Settings):
-    variates: int = Field(64, gt=BROAD_VARIATES, le=FEATURES)
+    variates: int = Field(64, gt=BROAD_VARIATES, le=TEXTURE_CHANNELS)
     shrinkage: PositiveFloat = 0.7
     folds: int = Field(5, ge=2)
     redrawings: PositiveInt = 1
@@ -45,11 +47,15 @@ def train(options: TrainingOptions, progress: Progress) -> None:
     progress(0, "Reading the training data")
     pairs = read_matched_pairs(options.data)
     folds = np.unique([each.patient for each in pairs], return_inverse=True)[1] % settings.folds
+    sections = [
+        each.square for each in read_squares(options.data) if not each.is_mri and each.square.picture is not None
+    ]
+    compass = fit_compass(sections, backbone, options.seed, portion(progress, 0.1, 0.45))
 
-    products = torch.zeros(folds.max() + 1, 2 * FEATURES, 2 * FEATURES, dtype=torch.float64)
+    products = torch.zeros(folds.max() + 1, 2 * TEXTURE_CHANNELS, 2 * TEXTURE_CHANNELS, dtype=torch.float64)
     counts = torch.zeros(len(products))
     for number, (matched, fold) in enumerate(zip(pairs, folds, strict=True)):
-        progress(0.1 + 0.5 * number / len(pairs), "Comparing textures at matching places")
+        progress(0.45 + 0.3 * number / len(pairs), "Comparing textures at matching places")
         rows = matching_features(list(_variants(matched, settings.redrawings, generator)), backbone)
         products[fold] += rows.T @ rows
         counts[fold] += len(rows)
@@ -59,14 +65,15 @@ def train(options: TrainingOptions, progress: Progress) -> None:
 
     trials: list[Trial] = []
     for fold in range(len(products)):
-        progress(0.6 + 0.4 * fold / len(products), "Cross-validating")
+        progress(0.75 + 0.25 * fold / len(products), "Cross-validating")
         matcher = matcher_from(products.sum(dim=0) - products[fold], counts.sum() - counts[fold])
-        unseen = Best(backbone, matcher.to(backbone.stem.weight.device), {}, "")
+        unseen = Best(backbone, matcher.to(backbone.stem.weight.device), compass, {}, "")
         for number in np.flatnonzero(folds == fold):
             trials += trials_of(pairs[number], unseen, generator)
     calibrations = {name: each.model_dump() for name, each in calibrate(trials).items()}
     record = {"calibrations": calibrations, "training": settings.model_dump()}
-    save_weights(matcher_from(products.sum(dim=0), counts.sum()), options.out / WEIGHTS_FILE, record)
+    save_weights(matcher_from(products.sum(dim=0), counts.sum()), options.out / MATCHER_FILE, record)
+    save_weights(compass, options.out / COMPASS_FILE)
     write_table(options.out / "cross-validation.csv", *summary_rows(trials))
 
 

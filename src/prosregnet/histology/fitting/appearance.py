@@ -10,7 +10,7 @@ from torch import Tensor
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.square import draw_square
 from prosregnet.histology.preparation import Square
-from prosregnet.networks.backbone import Backbone
+from prosregnet.networks.backbone import TEXTURE_CHANNELS, Backbone
 
 CELLS = 24
 _SIDE = 8 * CELLS
@@ -24,9 +24,12 @@ _CPU_PICTURES_AT_ONCE = 2
 def textures_of(squares: Sequence[Square], backbone: Backbone, *, is_mri: bool) -> tuple[Tensor, Tensor]:
     """Features (n, CELLS², channels), and how much of each cell shows gland: none, where there is no picture."""
     device = backbone.stem.weight.device
-    pictures = torch.from_numpy(np.array([_levelled(each, is_mri) for each in squares])).permute(0, 3, 1, 2)
-    parts = pictures.to(device).split(_CPU_PICTURES_AT_ONCE if device.type == "cpu" else len(squares))
-    features = torch.cat([backbone.textures(part).flatten(2).mT for part in parts])
+    features = torch.zeros(len(squares), CELLS**2, TEXTURE_CHANNELS, device=device)
+    shown = [row for row, each in enumerate(squares) if each.picture is not None]
+    at_once = _CPU_PICTURES_AT_ONCE if device.type == "cpu" else len(squares)
+    for rows in (shown[start : start + at_once] for start in range(0, len(shown), at_once)):
+        pictures = torch.from_numpy(np.array([_levelled(squares[row], is_mri) for row in rows]))
+        features[rows] = backbone.textures(pictures.to(device).permute(0, 3, 1, 2)).flatten(2).mT
     return features, torch.from_numpy(np.array([_cover(each).ravel() for each in squares])).to(device)
 
 
@@ -39,8 +42,7 @@ def _cover(square: Square) -> Array:
 
 def _levelled(square: Square, is_mri: bool) -> Array:
     """The gland on grey, with the same mean and contrast in every picture."""
-    if square.picture is None:
-        return np.full((_SIDE, _SIDE, 3), _GREY, np.float32)
+    assert square.picture is not None
     mask = _shrunk(square.mask, _SIDE)
     channels = [_unshaded(square.picture[..., 0], mask)] if is_mri else cv2.split(_on_glass(square.picture))
     inside = (mask > 0.5).astype(np.uint8)

@@ -16,18 +16,21 @@ from prosregnet.histology.fitting.outlines import outline_of
 from prosregnet.histology.methods.interface import Estimate
 from prosregnet.histology.preparation import Pair, Square
 from prosregnet.networks.backbone import Backbone
+from prosregnet.networks.compass import Compass, layout
 from prosregnet.networks.deformation import deform
 from prosregnet.networks.devices import choose_device
 from prosregnet.networks.matcher import Matcher
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
 
-WEIGHTS_FILE = "best.safetensors"
+MATCHER_FILE, COMPASS_FILE = "best.safetensors", "compass.safetensors"
 BACKBONE_DEPTH = 18
 
 
 class Best:
-    def __init__(self, backbone: Backbone, matcher: Matcher, calibrations: dict[str, Calibration], model: str) -> None:
-        self._backbone, self._matcher, self._calibrations = backbone, matcher, calibrations
+    def __init__(
+        self, backbone: Backbone, matcher: Matcher, compass: Compass, calibrations: dict[str, Calibration], model: str
+    ) -> None:
+        self._backbone, self._matcher, self._compass, self._calibrations = backbone, matcher, compass, calibrations
         self.model = model
 
     def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
@@ -47,6 +50,10 @@ class Best:
         descriptors = self._matcher(features, cover, is_mri=is_mri)
         return Glands(torch.stack([outline_of(each) for each in squares]), descriptors.cpu(), cover.cpu())
 
+    def turn_votes(self, views: Sequence[Square], turns_deg: Tensor) -> Tensor:
+        """How much each view of a section looks turned anticlockwise by each angle in its row of `turns_deg`."""
+        return self._compass.votes(layout(*textures_of(views, self._backbone, is_mri=False)), turns_deg)
+
     def calibration_for(self, section: Square) -> Calibration:
         return self._calibrations["mask" if section.picture is None else "picture"]
 
@@ -61,10 +68,12 @@ def _mapped(code: Tensor, points: Array) -> Array:
 
 
 def load(device: str, weights: Path | None) -> Best:
-    saved, chosen = load_weights((weights or SHIPPED_FOLDER) / WEIGHTS_FILE), choose_device(device)
+    folder, chosen = weights or SHIPPED_FOLDER, choose_device(device)
+    saved = load_weights(folder / MATCHER_FILE)
     return Best(
         Backbone.load(SHIPPED_FOLDER, BACKBONE_DEPTH).to(chosen),
         Matcher(**saved.tensors).to(chosen),
+        Compass(**load_weights(folder / COMPASS_FILE).tensors),
         {name: Calibration(**each) for name, each in saved.settings["calibrations"].items()},
         f"texture matcher on ResNet-{BACKBONE_DEPTH}, {'custom' if weights else 'shipped'} weights",
     )

@@ -27,7 +27,7 @@ function(ctkMacroCompilePythonScript)
 endfunction()
 function(slicerMacroBuildScriptedModule)
   cmake_parse_arguments(MY "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
-  ctkMacroCompilePythonScript(SCRIPTS ${MY_SCRIPTS} RESOURCES ${MY_RESOURCES} DESTINATION_DIR "${CMAKE_BINARY_DIR}/modules")
+  ctkMacroCompilePythonScript(SCRIPTS ${MY_SCRIPTS} ${MY_RESOURCES} DESTINATION_DIR "${CMAKE_BINARY_DIR}/modules")
 endfunction()
 """
 

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support.rig import Rig  # isort: split
+from support.rig import Rig, zoom_by_hand  # isort: split
 
 from prosregnet.api.restain import register_restain
 from prosregnet.geometry.affine import apply_affine
@@ -82,6 +82,17 @@ def test_zooming_in_shows_the_slides_own_pixels_where_the_view_is(rig, pair):
     with open_slide(pair.fixed_path) as slide:
         assert np.array_equal(shown.array[0], slide.read_region(corner, shown.grid.size[:2]))
     assert corner + np.divide(shown.grid.size[:2], 2) == pytest.approx([700, 300], abs=2)
+
+
+def test_the_views_share_their_zoom_and_crosshair(rig):
+    fixed, moving = map(SliceView, PANES.values())
+    crosshair = rig.scene.GetSingletonNode("default", "vtkMRMLCrosshairNode")
+
+    zoom_by_hand(PANES["moving"], 300)
+    crosshair.SetCursorPositionXYZ((10, 20, 0), moving.node)
+
+    assert fixed.node.GetFieldOfView()[0] == pytest.approx(300)
+    assert crosshair.GetCrosshairRAS() == pytest.approx(fixed.node.GetXYToRAS().MultiplyPoint((10, 20, 0, 1))[:3])
 
 
 def test_blend_and_checkerboard_mix_both_slides(rig):

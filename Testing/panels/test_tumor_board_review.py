@@ -19,7 +19,7 @@ from prosregnet.scene.review import panes
 from prosregnet.scene.views import SliceView
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
 from support.pythonqt import unwrap
-from support.rig import Rig, column, wait_until, words_in
+from support.rig import Rig, column, wait_until, words_in, zoom_by_hand
 
 
 @pytest.fixture
@@ -53,14 +53,6 @@ def show_section(rig, section_id):
         rig.click(rig.ui.previousSliceButton)
     while section_id not in rig.ui.sliceLabel.text:
         rig.click(rig.ui.nextSliceButton)
-
-
-def zoom_by_hand(pane, span_mm):
-    view = SliceView(pane)
-    logic, (width, height, depth) = view.widget.sliceLogic(), view.node.GetFieldOfView()
-    logic.StartSliceNodeInteraction(view.node.FieldOfViewFlag)
-    view.node.SetFieldOfView(span_mm, span_mm * height / width, depth)
-    logic.EndSliceNodeInteraction()
 
 
 def shown_pixel_mm(pane):

@@ -193,6 +193,7 @@ def test_printing_shows_every_slice_whole_and_the_rule_in_force(page):
     page.emulate_media(media="print")
     assert page.locator(".slice:visible").count() == 4
     assert page.locator("button:visible, input:visible").count() == 0
+    assert all(title.startswith("phantom · ") for title in page.locator(".slice h2").all_inner_texts())
     assert "at least 25%" in page.inner_text("#lesions .rule")
     assert len({each.get_attribute("viewBox") for each in page.locator(".plane").all()}) == 1
 

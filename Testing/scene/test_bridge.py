@@ -109,6 +109,21 @@ def test_state_and_overlapping_segments_survive_a_saved_scene_and_can_be_replace
     assert counts == [1, 1, volume.array.size]
 
 
+def test_editing_a_segment_in_place_spares_those_that_share_its_layer(state):
+    spot = spot_volume()
+    node = state.own_node("segments", segments.SEGMENTATION, "segments")
+    for name, mask in (("around", spot.array == 0), ("spot", spot.array > 0)):
+        segments.set_segment(node, name, Volume(mask, spot.grid), (1, 1, 0))
+    node.GetSegmentation().CollapseBinaryLabelmaps()
+    assert node.GetSegmentation().GetNumberOfLayers() == 1
+
+    with segments.editing(node, "around", spot.grid) as voxels:
+        voxels[:] = 0
+
+    assert not segments.mask_from_segment(node, "around", spot.grid).any()
+    np.testing.assert_array_equal(segments.mask_from_segment(node, "spot", spot.grid), spot.array > 0)
+
+
 def test_a_scene_from_a_later_release_is_refused(state):
     state.write({})
     slicer.mrmlScene.GetSingletonNode("Trial", "vtkMRMLScriptedModuleNode").SetParameter("state", '{"format": 2}')

@@ -44,6 +44,15 @@ def words_in(pane):
     return [prop.GetInput() for prop in props if prop.IsA("vtkTextActor") and prop.GetVisibility()]
 
 
+def zoom_by_hand(pane, span_mm):
+    widget = slicer_app.layout_manager.sliceWidget(pane.tag)
+    logic, node = widget.sliceLogic(), widget.mrmlSliceNode()
+    width, height, depth = node.GetFieldOfView()
+    logic.StartSliceNodeInteraction(node.FieldOfViewFlag)
+    node.SetFieldOfView(span_mm, span_mm * height / width, depth)
+    logic.EndSliceNodeInteraction()
+
+
 def load_module_file(name):
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)

@@ -5,6 +5,7 @@ import numpy as np
 from prosregnet.geometry.grid_lines import GRID_STEP_MM
 from prosregnet.histology.detection import RULE_WORDING, OverlapRule, Status, compare_with_mri
 from prosregnet.histology.review_views import home_square, layers_of, named_in_views, opening_slice, slices_to_review
+from prosregnet.histology.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, label_colours
 from prosregnet.report.page import REPORT_FILE, write_page
@@ -38,6 +39,7 @@ def write_histology_report(result: HistologyResult, rule: OverlapRule | None = N
         status_names={status.name: status.value for status in Status},
         measure_keys=measure_keys,
         mean_measures={key: np.mean(values) for key in measure_keys if (values := [m[key] for m in kept if key in m])},
+        close_enough_mm=CLOSE_ENOUGH_MM,
         grid_step_mm=GRID_STEP_MM,
         uncertainty_ramp=UNCERTAINTY_RAMP,
         uncertainty_top_mm=UNCERTAINTY_TOP_MM,

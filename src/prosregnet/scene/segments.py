@@ -83,9 +83,9 @@ def editing(node: Node, segment_id: str, grid: VolumeGrid) -> Iterator[Array]:
     lies_on_grid = labelmap.GetExtent() == _labelmap_on(grid).GetExtent() and np.allclose(
         read_matrix(labelmap.GetImageToWorldMatrix), LPS_TO_RAS @ grid.index_to_lps, rtol=0, atol=1e-4
     )
-    is_own = (
-        not segmentation.IsSharedBinaryLabelmap(segment_id) and segmentation.GetSegment(segment_id).GetLabelValue() == 1
-    )
+    # Slicer's `IsSharedBinaryLabelmap` answers the opposite of its name.
+    in_layer = segmentation.GetSegmentIDsForLayer(segmentation.GetLayerIndex(segment_id))
+    is_own = len(in_layer) == 1 and segmentation.GetSegment(segment_id).GetLabelValue() == 1
     if not (lies_on_grid and is_own):
         set_segment(node, segment_id, Volume(mask_from_segment(node, segment_id, grid), grid), ())
         labelmap = segmentation.GetSegment(segment_id).GetRepresentation(_LABELMAP)

@@ -1,5 +1,6 @@
 """Volume nodes as the core's volumes, and back."""
 
+import cv2
 import numpy as np
 import slicer
 
@@ -78,8 +79,10 @@ def picture_volume(picture: Array, pixel_to_lps: Array) -> Volume:
 
 def clear_where_black(rgb: Array) -> Array:
     """As RGBA, so that the MRI shows undimmed around a section. Slicer's threshold does nothing to a colour volume."""
-    red, green, blue = np.moveaxis(rgb, -1, 0)
-    return np.concatenate([rgb, np.where(red | green | blue, np.uint8(255), np.uint8(0))[..., None]], axis=-1)
+    rows = rgb.reshape(-1, *rgb.shape[-2:])
+    rgba: Array = cv2.cvtColor(rows, cv2.COLOR_RGB2RGBA)
+    rgba[..., 3] = ~cv2.inRange(rows, (0, 0, 0), (0, 0, 0))
+    return rgba.reshape(*rgb.shape[:-1], 4)
 
 
 def _storable(array: Array) -> Array:

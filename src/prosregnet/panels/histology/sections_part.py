@@ -57,7 +57,7 @@ class SectionsPart:
         ui.fineTurnSlider.value = fine_turn_deg(section.entry) if section else 0.0
         confidence = section.flip_confidence if section and not ui.sideBox.checked else None
         ui.flipConfidenceLabel.visible = confidence is not None
-        ui.flipConfidenceLabel.text = f"From its shape, this flip is right with a chance of {confidence or 0:.0%}."
+        ui.flipConfidenceLabel.text = f"If the slice and turn are right, so is this flip: {confidence or 0:.0%} likely."
 
     def _show_table(self) -> None:
         table, session = self._ui.sectionTable, self._session

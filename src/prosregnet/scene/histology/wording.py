@@ -1,5 +1,6 @@
 """How a section stands, in the words that the table, the captions and the panel share."""
 
+from prosregnet.histology.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.io.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.session import Session
@@ -49,7 +50,7 @@ def measures_text(session: Session, section: DraftSection) -> str:
     lines = [measures_line(record.measures)]
     if record.confidence is not None and record.expected_error_mm is not None:
         lines.append(
-            f"Confidence: {record.confidence:.0%} of the gland within 3 mm; "
+            f"Confidence: {record.confidence:.0%} of the gland within {CLOSE_ENOUGH_MM:g} mm; "
             f"expected error {record.expected_error_mm:.1f} mm."
         )
     if session.valid_corrections(section) != section.registered_corrections:

@@ -68,6 +68,8 @@ class SlideDisplay:
         views.link(list(PANES.values()))
         self._crosshair = Crosshair()
         for pane in PANES.values():
+            # Until it is aligned, the moving slide may reach beyond the fixed one.
+            SliceView(pane).composite.SetClipToBackgroundVolume(False)
             self._observers.add(SliceView(pane).node, vtk.vtkCommand.ModifiedEvent, self._follow_view)
         self._attach()
         if self._needs_fit and self._request:
@@ -117,6 +119,8 @@ class SlideDisplay:
         width, height, _ = SliceView(PANES["fixed"]).node.GetDimensions()
         self._needs_fit = False
         self._look_at(np.subtract(self._size, 1) / 2, 1.04 * max(self._size[0] / width, self._size[1] / height))
+        if self._crosshair:
+            self._crosshair.move_to([*self.centre_xy, 0])
 
     def zoom_to_full_resolution(self) -> None:
         self._look_at(self.centre_xy, 1.0)

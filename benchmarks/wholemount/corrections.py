@@ -1,25 +1,19 @@
-"""What four point pairs do for the rest of a section, and how soon the module shows it.
+"""What four point pairs do for the rest of a section.
 
-python -m benchmarks.wholemount.corrections [--split train] [--redraw]
+python -m benchmarks.wholemount.corrections [--split train]
 """
 
 import argparse
-import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from prosregnet import register
-from prosregnet.cli.jobs.histology_redraw import redraw
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.corrections import FoldError, apply_corrections
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.registration import transform_of
-from prosregnet.io.worker_messages import decode, encode
 
 from .cases import MarkedSection, Patient, patient_folders, read_patient
 from .scoring import Score, interior_error_mm, paired_difference_mm
@@ -78,38 +72,10 @@ def report_accuracy(patients: list[Patient]) -> None:
     print(f"Sections that fold: {sum(score.folds for score in after)}")
 
 
-def report_redraw(patients: list[Patient], folders: list[Path], scratch: Path) -> None:
-    """Times the worker's job, with its request and answer passed as they are to and from Slicer."""
-    times_ms = []
-    for patient, folder in zip(patients, folders, strict=True):
-        result = register(folder / "case.json", scratch / patient.name)
-        for section, inputs in zip(patient.sections, patient.inputs.sections, strict=True):
-            if len(section.section_xy) <= PAIRS:
-                continue
-            _, kept = corrected(result.section(section.id).transform, section, inputs.gland)
-            pairs = [{"section_xy": [*section.section_xy[each]], "mri_lps": [*section.mri_lps[each]]} for each in kept]
-            request = {"folder": result.folder, "section_id": section.id, "picture": inputs.thumbnail}
-            redraw(**request | {"folder": str(result.folder)}, corrections=None)  # The module has shown it before.
-            start = time.perf_counter()
-            answer = redraw(**decode(encode(request | {"corrections": pairs}, scratch), scratch))
-            decode(encode(answer, scratch), scratch)
-            times_ms.append(1000 * (time.perf_counter() - start))
-    median, nearly_all, most = np.percentile(times_ms, [50, 95, 100])
-    print(f"Redrawing a section: median {median:.0f} ms, 95% within {nearly_all:.0f} ms, at most {most:.0f} ms")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("train", "validation"), default="validation")
-    parser.add_argument("--redraw", action="store_true", help="time the redrawing instead")
-    arguments = parser.parse_args()
-    folders = patient_folders(arguments.split)
-    patients = [read_patient(folder) for folder in folders]
-    if arguments.redraw:
-        with TemporaryDirectory() as scratch:
-            report_redraw(patients, folders, Path(scratch))
-    else:
-        report_accuracy(patients)
+    report_accuracy([read_patient(folder) for folder in patient_folders(parser.parse_args().split)])
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ REACH_MM = 30.0
 """No tissue farther than this from a correction, or from the outline beside it, moves."""
 
 # Part of any miss is peculiar to its spot, or to the click, and must not be passed on to distant tissue.
-_NEAR_MM, _NEAR_SHARE = 8.0, 0.12
+_NEAR_MM, _NEAR_SHARE = 8.0, 0.22
 _ANCHORS = 64
 _ON_OUTLINE_MM = 1.0
 _LEAST_AREA_KEPT = 0.05

@@ -23,6 +23,7 @@ from prosregnet.io.annotations import read_annotations, write_qupath_geojson
 from prosregnet.io.palette import GREEN, YELLOW
 from prosregnet.io.verdicts import Verdict
 from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.panels import dialogs
 from prosregnet.panels.worker_process import shared_worker
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, ras_from_lps, read_matrix
@@ -263,7 +264,7 @@ def test_suggestions_are_guesses_until_confirmed(rig, case, tmp_path):
     assert confirmed == [(True, True), (False, False)]
 
 
-def test_the_review_controls_change_the_views(registered):
+def test_the_review_controls_show_opacity_outlines_grid_and_uncertainty(registered):
     rig, ui = registered, registered.ui
     mri = rig.view_picture(display.MRI)
     ui.outlinesBox.checked, ui.opacitySlider.value = False, 100
@@ -280,11 +281,8 @@ def test_the_review_controls_change_the_views(registered):
     scroll_to([0, 0, -3])
     assert "cancer unknown" in words_in(display.OVERLAY)[2]
 
-
-def test_the_default_methods_confidence_and_uncertainty_map_are_shown(registered):
-    rig, ui = registered, registered.ui
-    ui.opacitySlider.value = 100
-
+    rig.click(ui.previousButton)
+    rig.click(ui.gridBox)
     rig.click(ui.uncertaintyBox)
 
     assert "Confidence" in ui.measuresLabel.text and "Expected error" in words_in(display.OVERLAY)[2]
@@ -483,7 +481,21 @@ def test_deleting_the_gland_never_passes_another_segment_off_as_it(opened):
     assert "gland" in opened.error and opened.ui.glandSelector.currentSegmentID() == ""
 
 
-def test_a_new_case_leaves_nothing_of_the_last_patient(registered):
+def test_a_cohort_is_run_with_the_chosen_method(rig, case, tmp_path, monkeypatch):
+    pages = []
+    monkeypatch.setattr(dialogs, "open_in_browser", pages.append)
+    del case.sections[1:]
+    choose(rig.ui.methodCombo, "rapsodi")
+
+    rig.click(rig.ui.cohortButton, case.save().parents[1], tmp_path / "out")
+
+    assert pages[0].exists() and load_result(tmp_path / "out" / "case").record.method == "rapsodi"
+
+
+def test_a_removed_section_and_a_closed_case_leave_nothing_behind(registered, tmp_path):
+    registered.click(registered.ui.removeSectionButton, True)
+    assert_scene_shows(registered, result := saved_result(registered, tmp_path / "out"))
+    assert [section.id for section in result.sections] == ["s02"]
     correct(registered, SPOT_XY, [1, 0, 0])
 
     registered.click(registered.ui.newCaseButton, True)

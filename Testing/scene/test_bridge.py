@@ -82,9 +82,8 @@ def test_parent_transforms_move_volumes_segments_and_points(state, bending):
 def test_a_matrix_means_what_slicers_reader_makes_of_the_same_itk_file(state, tmp_path):
     itk = sitk.Euler3DTransform((0, 0, 0), 0.1, -0.3, 0.5, (4, -7, 2))
     sitk.WriteTransform(itk, str(tmp_path / "pose.tfm"))
-    node = state.own_node("pose", transforms.LINEAR, "pose")
 
-    transforms.read_transform_file(node, tmp_path / "pose.tfm")
+    node = slicer_app.load_transform(tmp_path / "pose.tfm")
 
     mapped = apply_affine(transforms.fixed_to_moving_lps(node), [3, 5, 8])
     np.testing.assert_allclose(mapped, itk.TransformPoint((3, 5, 8)), atol=1e-6)

@@ -6,13 +6,13 @@ import SimpleITK as sitk
 import slicer
 from scipy.spatial.transform import Rotation
 
-from support.slicer_app import core
+from support.slicer_app import core, load_transform
 
 # isort: split
 from prosregnet import register
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.io.volumes import read_volume
-from prosregnet.scene import segments, transforms, volumes
+from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import lps_from_ras, ras_from_lps
 from support.cases import CaseCopy, interior_points
 
@@ -89,8 +89,7 @@ def test_transforms_carry_points_both_ways_through_the_slices_thickness(result, 
     section_xy = interior_points(phantom.sections[0])
 
     for path, transform in files.items():
-        node = core.scene.AddNewNodeByClass("vtkMRMLTransformNode")
-        transforms.read_transform_file(node, path)
+        node = load_transform(path)
         for depth_mm in (0, 1.4):
             on_section = np.pad(section_xy, ((0, 0), (0, 1)), constant_values=depth_mm)
             on_mri = transform.section_to_mri(section_xy) + depth_mm * transform.plane.plane_to_lps[:3, 2]

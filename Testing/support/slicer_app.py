@@ -75,6 +75,14 @@ class SegmentEditor:
         return self._parameters
 
 
+def load_transform(path):
+    """With Slicer's own reader."""
+    node, storage = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode"), slicer.vtkMRMLTransformStorageNode()
+    storage.SetFileName(str(path))
+    assert storage.ReadData(node), path
+    return node
+
+
 def _answer(*_):
     assert answers, "A dialog opened that the test did not expect."
     answer = answers.pop(0)
@@ -119,7 +127,6 @@ qt.QUiLoader = pythonqt.WrappedClass(FormLoader)
 qt.QFileDialog = SimpleNamespace(
     getOpenFileName=_answer, getOpenFileNames=_answer, getSaveFileName=_answer, getExistingDirectory=_answer
 )
-qt.QInputDialog = SimpleNamespace(getText=_answer, getItem=_answer)
 
 layout_manager = LayoutManager(core)
 slicer.mrmlScene = core.scene

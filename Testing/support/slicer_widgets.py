@@ -185,19 +185,6 @@ class ctkSliderWidget(QtWidgets.QWidget):
         self._slider.setValue(round(99 * (self.value - self.minimum) / (self.maximum - self.minimum or 1)))
 
 
-class ctkPathLineEdit(QtWidgets.QWidget):
-    currentPathChanged = Signal(str)
-    currentPath = _forwarded(str, "_edit", "text")
-    nameFilters = _stored("QStringList", "nameFilters", ())
-    showHistoryButton = _stored(bool, "showHistoryButton", True)
-
-    def __init__(self, parent=None):
-        super().__init__(parent)
-        self._edit = QtWidgets.QLineEdit()
-        _row(self, self._edit, QtWidgets.QToolButton(text="…"))
-        self._edit.textChanged.connect(self.currentPathChanged)
-
-
 STAND_INS = {
     stand_in.__name__: stand_in
     for stand_in in (
@@ -206,7 +193,6 @@ STAND_INS = {
         qMRMLSegmentSelectorWidget,
         ctkCollapsibleButton,
         ctkSliderWidget,
-        ctkPathLineEdit,
     )
 }
 

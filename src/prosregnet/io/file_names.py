@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
 
 _DEVICE_NAMES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -24,3 +26,9 @@ def distinct_stems(names: Iterable[str]) -> dict[str, str]:
         taken.add(stem.casefold())
         stems[name] = stem
     return stems
+
+
+def unused_path(wanted: Path) -> Path:
+    """`wanted`, or if that exists, the first of `wanted-2`, `wanted-3`… that does not."""
+    paths = (wanted.with_name(f"{wanted.name}-{number}") if number > 1 else wanted for number in count(1))
+    return next(path for path in paths if not path.exists())

@@ -146,11 +146,3 @@ class SliceView:
                 mm_per_pixel = span_mm / min(width, height)
                 self.node.SetFieldOfView(width * mm_per_pixel, height * mm_per_pixel, self.node.GetFieldOfView()[2])
             self.node.UpdateMatrices()
-
-    def fit(self) -> None:
-        """Show the whole background volume, in the plane of its voxels that is nearest to the view's."""
-        volume = slicer.mrmlScene.GetNodeByID(self.composite.GetBackgroundVolumeID() or "")
-        if volume is not None:
-            self.node.RotateToVolumePlane(volume)
-            self.widget.sliceLogic().FitSliceToBackground()
-            self.widget.sliceLogic().SnapSliceOffsetToIJK()

@@ -84,8 +84,8 @@ def export(folder: str, out: str, verdicts: Answer, format: str, source: Answer,
     return asdict(exported)
 
 
-def cohort(folder: str, out: str, method: str, device: str, progress: Progress) -> int:
-    return len(register_cohort(folder, out, method=method, device=device, progress=progress))
+def cohort(folder: str, out: str, method: str, device: str, progress: Progress) -> None:
+    register_cohort(folder, out, method=method, device=device, progress=progress)
 
 
 def _merged(ours: Verdicts, last_saved: Verdicts, theirs: Verdicts) -> Verdicts:

@@ -95,8 +95,8 @@ class ResultPresenter:
     def register_cohort(self, folder: Path, out: Path, on_done: Callable[[Path], None]) -> None:
         session = self._session
 
-        def done(cases: int) -> None:
-            session.status.show_message(f"Went through {cases} cases. {out / INDEX_FILE} tells how each fared.")
+        def done(_: None) -> None:
+            session.status.show_message(f"Done. {out / INDEX_FILE} tells how each case fared.")
             on_done(out / INDEX_FILE)
 
         arguments = {"folder": folder, "out": out, "method": session.draft.method, "device": session.draft.device}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from prosregnet.geometry.affine import screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.file_names import unused_path
 from prosregnet.io.restain_result import RestainResult
 from prosregnet.io.slide_transforms import write_slide_transform
 from prosregnet.scene.jobs import Jobs
@@ -102,8 +102,7 @@ class RestainPresenter:
 
     def export(self, parent: Path, *, write_image: bool) -> None:
         """Write a result, as the command line does, into a new folder within `parent`."""
-        folders = (parent / ("slide-alignment" + f"-{number}" * (number > 1)) for number in count(1))
-        out, work = next(folder for folder in folders if not folder.exists()), self.work
+        out, work = unused_path(parent / "slide-alignment"), self.work
         how = work.placement.search_options or {"initial": self._transform_file(), "refine": False}
         extras = {"write_image": write_image, "annotations": work.annotations, "annotations_on": work.annotations_on}
 

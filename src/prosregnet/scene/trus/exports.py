@@ -1,6 +1,5 @@
 """Targets and contours carried into ultrasound space, and biopsy cores carried back."""
 
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +10,7 @@ import vtk
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.file_names import distinct_stems
+from prosregnet.io.file_names import distinct_stems, unused_path
 from prosregnet.io.rigid_transforms import write_rigid
 from prosregnet.io.segmentations import Segment, write_segments
 from prosregnet.scene import markups, segments
@@ -23,8 +22,7 @@ from prosregnet.scene.trus.inputs import Inputs, new_node
 def export_to_ultrasound(inputs: Inputs, pose: Array, parent: Path) -> Path:
     """Write into a new folder within `parent`, so that files of two poses never mix, and return it."""
     targets, contours = inputs["targets"], inputs["mr_gland"]
-    names = (parent / ("ultrasound-space" + f"-{number}" * (number > 1)) for number in count(1))
-    folder = next(name for name in names if not name.exists())
+    folder = unused_path(parent / "ultrasound-space")
     with TemporaryDirectory(dir=parent, prefix=".") as temporary:
         staging = Path(temporary) / folder.name
         staging.mkdir()

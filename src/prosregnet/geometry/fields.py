@@ -9,6 +9,7 @@ from prosregnet.geometry.affine import Array, pixel_centres
 
 _NEWTON_STEPS = 40
 _TOLERANCE_MM = 1e-7
+_MOST_FADE_MM = 80.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,19 @@ class Field:
         corners = [_cross(x, y) for x in (along_x[:-1], along_x[1:]) for y in (along_y[:, :-1], along_y[:, 1:])]
         least: Array = np.min(corners, axis=0) / self.spacing_mm**2
         return least
+
+    def faded_out(self, least_mm: float) -> "Field":
+        """With a border in which the outermost shifts fall to zero, wide enough that this adds no fold."""
+        rim = np.concatenate([self.shifts_mm[[0, -1]].reshape(-1, 2), self.shifts_mm[:, [0, -1]].reshape(-1, 2)])
+        for width_mm in np.clip(np.abs(rim).max() * np.array([4, 8, 16]), least_mm, _MOST_FADE_MM):
+            width = int(np.ceil(width_mm / self.spacing_mm))
+            shifts = np.pad(self.shifts_mm, [(width, width), (width, width), (0, 0)], mode="edge")
+            faded = Field(
+                self.origin_mm - width * self.spacing_mm, self.spacing_mm, shifts * edge_fade(shifts.shape, width)
+            )
+            if faded.area_changes().min() > 0:
+                break
+        return faded
 
     def _newton(self, guesses: Array, targets: Array) -> tuple[Array, Array]:
         """Refined guesses, and the indices of those that did not converge."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prosregnet.geometry.affine import Array, apply_affine, fit_affine, pixel_centres
-from prosregnet.geometry.fields import Field, edge_fade
+from prosregnet.geometry.fields import Field
 from prosregnet.geometry.planes import SlicePlane
 
 FIELD_SPACING_MM = 0.5
@@ -29,18 +29,12 @@ class SectionTransform:
         """Tabulate a mapping over the gland's bounds (x0, y0, x1, y1), and let it fade to its affine part outside."""
         low, high = np.reshape(bounds_mm, (2, 2))
         probes = low + (high - low) * pixel_centres(13, 13).reshape(-1, 2) / 12
-        targets = plane_to_section(probes)
-        affine = fit_affine(probes, targets)
-        section_to_affine = np.linalg.inv(affine)
-        # A fade that is short beside the shift it removes would fold.
-        fade_mm = np.clip(5 * np.abs(apply_affine(section_to_affine, targets) - probes).max(), _LEAST_FADE_MM, 60)
-        margin_mm = _UNFADED_MARGIN_MM + fade_mm
-        origin = np.floor(low - margin_mm)
-        columns, rows = np.ceil((high + margin_mm - origin) / FIELD_SPACING_MM).astype(int) + 1
+        affine = fit_affine(probes, plane_to_section(probes))
+        origin = np.floor(low - _UNFADED_MARGIN_MM)
+        columns, rows = np.ceil((high + _UNFADED_MARGIN_MM - origin) / FIELD_SPACING_MM).astype(int) + 1
         nodes = origin + FIELD_SPACING_MM * pixel_centres(columns, rows)
-        moved = apply_affine(section_to_affine, plane_to_section(nodes.reshape(-1, 2))).reshape(nodes.shape)
-        shifts = (moved - nodes) * edge_fade(nodes.shape, fade_mm / FIELD_SPACING_MM)
-        return cls(plane, affine, Field(origin, FIELD_SPACING_MM, shifts))
+        moved = apply_affine(np.linalg.inv(affine), plane_to_section(nodes.reshape(-1, 2))).reshape(nodes.shape)
+        return cls(plane, affine, Field(origin, FIELD_SPACING_MM, moved - nodes).faded_out(_LEAST_FADE_MM))
 
     @property
     def section_pixel_mm(self) -> float:

@@ -1,7 +1,7 @@
 """Matching sections to slices, keeping their order."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from prosregnet.geometry.affine import Array
 
 # In log odds, for each squared slice by which a gap between sections departs from the usual one.
 _UNEVEN_GAP_COST = 1.0
+# How far shrinkage and the cut change the logarithm of a section's size, against the others of its case.
+_SCALE_SPREAD = 0.05
+# In log odds for each section: at most, for not fitting the common scale; and for there being no common scale.
+_ODD_SIZE_COST, _OWN_SCALE_COST = 8.0, 2.0
 
 
 def candidate_slices(ids: Sequence[str], stated: Sequence[int | None], slices: Sequence[int]) -> list[list[int]]:
@@ -35,15 +39,19 @@ def candidate_slices(ids: Sequence[str], stated: Sequence[int | None], slices: S
     return candidates
 
 
-def pair_in_order(scores: Array) -> list[int]:
-    """The rising columns, one for each row, with the highest total score. Sections tend to be evenly spaced."""
+def pair_in_order(scores: Array, section_sizes: Array, slice_sizes: Array) -> list[int]:
+    """The rising columns (slices), one for each row (section), with the highest total score.
+
+    Sections tend to be evenly spaced, and scanned at one scale, though that scale need not be known.
+    """
     rows, columns = scores.shape
     gaps = np.arange(columns) - np.arange(columns)[:, None]
     usual_gaps = np.arange(1, max(1, (columns - 1) / max(1, rows - 1)) + 0.01, 0.25)
-    paths = [
-        _best_path(scores, np.where(gaps > 0, -_UNEVEN_GAP_COST * (gaps - each) ** 2, -np.inf)) for each in usual_gaps
-    ]
-    return max(paths)[1]
+    spacings = [np.where(gaps > 0, -_UNEVEN_GAP_COST * (gaps - each) ** 2, -np.inf) for each in usual_gaps]
+    ratios = np.log(section_sizes[:, None] / slice_sizes)
+    scales = np.arange(ratios.min(), ratios.max() + _SCALE_SPREAD, _SCALE_SPREAD / 2)
+    sized = [scores - (((ratios - each) / _SCALE_SPREAD) ** 2 / 2).clip(max=_ODD_SIZE_COST) for each in scales]
+    return max(_best_path(*each) for each in product([scores - _OWN_SCALE_COST, *sized], spacings))[1]
 
 
 def _best_path(scores: Array, step_scores: Array) -> tuple[float, list[int]]:

@@ -47,17 +47,15 @@ class _Sides:
     comparisons: list[list[Comparison]]
 
     @property
-    def scores(self) -> Array:
-        return np.array([[each.score for each in row] for row in self.comparisons])
-
-    @property
     def slice_scores(self) -> Array:
-        return self.scores.max(axis=0) if self.section.entry.flip is None else self.scores[0]
+        rows = self.comparisons if self.section.entry.flip is None else self.comparisons[:1]
+        scores: Array = np.max([[each.slice_score for each in row] for row in rows], axis=0)
+        return scores
 
     def advantage(self, index: int) -> float:
         """The log odds for the first orientation."""
-        first, mirror = self.scores[:, self.indices.index(index)]
-        return float(first - mirror)
+        first, mirror = (row[self.indices.index(index)].score for row in self.comparisons)
+        return first - mirror
 
 
 def place_sections(
@@ -75,7 +73,7 @@ def place_sections(
     for number, (section, indices) in enumerate(zip(inputs.sections, candidates, strict=True)):
         progress(number / len(candidates), f"Orienting section {section.id}")
         sides.append(_compare_sides(section, indices, comparer))
-    chosen = _pair(sides, gland_slices)
+    chosen = _pair(sides, gland_slices, slices)
     advantages = [each.advantage(index) for each, index in zip(sides, chosen, strict=True)]
     # One habit in the laboratory mirrors every section, and then weak signs add up.
     stated_advantage = sum(
@@ -104,13 +102,19 @@ def _compare_sides(section: SectionInputs, indices: list[int], comparer: Compare
     return _Sides(section, indices, [upright, other], squares, comparer.compare(squares, indices))
 
 
-def _pair(sides: Sequence[_Sides], gland_slices: list[int]) -> list[int]:
+def _pair(sides: Sequence[_Sides], gland_slices: list[int], slices: dict[int, Square]) -> list[int]:
     if all(len(each.indices) == 1 for each in sides):
         return [each.indices[0] for each in sides]
     scores = np.full((len(sides), len(gland_slices)), -np.inf)
     for row, each in zip(scores, sides, strict=True):
         row[[gland_slices.index(index) for index in each.indices]] = each.slice_scores
-    return [gland_slices[column] for column in pair_in_order(scores)]
+    pixel_sizes = [each.section.pixel_size_um or 0 for each in sides]
+    section_sizes = np.sqrt([each.section.gland.area for each in sides]) * (pixel_sizes if all(pixel_sizes) else 1)
+    # A slice that no section can lie on was not prepared, and its size does not matter.
+    slice_sizes = [
+        slices[index].unit * slices[index].gland.area ** 0.5 if index in slices else 1 for index in gland_slices
+    ]
+    return [gland_slices[column] for column in pair_in_order(scores, section_sizes, np.array(slice_sizes))]
 
 
 def _place(sides: _Sides, index: int, paired: bool, mri: Square, comparer: Comparer, case_mirrored: bool) -> Placement:

@@ -37,7 +37,7 @@ class Matcher(nn.Module):
         return cls(torch.stack([of_mri @ left, of_section @ right.T])[..., :variates], correlations[:variates])
 
     def forward(self, features: Tensor, cover: Tensor, *, is_mri: bool) -> Tensor:
-        """Descriptors of (n, places, TEXTURE_CHANNELS). An MRI's times a section's is the log odds that the places match."""
+        """From (n, places, channels) features. An MRI's descriptor times a section's is the log odds of a match."""
         variates = centred(features @ self.mixtures[0 if is_mri else 1], cover)
         own = -0.5 * (self.correlations * variates).square().sum(dim=2, keepdim=True)
         extra = functional.pad(own, (0, 1) if is_mri else (1, 0), value=1.0)

@@ -69,7 +69,7 @@ def test_a_label_map_needs_a_choice_of_values(tmp_path):
 def test_an_image_or_another_scans_mask_is_refused(tmp_path):
     with pytest.raises(InputError, match="not labels"):
         read_mask(VolumeSource(path=saved(VOLUME.array, tmp_path / "t2.nrrd")), VOLUME.grid)
-    with pytest.raises(InputError, match="nothing within the MRI"):
+    with pytest.raises(InputError, match="nothing within the scan"):
         read_mask(VolumeSource(path=saved(LABELS == 1, tmp_path / "mask.nrrd")), oblique_volume(5).grid)
 
 

@@ -65,7 +65,7 @@ def read_mask(source: VolumeSource, grid: VolumeGrid, frame_of_reference: str | 
     placed = resample(mask, grid, nearest=True)
     if not placed.any() and mask.array.any():
         raise InputError(
-            f"{source.path} marks nothing within the MRI. Check that it belongs to this scan, and that it was saved "
+            f"{source.path} marks nothing within the scan. Check that it belongs to this scan, and that it was saved "
             "with its position in the patient."
         )
     return placed

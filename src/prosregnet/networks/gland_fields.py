@@ -57,7 +57,7 @@ def typical_gland_mm() -> Tensor:
     return centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).norm(dim=-1) - 22
 
 
-def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def convolution_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv3d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
 
@@ -67,14 +67,16 @@ class GlandFieldNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(_block(16, 16), _block(16, 16))
-        self.middle = nn.Sequential(_block(16, 32, stride=2), _block(32, 32))
-        self.coarse = nn.Sequential(_block(32, 48, stride=2), _block(48, 48), _block(48, 48))
+        self.fine = nn.Sequential(convolution_block(16, 16), convolution_block(16, 16))
+        self.middle = nn.Sequential(convolution_block(16, 32, stride=2), convolution_block(32, 32))
+        self.coarse = nn.Sequential(
+            convolution_block(32, 48, stride=2), convolution_block(48, 48), convolution_block(48, 48)
+        )
         self.context = nn.Linear(48, 48)
         self.to_middle = nn.ConvTranspose3d(48, 32, 2, 2)
-        self.middle_out = _block(32, 32)
+        self.middle_out = convolution_block(32, 32)
         self.to_fine = nn.ConvTranspose3d(32, 16, 2, 2)
-        self.fine_out = _block(16, 16)
+        self.fine_out = convolution_block(16, 16)
         self.fields = nn.Linear(16, 4)
         self.motion = nn.Linear(48, 6)
         self.upright = nn.Linear(48, 1)
@@ -84,7 +86,7 @@ class GlandFieldNet(nn.Module):
 
     def forward(self, cubes: Tensor, expected_distance_mm: Tensor) -> GlandFields:
         """`expected_distance_mm` is the MR gland's signed distance about its own centre, at the fields' size."""
-        fine = self.fine(_input_channels(cubes, expected_distance_mm).movedim(-1, 1))
+        fine = self.fine(input_channels(cubes, expected_distance_mm).movedim(-1, 1))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         summary = coarse.mean(dim=(2, 3, 4))
@@ -100,7 +102,7 @@ class GlandFieldNet(nn.Module):
         )
 
 
-def _input_channels(cubes: Tensor, expected_distance_mm: Tensor) -> Tensor:
+def input_channels(cubes: Tensor, expected_distance_mm: Tensor) -> Tensor:
     """Sixteen channels at half size, last in memory, which is the layout that a CPU convolves fastest."""
     level = brightness(cubes)
     # The capsule is a faint step on strong shading, so local contrast gets the eight sub-voxel channels.

@@ -13,13 +13,14 @@ from torch.nn import functional
 
 from prosregnet.errors import InputError
 from prosregnet.networks.gland_fields import GlandFieldNet
+from prosregnet.networks.reversal import ReversalNet, reversed_copies
 from prosregnet.networks.storage import save_weights
 from prosregnet.networks.tre_regressor import TreRegressor
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.training.loop import cosine_decay, fit
 from prosregnet.training.muon import Muon
 from prosregnet.training.options import Settings, TrainingOptions
-from prosregnet.training.trus_augmentation import field_view, overlaid_view
+from prosregnet.training.trus_augmentation import field_view, overlaid_view, sweep_view
 from prosregnet.training.trus_cases import TrainingPair, read_pairs
 from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
 from prosregnet.trus.sampling import as_tensor, volume_device
@@ -31,7 +32,8 @@ class TrusSettings(Settings):
     steps_per_epoch: PositiveInt = 100
     trus_epochs: PositiveInt = 24
     mr_epochs: PositiveInt = 9
-    cnn_epochs: PositiveInt = 9
+    reversal_epochs: PositiveInt = 12
+    cnn_epochs: PositiveInt = 14
     learning_rate: PositiveFloat = 0.008
     only: str = ""
     """Names of networks, with commas. Several such runs can share a folder; a last, full one writes the weights."""
@@ -46,7 +48,7 @@ class _Recipe(NamedTuple):
 
 
 def train(options: TrainingOptions, progress: Progress = silent) -> None:
-    """Train the ultrasound networks, the MR network and the two-channel network."""
+    """Train the gland field networks, the reversal network and the two-channel network."""
     settings = options.settings(TrusSettings)
     recipes = _recipes(read_pairs(options.data), settings)
     names = settings.only.split(",") if settings.only else list(recipes)
@@ -71,6 +73,8 @@ def _recipes(pairs: list[TrainingPair], settings: TrusSettings) -> dict[str, _Re
         recipes[name] = _Recipe(fold, GlandFieldNet, partial(_field_loss, of_mr=False), settings.trus_epochs, seen)
     recipes["mr"] = _Recipe(FOLDS, GlandFieldNet, partial(_field_loss, of_mr=True), settings.mr_epochs, pairs)
     recipes["cnn"] = _Recipe(FOLDS + 1, TreRegressor, _regression_loss, settings.cnn_epochs, pairs)
+    seen = recipes[TRUS_NETWORKS[0]].pairs  # the other patients set its threshold
+    recipes["reversal"] = _Recipe(FOLDS + 2, ReversalNet, _reversal_loss, settings.reversal_epochs, seen)
     return recipes
 
 
@@ -120,6 +124,14 @@ def _field_loss(
         + 0.5 * (in_gland * position_error).sum() / in_gland.sum()
         + functional.binary_cross_entropy_with_logits(fields.upright_logit, is_upright)
     )
+
+
+def _reversal_loss(
+    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator
+) -> Tensor:
+    copies = [reversed_copies(sweep_view(pairs[index], rng)) for index in rng.integers(len(pairs), size=6)]
+    cubes, swapped = (torch.cat(part).to(device) for part in zip(*copies, strict=True))
+    return functional.binary_cross_entropy_with_logits(network(cubes), swapped)
 
 
 def _regression_loss(

@@ -67,6 +67,14 @@ def field_view(pair: TrainingPair, rng: np.random.Generator, *, of_mr: bool, upr
     return View(cube, expected_mm, distance_mm, offsets_mm @ as_tensor(to_mr_view).T)
 
 
+def sweep_view(pair: TrainingPair, rng: np.random.Generator) -> Tensor:
+    """An upright ultrasound about its gland, mostly with other ends, so that only anatomy tells apex from base."""
+    linear = _stretch(rng)[:, None] * _tilt(rng, 6) @ _mirror(rng)
+    points_lps = _bent(pair.trus, _CUBE_POINTS_MM, linear, rng, rng.normal(0, 4, 3))
+    cube = _other_sweep(pair.trus, points_lps, rng) if rng.random() < 0.7 else pair.trus.intensity(points_lps)
+    return _vary_appearance(cube, rng)
+
+
 def overlaid_view(pair: TrainingPair, rng: np.random.Generator) -> tuple[Tensor, float]:
     """Both scans about the MR gland under one of the paper's perturbations, and that perturbation's error."""
     error_mm = rng.uniform(0, MAX_ERROR_MM)

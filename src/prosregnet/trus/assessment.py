@@ -6,30 +6,36 @@ from prosregnet.geometry.affine import Array
 from prosregnet.trus.estimate import Estimate
 from prosregnet.trus.metrics.learned import LearnedMetric
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.reading import Reading
+from prosregnet.trus.reading import MIN_UPRIGHT, Reading
 from prosregnet.trus.registration import multipass
 
-# Measured by benchmarks/trus_calibration.py: nine in ten true errors lie this near to the estimate.
-INTERVAL_MM = (-3.0, 4.0)
 MIN_OVERLAP = 0.6
-MIN_UPRIGHT = 0.6
+# The networks squeeze a gland into a sweep that is too short, so even a little left outside is a warning.
+MIN_COVERAGE = 0.975
 MAX_SPREAD_MM = 3.5
-MAX_SIZE_RATIO = 1.25
-MAX_SIZE_RATIO_AT_1_MM = 1.08
+MAX_FAN_MM = 160.0
+# The gland's width on the ultrasound over that on the MR, and how far its logarithm may stray. The networks lean
+# towards the MR gland that they are shown, so a small mismatch in what they read stands for a large one.
+USUAL_SIZE_RATIO = 1.03
+MAX_READ_MISMATCH = 0.09
+MAX_CONTOUR_MISMATCH = 0.2
 MAX_CONTOUR_OFFSET_MM = 15.0
 
 
 def assess(pair: ScanPair, pose: Array) -> Estimate:
     reading = pair.trus_reading(pose)
-    error_mm = float(multipass(LearnedMetric(pair, reading), pair.centre_mr)(pose[None])[0])
-    overlap = float(pair.overlap(pose[None])[0])
-    doubts = _doubts_of_mr(pair) + _doubts_of_trus(pair, reading)
+    metric = LearnedMetric(pair, reading)
+    error_mm = float(multipass(metric, pair.centre_mr)(pose[None])[0])
+    overlap, coverage = pair.overlap(np.stack([pose, metric.likeliest_pose])).tolist()
+    doubts = _doubts_of_mr(pair) + _doubts_of_size(pair, reading) + _doubts_of_trus(reading)
     if overlap < MIN_OVERLAP:
         doubts.append(
             f"There is little overlap: only {overlap:.0%} of the MR gland lies within the ultrasound. "
             "Check the pose, and that the sweep covers the gland."
         )
-    low, high = max(error_mm + INTERVAL_MM[0], 0), error_mm + INTERVAL_MM[1]
+    elif coverage < MIN_COVERAGE and reading.upright >= MIN_UPRIGHT:
+        doubts.append("The ultrasound seems to miss part of the gland, which misleads the networks. Check the overlay.")
+    low, high = (max(error_mm + margin_mm, 0.0) for margin_mm in metric.calibration.interval_mm)
     return Estimate(error_mm, (low, high), overlap, reading.spread_mm, doubts)
 
 
@@ -47,26 +53,38 @@ def _doubts_of_mr(pair: ScanPair) -> list[str]:
     return []
 
 
-def _doubts_of_trus(pair: ScanPair, reading: Reading) -> list[str]:
-    doubts = []
+def _doubts_of_size(pair: ScanPair, reading: Reading) -> list[str]:
     mr_ml, trus_ml = (pair.mr_gland or pair.mr_reading).volume_ml, (pair.trus_gland or reading).volume_ml
-    mismatch = np.exp(abs(np.log(max(trus_ml, 0.1) / max(mr_ml, 0.1))) / 3)
+    mismatch = abs(np.log(max(trus_ml, 0.1) / max(mr_ml, 0.1)) / 3 - np.log(USUAL_SIZE_RATIO))
+    allowed = MAX_CONTOUR_MISMATCH if pair.trus_gland else MAX_READ_MISMATCH
     if np.allclose(pair.trus_spacing_mm, 1, atol=1e-4) and (
-        mismatch > MAX_SIZE_RATIO_AT_1_MM or reading.upright < MIN_UPRIGHT
+        mismatch > 0.7 * allowed or pair.fan_span_mm > 0.8 * MAX_FAN_MM or reading.upright < MIN_UPRIGHT
     ):
-        doubts.append(
+        return [
             "The ultrasound's spacing is exactly 1 mm, which exports write when they lose the true spacing, and the "
             "gland does not fit at that scale. Check the spacing against the scanner's."
+        ]
+    if pair.fan_span_mm > MAX_FAN_MM:
+        return [f"The ultrasound spans {pair.fan_span_mm:.0f} mm, more than a rectal probe sees. Check its spacing."]
+    if mismatch > allowed and reading.upright >= MIN_UPRIGHT:
+        return [
+            f"The gland holds about {mr_ml:.0f} mL on the MR but {trus_ml:.0f} mL on the ultrasound. Check the "
+            "ultrasound's spacing, that both scans are of one patient, and that sweep and contours cover the gland."
+        ]
+    return []
+
+
+def _doubts_of_trus(reading: Reading) -> list[str]:
+    doubts = []
+    if reading.end_for_end:
+        doubts.append(
+            "The ultrasound's apex and base seem to be swapped. If its slices were stored in reverse order, correct "
+            "the file: turning such a scan over would swap left and right."
         )
-    if reading.upright < MIN_UPRIGHT:
+    elif reading.upright < MIN_UPRIGHT:
         doubts.append(
             "The ultrasound does not look like an upright prostate scan, with the probe posterior and the bladder "
             "superior. If it is turned, start from a pose that turns it back, and confirm left and right."
-        )
-    elif mismatch > MAX_SIZE_RATIO:
-        doubts.append(
-            f"The gland holds about {mr_ml:.0f} mL on the MR but {trus_ml:.0f} mL on the ultrasound. "
-            "Check the ultrasound's spacing, and that both scans are of one patient."
         )
     if reading.spread_mm > MAX_SPREAD_MM:
         doubts.append(

@@ -10,6 +10,7 @@ from torch import nn
 
 from prosregnet.errors import InputError
 from prosregnet.networks.gland_fields import GlandFieldNet
+from prosregnet.networks.reversal import ReversalNet
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
 from prosregnet.networks.tre_regressor import TreRegressor
 from prosregnet.trus.sampling import volume_device
@@ -27,6 +28,7 @@ class Networks:
     trus: tuple[nn.Module, ...]
     """Each was trained without a different quarter of the patients."""
     mr: nn.Module
+    reversal: nn.Module
     regressor: nn.Module
     device: torch.device
 
@@ -35,11 +37,12 @@ class Networks:
 def load_networks(folder: Path | None = None, device_name: str = "auto") -> Networks:
     """The shipped networks, or those that `prosregnet train trus` wrote to `folder`."""
     folder, device = folder or SHIPPED_FOLDER, volume_device(device_name)
-    fields = _loaded(
-        nn.ModuleDict({name: GlandFieldNet() for name in [*TRUS_NETWORKS, "mr"]}), folder / FIELD_WEIGHTS, device
-    )
+    readers = nn.ModuleDict({name: GlandFieldNet() for name in [*TRUS_NETWORKS, "mr"]})
+    readers["reversal"] = ReversalNet()
+    _loaded(readers, folder / FIELD_WEIGHTS, device)
     regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
-    return Networks(tuple(fields[name] for name in TRUS_NETWORKS), fields["mr"], regressor, device)
+    trus = tuple(readers[name] for name in TRUS_NETWORKS)
+    return Networks(trus, readers["mr"], readers["reversal"], regressor, device)
 
 
 def placed(network: Network, device: torch.device) -> Network:

@@ -10,8 +10,8 @@ from prosregnet.io.volumes import Volume
 from prosregnet.networks.gland_fields import CUBE_SPACING_MM, CUBE_VOXELS, centred_points_mm, typical_gland_mm
 from prosregnet.trus.networks import Networks
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of, nearest_quarter_turn, pose_through, sphere_points
-from prosregnet.trus.reading import Reading, field_points_lps, find_gland, read_view
-from prosregnet.trus.resolution import prepare_scan
+from prosregnet.trus.reading import Reading, check_reversal, field_points_lps, find_gland, read_view
+from prosregnet.trus.resolution import WORKING_SPACING_MM, prepare_scan
 from prosregnet.trus.sampling import Sampler, as_tensor, carry_points
 from prosregnet.trus.scans import Scans, check_scans
 
@@ -29,6 +29,7 @@ class ScanPair:
         self.mr, self.trus = prepare_scan(scans.mr), prepare_scan(scans.trus)
         self.sample_mr, self.sample_trus = Sampler(self.mr.volume, self.device), Sampler(self.trus.volume, self.device)
         self.field = _field_of_view(self.trus.volume)
+        self.fan_span_mm = float(np.ptp(np.argwhere(self.field.array), axis=0).max()) * WORKING_SPACING_MM
         self.sample_field = Sampler(self.field, self.device)
 
         mr_grid, typical = self.mr.volume.grid, typical_gland_mm().to(self.device)
@@ -82,7 +83,10 @@ class ScanPair:
                 grid.direction @ QUARTER_TURNS[turn], self.trus_gland.centre_lps if self.trus_gland else middle
             )
             look = read_view if self.trus_gland else find_gland
-            self._readings[turn] = look(self.networks.trus, self.sample_trus, view, self._expected_mm)
+            reading = look(self.networks.trus, self.sample_trus, view, self._expected_mm)
+            self._readings[turn] = check_reversal(
+                self.networks.reversal, self.sample_trus, view[:3, :3], reading, self.device
+            )
         return self._readings[turn]
 
 

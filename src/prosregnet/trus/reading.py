@@ -1,10 +1,11 @@
 """Finding the gland in one scan with the gland field networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 from torch import Tensor, nn
@@ -19,13 +20,16 @@ from prosregnet.networks.gland_fields import (
     FIELD_VOXELS,
     centred_points_mm,
 )
+from prosregnet.networks.reversal import reversed_copies
 from prosregnet.trus.pose import sphere_points, surface_error_mm
 from prosregnet.trus.sampling import Sampler, as_tensor
 
+MIN_UPRIGHT = 0.6
 _FIELD_POINTS_MM = centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).numpy().reshape(-1, 3).astype(float)
 _CUBE_POINTS_MM = centred_points_mm(CUBE_VOXELS, CUBE_SPACING_MM).numpy()
 _CENTRED_MM = 5.0
 _MAX_LOOKS = 5
+_REVERSAL_LOGIT = 2.0  # scans are far more often the right way round, so an undecided network raises no doubt
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Reading:
     """The probability that the scan is of the expected kind, and the right way up."""
     spread_mm: float
     """How far the passes' poses lie from their consensus."""
+    end_for_end: bool = False
+    """Whether it would be upright, were apex and base not swapped."""
 
     @property
     def centre_lps(self) -> Array:
@@ -46,8 +52,17 @@ class Reading:
 
     @property
     def volume_ml(self) -> float:
-        inside = np.clip(0.5 - self.distance_mm.array / FIELD_SPACING_MM, 0, 1)
-        return float(inside.sum()) * FIELD_SPACING_MM**3 / 1000
+        return float(self._inside.sum()) * FIELD_SPACING_MM**3 / 1000
+
+    @property
+    def outline_centre_lps(self) -> Array:
+        """The centre of the surface that was read, which errs differently from the voxels' vote."""
+        index = ndimage.center_of_mass(self._inside + 1e-9)[::-1]
+        return apply_affine(self.distance_mm.grid.index_to_lps, index)
+
+    @property
+    def _inside(self) -> Array:
+        return np.asarray(np.clip(0.5 - self.distance_mm.array / FIELD_SPACING_MM, 0, 1))
 
 
 def field_points_lps(view_to_lps: Array) -> Array:
@@ -85,6 +100,17 @@ def read_view(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, 
         upright=float(expit(np.mean(logits))),
         spread_mm=float(surface_error_mm(passes, consensus, sphere_points(np.zeros(3))).mean()),
     )
+
+
+@torch.inference_mode()
+def check_reversal(network: nn.Module, scan: Sampler, axes: Array, reading: Reading, device: torch.device) -> Reading:
+    """Lower `upright` if the ultrasound looks better with apex and base, or front and back, swapped."""
+    points_lps = apply_affine(affine_from(axes, reading.centre_lps), _CUBE_POINTS_MM)
+    copies, swapped = reversed_copies(scan(as_tensor(points_lps, device)))
+    logits = (network(copies) * (1 - 2 * swapped)).mean(dim=0).cpu().numpy()
+    ends, faces = expit(_REVERSAL_LOGIT - logits).tolist()
+    otherwise = min(reading.upright, faces)
+    return replace(reading, upright=min(otherwise, ends), end_for_end=ends < MIN_UPRIGHT <= otherwise)
 
 
 def _fit_pose(position_mm: Array, distance_mm: Array) -> Array:

@@ -71,6 +71,7 @@ class FusionPanel(Panel):
             "restore": lambda: presenter.go_back_to(self._selected_pose()),
             "delete": self._delete,
             "compare": self._compare,
+            "nextTarget": presenter.show_next_target,
             "placeTarget": partial(presenter.place, "targets", "Targets"),
             "placeMrLandmark": partial(presenter.place, "mr_landmarks", "MR landmarks"),
             "placeTrusLandmark": partial(presenter.place, "trus_landmarks", "Ultrasound landmarks"),

@@ -42,6 +42,7 @@ class FusionPresenter:
         # Every pair keeps its poses, so that choosing a wrong volume for a moment loses nothing.
         self._books: dict[str, PoseBook] = {}
         self._fingerprint: object = None
+        self._target = -1
 
     def restore(self) -> None:
         saved = self._state.read()
@@ -139,6 +140,16 @@ class FusionPresenter:
             self.choose(role, new_node(markups.POINTS, name))
         self._state.own_node(role, markups.POINTS, name).SetDisplayVisibility(True)
         markups.start_placing(self.inputs[role])
+
+    def show_next_target(self) -> None:
+        """A point is drawn only on the slice that holds it, and ultrasound slices are thin."""
+        targets = self.inputs.points("targets")
+        if not len(targets):
+            raise InputError("There are no targets. Choose or place them first.")
+        self._target = (self._target + 1) % len(targets)
+        self.display.look_at(targets[self._target])
+        label = markups.point_labels(self.inputs["targets"])[self._target]
+        self._jobs.status.show_message(f"Target {self._target + 1} of {len(targets)}: {label}")
 
     @property
     def confirmed(self) -> bool:

@@ -1,5 +1,6 @@
 """One case of a cohort, from its file to its line in the summary."""
 
+import gc
 import glob
 import shutil
 import threading
@@ -47,6 +48,7 @@ def run_case(job: CaseJob) -> CaseOutcome:
             state_file.unlink(missing_ok=True)
             _remove_unfinished(folder)
             register(job.case_file, folder, method=job.method, device=job.device)
+            gc.collect()  # A result and its sections refer to each other, which would keep its volumes for long.
         fingerprint.save(state_file, folder)
         return _outcome_of(job.name, HistologyResult.load(folder), reused)
     except InputError as error:

@@ -93,9 +93,10 @@ def test_transforms_carry_points_both_ways_through_the_slices_thickness(result, 
         for depth_mm in (0, 1.4):
             on_section = np.pad(section_xy, ((0, 0), (0, 1)), constant_values=depth_mm)
             on_mri = transform.section_to_mri(section_xy) + depth_mm * transform.plane.plane_to_lps[:3, 2]
+            # Slicer interpolates the field cubically and ITK linearly, which shows beside a correction.
             for slicers, start, end, tolerance in (
-                (node.GetTransformToParent(), on_section, on_mri, 0.01),
-                (node.GetTransformFromParent(), on_mri, on_section, 0.05),
+                (node.GetTransformToParent(), on_section, on_mri, 0.03),
+                (node.GetTransformFromParent(), on_mri, on_section, 0.03 / transform.section_pixel_mm),
             ):
                 carried = lps_from_ras([slicers.TransformPoint(point) for point in ras_from_lps(start)])
                 np.testing.assert_allclose(carried, end, atol=tolerance)

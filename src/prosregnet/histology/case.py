@@ -88,7 +88,7 @@ class Section(_Entry):
     annotations: Path | None = None
     exclude: Path | None = None
     stains: list[Stain] = []
-    corrections: list[Correction] = Field([], max_length=MAX_CORRECTIONS)
+    corrections: list[Correction] = Field(default=[], max_length=MAX_CORRECTIONS)
 
     @model_validator(mode="after")
     def _needs_a_picture(self) -> Self:

@@ -39,6 +39,7 @@ def fill_table(table: Any, rows: Sequence[Sequence[str]]) -> None:
 
 def fit_height(table: Any, most_rows: int) -> None:
     """Make a table as tall as its rows, up to a number, since a panel has little room."""
+    table.horizontalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOff  # In a narrow panel it would cover the last row.
     rows = min(max(table.rowCount, 1), most_rows)
     header_px = table.horizontalHeader().sizeHint.height()
     table.setFixedHeight(header_px + rows * table.verticalHeader().defaultSectionSize + 2 * table.frameWidth)

@@ -22,7 +22,7 @@ class SceneState:
     def read(self) -> dict[str, Any]:
         """What `write` was last given, or nothing in a new scene."""
         text = self._parameters().GetParameter("state")
-        saved = json.loads(text) if text else {"format": FORMAT, "values": {}}
+        saved: dict[str, Any] = json.loads(text) if text else {"format": FORMAT, "values": {}}
         if saved["format"] > FORMAT:
             raise InputError("This scene was saved by a newer ProsRegNet. Update the extension to open it.")
         values: dict[str, Any] = saved["values"]

@@ -37,8 +37,8 @@ class HistologyPanel(Panel):
         ui.statusSlot.layout().addWidget(self.status.widget)
         self.on(ui.openCaseButton.clicked, self._open_case)
         self.on(ui.openStudyButton.clicked, self._open_study)
-        self.on(ui.demoButton.clicked, lambda: self._may_close() and self.case.open_demo())
-        self.on(ui.newCaseButton.clicked, lambda: self._may_close() and self.case.close())
+        self.on(ui.demoButton.clicked, lambda: self.case.open_demo() if self._may_close() else None)
+        self.on(ui.newCaseButton.clicked, lambda: self.case.close() if self._may_close() else None)
         self.on(ui.saveCaseButton.clicked, self._save_case)
 
     def restore_scene(self) -> None:

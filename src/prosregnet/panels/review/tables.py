@@ -34,7 +34,8 @@ def describe_lesion(finding: Finding) -> str:
     """What the table has no room for."""
     lesion = finding.lesion
     means = "".join(f" Mean {key_title(name)} {figure(mean)}." for name, mean in lesion.means.items())
-    return f"{lesion.id}: {finding.location}. Sections: {finding.extent}. Overlap: {finding.evidence}.{means}"
+    facts = f"Class: {finding.classes}. Sections: {finding.extent}. Overlap: {finding.evidence}."
+    return f"{lesion.id}: {finding.location}. {facts}{means}"
 
 
 def fill_legend(legend: Any, layers: Sequence[Layer], choices: dict[str, bool]) -> None:

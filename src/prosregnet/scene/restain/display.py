@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+import cv2
 import numpy as np
 import vtk
 
@@ -164,7 +165,7 @@ class SlideDisplay:
 
     def _fused(self, fixed: Array, moving: Array) -> Array:
         if self.fusion == Fusion.BLEND:
-            return (fixed + np.float32(self.moving_share) * (moving.astype(np.float32) - fixed) + 0.5).astype(np.uint8)
+            return np.asarray(cv2.addWeighted(fixed, 1 - self.moving_share, moving, self.moving_share, 0))
         if self.fusion == Fusion.CHECKERBOARD:
             rows, columns = (np.arange(side) // _SQUARE_PX % 2 for side in fixed.shape[:2])
             return np.where((rows[:, None] != columns)[..., None], moving, fixed)

@@ -84,4 +84,5 @@ class Work:
             "stage": Stage(placement["stage"]),
         }
         slides = {role: SlideFile(**slide | {"size": tuple(slide["size"])}) for role, slide in saved["slides"].items()}
-        return cls(**saved | {"slides": slides, "placement": Placement(**placement)})
+        saved |= {"slides": slides, "placement": Placement(**placement)}
+        return cls(**saved)

@@ -49,7 +49,7 @@ class _Sides:
     @property
     def slice_scores(self) -> Array:
         rows = self.comparisons if self.section.entry.flip is None else self.comparisons[:1]
-        scores: Array = np.max([[each.slice_score for each in row] for row in rows], axis=0)
+        scores: Array = np.max([[each.score for each in row] for row in rows], axis=0)
         return scores
 
     def advantage(self, index: int) -> float:
@@ -120,29 +120,33 @@ def _pair(sides: Sequence[_Sides], gland_slices: list[int], slices: dict[int, Sq
 def _place(sides: _Sides, index: int, paired: bool, mri: Square, comparer: Comparer, case_mirrored: bool) -> Placement:
     entry, advantage = sides.section.entry, sides.advantage(index)
     side = int(entry.flip is None and advantage < 0)
-    orientation, square = sides.orientations[side], sides.squares[side]
-    confidence = float(
-        np.clip(expit(-advantage if side else advantage), 1 - _MOST_FLIP_CONFIDENCE, _MOST_FLIP_CONFIDENCE)
-    )
-
-    review = []
+    review = _turn_reasons(sides, side, index, comparer)
+    # Left and right mean nothing until it is known which way is up.
+    confidence = 0.5 if review else float(expit(-advantage if side else advantage))
+    confidence = min(max(confidence, 1 - _MOST_FLIP_CONFIDENCE), _MOST_FLIP_CONFIDENCE)
     if entry.flip is None:
         review.append(
             f"Left and right are a guess ({confidence:.0%} confidence). Check them by the ink, and state the flip."
         )
     elif not entry.side_confirmed:
         review.append("No one has confirmed which side is the patient's right.")
-    if entry.flip is not None and advantage < (0 if case_mirrored else _CLEARLY_WORSE):
+    if entry.flip is not None and advantage < _CLEARLY_WORSE:
         review.append("Its mirror image fits the MRI clearly better. Check the flip: cancer may be on the wrong side.")
-    fitted = sides.comparisons[side][sides.indices.index(index)]
-    if fitted.likeness < _PLAINLY_UPRIGHT:
-        lead = fitted.score - best_other_turn(sides.section, orientation, comparer, index)
-        if lead < _CLEARLY_WORSE:
-            review.append("Turned another way, it fits the MRI clearly better. Check that its front is at the top.")
-        elif entry.rotation_deg is None and lead < -_CLEARLY_WORSE:
-            review.append("Which way is up is a guess, as another turn fits nearly as well. State the rotation.")
+    elif entry.flip is not None and case_mirrored and advantage < -_CLEARLY_WORSE:
+        review.append("Taken together, the sections fit better as their mirror images. Check this one's flip too.")
     if paired or not entry.slice_confirmed:
         review.append(f"Its pairing with slice {index} is a guess. Check it, and state or confirm the slice.")
     left_out = {"mri_slice": paired, "flip": entry.flip is None, "rotation_deg": entry.rotation_deg is None}
     estimated = [name for name, missing in left_out.items() if missing]
-    return Placement(index, orientation, Pair(square, mri), estimated, confidence, review)
+    return Placement(index, sides.orientations[side], Pair(sides.squares[side], mri), estimated, confidence, review)
+
+
+def _turn_reasons(sides: _Sides, side: int, index: int, comparer: Comparer) -> list[str]:
+    fitted = sides.comparisons[side][sides.indices.index(index)]
+    if fitted.likeness < _PLAINLY_UPRIGHT:
+        lead = fitted.score - best_other_turn(sides.section, sides.orientations[side], comparer, index)
+        if lead < _CLEARLY_WORSE:
+            return ["Turned another way, it fits the MRI clearly better. Check that its front is at the top."]
+        if sides.section.entry.rotation_deg is None and lead < -_CLEARLY_WORSE:
+            return ["Which way is up is a guess, as another turn fits nearly as well. State the rotation."]
+    return []

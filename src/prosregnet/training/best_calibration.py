@@ -23,6 +23,9 @@ _SHOWN = ("picture", "mask")
 _OUTLINES = ("given", "freehand")
 # Keeps the weights finite when a small training set has no wrong flip at all.
 _RIDGE = 0.003
+# Even redrawn, the training outlines echo the sections' more than a radiologist's do. On phantoms, whose outlines do
+# not, the fitted weights were confidently wrong, so textures are made to count more and the outline's misfit less.
+_TRUST = (2, 2.5, 1, 1 / 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ def _calibration(trials: Sequence[Trial]) -> Calibration:
         return float(np.mean(terms @ weights + errors_mm * np.exp(-terms @ weights)))
 
     return Calibration(
-        agreement=optimize.minimize(logistic_loss, np.zeros(advantages.shape[1])).x.tolist(),
+        agreement=(_TRUST * optimize.minimize(logistic_loss, np.zeros(advantages.shape[1])).x).tolist(),
         error=optimize.minimize(gamma_loss, np.zeros(terms.shape[1])).x.tolist(),
     )
 

@@ -12,16 +12,12 @@ from prosregnet.histology.preparation import Square
 _FITS_AT_ONCE = 16
 # A square hides the gland's proportions. This is how far their logarithms differ between a section and its slice.
 _ASPECT_SPREAD = 0.15
-# Factors on a fit's qualities. A slice with a smoother outline fits every section better, so texture must count more.
-_BETWEEN_SLICES = (2, 2.5, 1, 1 / 3)
 
 
 @dataclass(frozen=True)
 class Comparison:
     score: float
-    """Between two views on one slice, the difference is about the log odds for the first."""
-    slice_score: float
-    """The same, for comparisons with different slices."""
+    """Between two comparisons of a section, the difference is about the log odds for the first."""
     likeness: float
     """How well the zones agree, from -1 to 1. It is 0 for a section without a picture."""
 
@@ -47,8 +43,7 @@ class Comparer:
         comparisons = []
         for (view, index), qualities in zip(pairs, fits.qualities, strict=True):
             section, on_mri = sections[view], self._slices[index]
-            terms = qualities.numpy() * self.method.calibration_for(section).agreement
+            agreement = qualities.numpy() @ self.method.calibration_for(section).agreement
             reshaping = (np.log(section.aspect / on_mri.aspect) / _ASPECT_SPREAD) ** 2 / 2
-            score, slice_score = terms.sum() - reshaping, terms @ _BETWEEN_SLICES - reshaping
-            comparisons.append(Comparison(float(score), float(slice_score), float(qualities[0])))
+            comparisons.append(Comparison(float(agreement - reshaping), float(qualities[0])))
         return comparisons

@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+import torch
+
+from prosregnet.geometry.affine import apply_affine
+from prosregnet.histology.case_file import read_case
+from prosregnet.histology.inputs import read_inputs
+from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.preparation import Pair, square_of
+from prosregnet.networks.deformation import MODES, deform, least_area_changes, modes
+from prosregnet.networks.warps import square_points
+from prosregnet.training.sections import stated_pairs
+from support.cases import interior_points
+
+
+@pytest.fixture(scope="module")
+def inputs(phantom):
+    return read_inputs(read_case(phantom.case_path))
+
+
+@pytest.fixture(scope="module")
+def pairs(inputs):
+    return [pair for _, _, pair in stated_pairs(inputs)]
+
+
+def mean_error_mm(pairs, inputs, phantom):
+    errors = []
+    for pair, estimate, truth in zip(pairs, load_method("best").estimate(pairs), phantom.sections, strict=True):
+        points = interior_points(truth)
+        on_plane = inputs.mri.stack.plane(truth.mri_slice).from_lps(truth.section_to_mri(points))
+        found = estimate.mri_to_section(apply_affine(np.linalg.inv(pair.mri.to_frame), on_plane))
+        errors.append((found - apply_affine(np.linalg.inv(pair.section.to_frame), points)) * pair.mri.unit)
+    return np.linalg.norm(errors, axis=2).mean()
+
+
+def test_textures_do_better_than_outlines_alone(pairs, inputs, phantom):
+    masks = [replace(pair, section=replace(pair.section, picture=None)) for pair in pairs]
+
+    assert mean_error_mm(pairs, inputs, phantom) < 0.85 * mean_error_mm(masks, inputs, phantom)
+
+
+def test_a_section_does_not_depend_on_the_others_in_its_batch(pairs):
+    points = square_points(8).double().numpy()
+    together, alone = load_method("best").estimate(pairs)[1], load_method("best").estimate(pairs[1:2])[0]
+
+    np.testing.assert_allclose(together.mri_to_section(points), alone.mri_to_section(points), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_unrelated_jagged_outlines_never_fold(seed):
+    generator, angles = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 9, endpoint=False)
+    stars = generator.uniform(2, 30, (2, 9, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
+    section, mri = (square_of(None, np.eye(3), shapely.Polygon(each), np.eye(3)) for each in stars)
+    (estimate,) = load_method("best").estimate([Pair(section, mri)])
+
+    mapped = estimate.mri_to_section(2 * square_points(150).double().numpy()).reshape(150, 150, 2)
+    along_y, along_x = np.gradient(mapped, axis=(0, 1))
+    assert (along_x[..., 0] * along_y[..., 1] - along_x[..., 1] * along_y[..., 0]).min() > 0
+
+
+def test_both_ways_to_evaluate_a_map_agree():
+    code, points = torch.randn(MODES, 2, generator=torch.Generator().manual_seed(0)), 1.5 * square_points(12)
+
+    torch.testing.assert_close(deform(code, points), points + modes(points) @ code, atol=1e-5, rtol=0)
+    assert least_area_changes(torch.stack([0 * code, 30 * code])).sign().tolist() == [1, -1]
+
+
+def test_the_result_maps_its_expected_error_on_the_tissue_alone(phantom_result):
+    errors_mm, sampled = phantom_result.uncertainty.array, phantom_result.label_mask("sampled")
+
+    assert not errors_mm[~sampled].any()
+    assert 0.5 < np.median(errors_mm[sampled]) < 3
+    assert all(0.5 < section.confidence <= 1 for section in phantom_result.record.sections)

@@ -1,0 +1,48 @@
+"""`train best` and `train prosregnet`, on phantoms."""
+
+import csv
+import shutil
+
+import pytest
+
+from prosregnet import InputError, register
+from prosregnet.api.training import train
+from prosregnet.training.options import TrainingOptions
+from support.cases import CaseCopy, error_mm
+
+
+@pytest.fixture(scope="module")
+def data(phantom, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for number in range(3):
+        CaseCopy(phantom, folder / f"p{number}", slice(number, number + 1)).save()
+    (folder / "Validation" / "p9").mkdir(parents=True)
+    (folder / "Validation" / "p9" / "case.json").write_text("reading this would be an error")
+    return folder
+
+
+def test_a_matcher_trained_on_ones_own_points_registers_a_case(data, phantom, tmp_path):
+    train("best", TrainingOptions(data, tmp_path / "weights"))
+    result = register(data / "p0" / "case.json", tmp_path / "result", weights=tmp_path / "weights")
+
+    assert "custom weights" in result.record.model
+    assert error_mm(result.sections[0], phantom.sections[0]) < 0.6
+    with (tmp_path / "weights" / "cross-validation.csv").open(encoding="utf-8-sig") as stream:
+        errors_mm = {(row["section"], row["mri_outline"]): row["interior_error_mm"] for row in csv.DictReader(stream)}
+    assert float(errors_mm["picture", "given"]) < float(errors_mm["mask", "given"])
+
+
+def test_cases_without_points_are_refused(data, tmp_path):
+    bare = shutil.copytree(data, tmp_path / "bare", ignore=shutil.ignore_patterns("landmarks.csv"))
+
+    with pytest.raises(InputError, match=r"landmarks\.csv"):
+        train("best", TrainingOptions(bare, tmp_path / "weights"))
+
+
+def test_prosregnet_trains_both_stages_into_a_folder_that_registers(data, tmp_path):
+    settings = {"epochs": "1", "steps_per_epoch": "2", "batch_size": "2", "views": "2"}
+    train("prosregnet", TrainingOptions(data, tmp_path / "weights", overrides=settings))
+    result = register(data / "p0" / "case.json", tmp_path / "result", method="prosregnet", weights=tmp_path / "weights")
+
+    assert "ResNet-18, custom weights" in result.record.model
+    assert {path.stem for path in (tmp_path / "weights").glob("*.csv")} == {"prosregnet-affine", "prosregnet-spline"}

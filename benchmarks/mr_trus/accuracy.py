@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from prosregnet.geometry.affine import Array
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName
+from prosregnet.trus.estimate import Estimate
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import pose_through
 from prosregnet.trus.registration import build_metric, multipass, register_pair
@@ -50,18 +52,25 @@ def main() -> None:
         ],
     )
 
-    results = [
-        (case, assess(pairs[case.folder], pose), pose)
-        for case, pose in zip(cases, found["No `--initial`"], strict=True)
-    ]
-    held = sum(
-        found.interval_mm[0] <= case.surface_error_mm(pose) <= found.interval_mm[1] for case, found, pose in results
-    )
-    print(f"\nOf {len(cases)} results, {sum(bool(found.review) for _, found, _ in results)} are flagged;", end=" ")
+    describe_results(cases, pairs, found["No `--initial`"])
+    describe_estimates(cases, pairs, rng)
+
+
+def holds(estimate: Estimate, error_mm: float) -> bool:
+    return estimate.interval_mm[0] <= error_mm <= estimate.interval_mm[1]
+
+
+def describe_results(cases: list[Case], pairs: dict[Path, ScanPair], poses: list[Array]) -> None:
+    estimates = [assess(pairs[case.folder], pose) for case, pose in zip(cases, poses, strict=True)]
+    true_mm, estimated_mm = list(map(Case.surface_error_mm, cases, poses)), [each.error_mm for each in estimates]
     print(
-        f"the interval holds the truth in {held}; mean estimate {np.mean([found.error_mm for _, found, _ in results]):.2f} mm"
+        f"\nOf {len(cases)} results, {sum(bool(each.review) for each in estimates)} are flagged and the interval holds "
+        f"the truth in {sum(map(holds, estimates, true_mm))}. Estimates run from {min(estimated_mm):.1f} to "
+        f"{max(estimated_mm):.1f} mm, and true errors from {min(true_mm):.1f} to {max(true_mm):.1f} mm."
     )
 
+
+def describe_estimates(cases: list[Case], pairs: dict[Path, ScanPair], rng: np.random.Generator) -> None:
     true_mm, learned_mm, cnn_mm, covered = [], [], [], []
     for case in cases:
         pair = pairs[case.folder]
@@ -71,10 +80,7 @@ def main() -> None:
         true_mm += list(errors_mm)
         learned_mm += [estimate.error_mm for estimate in estimates]
         cnn_mm += list(multipass(build_metric(MetricName.CNN, pair, poses[0]), pair.centre_mr)(poses))
-        covered += [
-            each.interval_mm[0] <= truth <= each.interval_mm[1]
-            for each, truth in zip(estimates, errors_mm, strict=True)
-        ]
+        covered += map(holds, estimates, errors_mm)
     print_table(
         ["Estimate", "Correlation", "Mean absolute error, mm"],
         [

@@ -1,4 +1,4 @@
-"""The figures behind the learned metric's constants. Each training pair is read by the one network that never saw it."""
+"""The figures behind the learned metric's constants, with each training pair read by the network that never saw it."""
 
 from dataclasses import replace
 

@@ -39,7 +39,7 @@ def result(pair, tmp_path_factory):
 
 
 def test_the_record_says_what_was_done(result):
-    record = json.loads((result.folder / "result.json").read_text())
+    record = json.loads((result.folder / "result.json").read_text("utf-8"))
 
     assert (record["kind"], record["method"], record["review"], record["mirrored"]) == ("restain", "fft", [], True)
     assert record["scale"] == pytest.approx(0.85, abs=0.001)
@@ -81,7 +81,7 @@ def test_the_report_works_offline_names_no_file_and_keeps_names_as_text(result):
         assert page.locator(".upper").first.evaluate("image => getComputedStyle(image).opacity") == "0.5"
         assert ODD_CLASS in page.inner_text("body")
         assert page.locator("#patches .agrees").count() > 10
-    assert "Doe_Jane" not in path.read_text()
+    assert "Doe_Jane" not in path.read_text("utf-8")
 
 
 def test_a_blank_slide_exits_3_and_gives_nothing_to_mistake_for_an_alignment(pair, tmp_path):
@@ -90,7 +90,7 @@ def test_a_blank_slide_exits_3_and_gives_nothing_to_mistake_for_an_alignment(pai
 
     assert run.returncode == 3
     assert "No tissue was found on the fixed slide" in run.stdout + run.stderr
-    assert "No tissue was found" in (out / "report.html").read_text()
+    assert "No tissue was found" in (out / "report.html").read_text("utf-8")
     assert not (out / "aligned.ome.tif").exists()
     with pytest.raises(InputError, match="holds no alignment"):
         load_result(out).map_points([[1, 2]], to="fixed")

@@ -1,3 +1,4 @@
+import locale
 import shutil
 
 import numpy as np
@@ -91,6 +92,15 @@ def test_a_slice_shifted_sideways_is_refused(tmp_path):
         read(tmp_path)
 
 
+@pytest.fixture
+def kept_locale():
+    """ITK's DICOM writer leaves the process in the C locale, in which later tests would read text as ASCII."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)
+
+
+@pytest.mark.usefixtures("kept_locale")
 @pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
 def test_compressed_slices_are_rescaled_once(tmp_path, compressor):
     volume = oblique_volume()

@@ -12,7 +12,7 @@ from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.point_tables import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
 
 # For each kind of result and each target frame, the columns read and the columns written.
-_COLUMNS = {
+_COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {
     "histology": {"mri": (PIXEL_COLUMNS, LPS_COLUMNS), "section": (LPS_COLUMNS, PIXEL_COLUMNS)},
     "trus": dict.fromkeys(("trus", "mr"), (LPS_COLUMNS, LPS_COLUMNS)),
     "restain": dict.fromkeys(("fixed", "moving"), (PIXEL_COLUMNS, PIXEL_COLUMNS)),

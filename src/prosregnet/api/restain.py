@@ -160,7 +160,8 @@ def _record_of(
         verdicts = np.where(evidence.agrees, "agrees", np.where(evidence.matches.is_distinct, "displaced", "unclear"))
         centres = evidence.matches.centres.round(1)
         patches = [
-            CheckedPatch(centre_xy=xy, verdict=v) for xy, v in zip(centres.tolist(), verdicts.tolist(), strict=True)
+            CheckedPatch(centre_xy=(x, y), verdict=v)
+            for (x, y), v in zip(centres.tolist(), verdicts.tolist(), strict=True)
         ]
     fixed, moving = (
         SlideFacts(size=slide.size, pixel_size_um=slide.pixel_size_um, stated_pixel_size_um=slide.stated_pixel_size_um)

@@ -32,7 +32,7 @@ class PixelField:
 
     def steepest_slope(self) -> float:
         """Below 1 the field cannot fold, and iteration finds its inverse."""
-        slopes = np.stack(np.gradient(self.displacements, self.spacing, axis=(0, 1)), axis=-1)
+        slopes = np.stack([np.gradient(self.displacements, self.spacing, axis=axis) for axis in (0, 1)], axis=-1)
         return float(np.linalg.norm(slopes, ord=2, axis=(2, 3)).max())
 
 

@@ -25,7 +25,8 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     _check_ids(case.section_ids, problems)
     progress(0, "Reading the MRI")
     mri = read_mri(case, problems)
-    sections, slices, spellings = [], [], Spellings()
+    sections, spellings = [], Spellings()
+    slices: list[int | None] = []
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress((number + 1) / (len(case.sections) + 1), f"Reading section {name}")
         slices.append(None)

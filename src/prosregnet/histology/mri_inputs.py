@@ -64,7 +64,8 @@ class MriInputs:
 
 def read_mri(case: Case, problems: Problems) -> MriInputs | None:
     """Add whatever is wrong to `problems`, and return None if that leaves nothing to check slices against."""
-    t2, gland, labels, series = None, None, {}, {}
+    t2, gland, series = None, None, {}
+    labels: dict[str, Mask] = {}
     with problems.about("mri"):
         t2 = read_image(case.mri)
         if t2.array.min() == t2.array.max():

@@ -11,6 +11,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom.errors import InvalidDicomError
+from pydicom.pixels.decoders.base import get_decoder
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
@@ -128,7 +129,7 @@ def read_stored_pixels(frame: Frame) -> Array:
     check_voxel_count(math.prod(shape), frame.path)
     try:
         syntax = header.file_meta.get("TransferSyntaxUID") or pydicom.uid.ImplicitVRLittleEndian
-        if not pydicom.pixels.get_decoder(syntax).is_available:
+        if not get_decoder(syntax).is_available:
             return _decode_with_itk(frame).reshape(shape)
         dataset = pydicom.dcmread(frame.path, force=True)
         dataset.file_meta.TransferSyntaxUID = syntax
@@ -142,7 +143,8 @@ def _decode_with_itk(frame: Frame) -> Array:
     slope, intercept = rescale_of(Frame(frame.path, frame.header, 0))
     with ITK_FILES:
         image = sitk.ReadImage(str(frame.path), imageIO="GDCMImageIO")
-    return np.rint((sitk.GetArrayFromImage(image) - intercept) / slope)
+    stored: Array = np.rint((sitk.GetArrayFromImage(image) - intercept) / slope)
+    return stored
 
 
 def rescale_of(frame: Frame) -> tuple[float, float]:

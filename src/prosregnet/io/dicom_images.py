@@ -76,7 +76,7 @@ def _slice_step_mm(path: Path, frames: Sequence[Frame]) -> float:
         return stated_mm or frames[0].thickness_mm or 1.0
     gaps_mm = np.diff([frame.height_mm for frame in frames])
     if gaps_mm.min() < SAME_POSITION_MM:
-        first, second = frames[gaps_mm.argmin()], frames[gaps_mm.argmin() + 1]
+        first, second = frames[int(gaps_mm.argmin()) :][:2]
         raise InputError(f"{path}: {first.name} and {second.name} lie at the same position. Keep one image for each.")
     step_mm = float(gaps_mm.min())
     # With every other slice gone the gaps are even, and only the tags show it.

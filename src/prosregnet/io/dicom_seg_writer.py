@@ -42,7 +42,9 @@ def write_dicom_seg(
     for source in sources:
         source.decode()
         source.SpecificCharacterSet = "ISO_IR 192"
-        source.update({key: "" for key in _REQUIRED_KEYS if key not in source})
+        for key in _REQUIRED_KEYS:
+            if key not in source:
+                setattr(source, key, "")
     # An anonymised name has one part, and highdicom's warning about that would print it.
     warnings.filterwarnings("ignore", "(?s).*intended person name", UserWarning)
     seg = hd.seg.Segmentation(

@@ -178,7 +178,7 @@ def _nrrd_lines(shape: Sequence[int], grid: VolumeGrid, origin_lps: Array) -> li
 
 def _bounding_box(mask: Mask) -> list[tuple[int, int]] | None:
     """Start and stop along `k, j, i`."""
-    from_above = mask.any(axis=0)
+    from_above = np.asarray(mask.any(axis=0))
     used = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), from_above.any(axis=1), from_above.any(axis=0))]
     return [(int(places[0]), int(places[-1]) + 1) for places in used] if len(used[0]) else None
 

@@ -141,7 +141,7 @@ def _tissue_region(stained: Mask, ink_kinds: list[Mask]) -> Mask:
         solid |= _grown(ink, 2) & _closed(_large_parts(solid, 0), max(6, round(0.1 * radius)))
     bodies = _large_parts((_depth(solid) > thin).astype(np.uint8), thin)
     region = _grown(solid & _grown(bodies, 3 * thin), 2)
-    return cv2.resize(region, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    return np.asarray(cv2.resize(region, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), bool)
 
 
 def _large_parts(cores: Picture, thin: int) -> Picture:
@@ -165,21 +165,21 @@ def _reduced(mask: Mask) -> Picture:
     factor = -(-max(mask.shape) // _SHAPE_SIDE)
     size = max(1, mask.shape[1] // factor), max(1, mask.shape[0] // factor)
     shares = cv2.resize(mask.view(np.uint8) * np.uint8(255), size, interpolation=cv2.INTER_AREA)
-    return (shares > 100).astype(np.uint8)
+    return np.asarray(shares > 100, np.uint8)
 
 
 def _depth(mask: Picture) -> Picture:
-    return cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    return np.asarray(cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3))[1:-1, 1:-1]
 
 
 def _disc(radius: int) -> Picture:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+    return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1)))
 
 
 def _grown(mask: Picture, radius: int) -> Picture:
-    return cv2.dilate(mask.view(np.uint8), _disc(radius))
+    return np.asarray(cv2.dilate(mask.view(np.uint8), _disc(radius)))
 
 
 def _closed(mask: Picture, radius: int) -> Picture:
-    padded = cv2.morphologyEx(np.pad(mask, radius), cv2.MORPH_CLOSE, _disc(radius), borderValue=(0,))
+    padded: Picture = cv2.morphologyEx(np.pad(mask, radius), cv2.MORPH_CLOSE, _disc(radius), borderValue=(0,))
     return padded[radius:-radius, radius:-radius]

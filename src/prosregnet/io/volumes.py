@@ -63,7 +63,7 @@ def resample(volume: Volume, grid: VolumeGrid, *, nearest: bool, transform: sitk
         grid.spacing_mm.tolist(),
         grid.direction.ravel().tolist(),
     )
-    return sitk.GetArrayFromImage(resampled).astype(volume.array.dtype, copy=False)
+    return np.asarray(sitk.GetArrayFromImage(resampled), volume.array.dtype)
 
 
 def check_voxel_count(count: int, path: Path) -> None:

@@ -33,7 +33,7 @@ def restained(picture: Rgb, stain: str, rng: np.random.Generator) -> Rgb:
     nuclei, cytoplasm, _ = cv2.split(np.maximum(cv2.transform(density, unmixing.astype(np.float32)), 0))
     nuclei = cv2.GaussianBlur(nuclei / (np.percentile(nuclei[::4, ::4], 99) + 1e-3), (0, 0), 0.7)
     if stain == "fluorescence":
-        stained = np.clip(nuclei**2, 0, 1)[..., None] * np.float32([30, 60, 240])
+        stained = np.clip(nuclei**2, 0, 1)[..., None] * np.array([30, 60, 240], np.float32)
     else:
         positive = np.clip(3 * smooth_noise(picture.shape, 40, rng) - 1, 0, 1) if stain == "ihc" else 0
         brown = positive * np.minimum(4 * (cytoplasm + nuclei), 1) * (0.9 + 0.2 * smooth_noise(picture.shape, 4, rng))

@@ -62,8 +62,7 @@ class SlideView:
         return found
 
     def contains(self, points: Array) -> Mask:
-        inside: Mask = ((points >= -0.5) & (points <= np.subtract(self.slide.size, 0.5))).all(axis=-1)
-        return inside
+        return np.asarray(((points >= -0.5) & (points <= np.subtract(self.slide.size, 0.5))).all(axis=-1))
 
     def _density_of(self, rgb: Rgb) -> Array:
         if self.is_fluorescent:

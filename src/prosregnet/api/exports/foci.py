@@ -47,7 +47,7 @@ def _row(finding: Finding, series: list[str]) -> list[object]:
 def _borders_unknown(focus: Lesion) -> bool:
     """Whether a slice beside the focus holds gland that no kept section speaks for, so that it may be larger."""
     result = focus.result
-    with_gland = result.stack.view(result.gland.array).any(axis=(1, 2)).nonzero()[0].tolist()
+    with_gland = [index for index, layer in enumerate(result.stack.view(result.gland.array)) if layer.any()]
     known = {each.record.mri_slice for each in result.kept_sections if "cancer" in each.section_outlines}
     beside = {index + step for index in focus.regions for step in (-1, 1)}
     return bool(beside.intersection(with_gland) - known)

@@ -1,7 +1,7 @@
 """Geometry that the annotation parsers share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -9,7 +9,8 @@ from shapely import MultiPolygon, Polygon
 
 from prosregnet.errors import InputError
 
-Outline = Polygon | MultiPolygon
+Outline: TypeAlias = shapely.Geometry
+"""A polygon or a multipolygon."""
 ClassShapes = list[tuple[str, Outline]]
 
 MAX_VERTICES = 2_000_000

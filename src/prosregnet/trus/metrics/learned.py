@@ -29,10 +29,10 @@ class Calibration:
 
 
 FROM_IMAGE = Calibration(
-    floor_mm=4.7, interval_mm=(-7.5, 4.5), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
+    floor_mm=4.7, interval_mm=(-8.0, 5.0), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
 )
 WITH_CONTOUR = Calibration(
-    floor_mm=3.7, interval_mm=(-5.5, 4.0), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
+    floor_mm=3.7, interval_mm=(-6.0, 4.0), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
 )
 # The training pairs' mean about the L and P axes: a probe tips the gland forward.
 _USUAL_TILT_DEG = np.array([-8.7, 0.0])

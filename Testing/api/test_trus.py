@@ -1,0 +1,102 @@
+import shutil
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import prosregnet
+from prosregnet.api.trus import score_trus
+from prosregnet.geometry.affine import affine_from
+from prosregnet.io.landmark_pairs import read_landmark_pairs
+from prosregnet.io.rigid_transforms import write_rigid
+from prosregnet.report.trus import write_trus_report
+from support.browser import chromium, opened
+from support.command import run_prosregnet
+from support.fusion import fusion_phantom, true_error_mm
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    phantom, out = fusion_phantom(), tmp_path_factory.mktemp("trus") / "result"
+    return prosregnet.register_trus(
+        phantom.mr, phantom.trus, out, mr_gland=phantom.mr_gland, landmarks=phantom.landmarks
+    )
+
+
+def test_the_files_mean_what_itk_takes_them_to_mean(result):
+    phantom = fusion_phantom()
+    transform = sitk.ReadTransform(str(result.folder / "transform.tfm"))
+    on_mr, on_trus = read_landmark_pairs(phantom.landmarks)
+
+    errors_mm = np.linalg.norm([transform.TransformPoint(point.tolist()) for point in on_mr] - on_trus, axis=1)
+    expected = sitk.Resample(sitk.ReadImage(phantom.trus), sitk.ReadImage(phantom.mr), transform)
+
+    assert errors_mm.mean() == pytest.approx(result.record.measures["landmark_error_mm"])
+    assert true_error_mm(result.mr_to_trus) < 5
+    written = sitk.GetArrayFromImage(sitk.ReadImage(result.folder / "trus-on-mr.nii.gz"))
+    assert np.abs(written.astype(int) - sitk.GetArrayFromImage(expected)).mean() < 0.01
+
+
+def test_a_moved_result_maps_points_both_ways_and_writes_its_report_again(result, tmp_path):
+    moved = prosregnet.load_result(shutil.copytree(result.folder, tmp_path / "moved"))
+    (moved.folder / "report.html").unlink()
+    points = np.array([[12.0, 9, 0], [-5, 3, 8]])
+
+    write_trus_report(moved)
+
+    assert moved.map_points(moved.map_points(points, to="trus"), to="mr") == pytest.approx(points)
+    assert (moved.folder / "report.html").read_bytes() == (result.folder / "report.html").read_bytes()
+    with pytest.raises(prosregnet.InputError, match="trus or mr"):
+        moved.map_points(points, to="section")
+
+
+def test_the_report_gives_the_estimate_and_blends(result):
+    with chromium() as browser, opened(browser, result.folder / "report.html") as page:
+        page.locator("#blend").fill("0.25")
+
+        assert f"{result.record.measures['estimated_tre_mm']:.1f} mm" in page.inner_text("#estimate")
+        assert "not the needle's error" in page.inner_text("#estimate")
+        assert page.locator(".over").first.evaluate("image => getComputedStyle(image).opacity") == "0.25"
+        assert str(fusion_phantom().mr.parent) not in page.content()
+
+
+def test_score_prints_the_registrations_own_estimate(result):
+    phantom = fusion_phantom()
+    scans = ["--mr", phantom.mr, "--trus", phantom.trus, "--mr-gland", phantom.mr_gland]
+
+    run = run_prosregnet("trus", "score", *scans, "--transform", result.folder / "transform.tfm")
+
+    assert run.returncode == 0
+    assert float(run.stdout) == pytest.approx(result.record.measures["estimated_tre_mm"], abs=0.01)
+
+
+def test_a_doubtful_registration_is_written_and_exits_3(tmp_path):
+    phantom = fusion_phantom()
+
+    run = run_prosregnet("trus", "register", "--mr", phantom.trus, "--trus", phantom.mr, "--out", tmp_path)
+
+    assert run.returncode == 3
+    assert "swapped" in run.stderr
+    assert prosregnet.load_result(tmp_path).record.review
+
+
+def test_all_bad_inputs_are_named_at_once_and_nothing_is_written(tmp_path):
+    write_rigid(affine_from(np.diag([-1, 1, 1])), tmp_path / "mirror.tfm")
+
+    with pytest.raises(prosregnet.InputError, match=r"(?s)absent\.nrrd does not exist.*mirror\.tfm scales, mirrors"):
+        prosregnet.register_trus(
+            fusion_phantom().mr, tmp_path / "absent.nrrd", tmp_path / "out", initial=tmp_path / "mirror.tfm"
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_real_pairs_are_registered_and_a_poor_pose_scores_worse(real_data, tmp_path):
+    errors_mm = []
+    for folder in sorted((real_data / "mr-trus" / "validation").iterdir())[::3]:
+        mr, trus, gland = (folder / f"{name}.nii.gz" for name in ("mr", "trus", "mr_gland"))
+        found = prosregnet.register_trus(mr, trus, tmp_path / "out", mr_gland=gland, landmarks=folder / "landmarks.csv")
+        errors_mm.append(found.record.measures["landmark_error_mm"])
+    write_rigid(found.mr_to_trus @ affine_from(np.eye(3), [12, 0, 0]), tmp_path / "poor.tfm")
+
+    assert np.mean(errors_mm) < 7
+    assert 10 < score_trus(mr, trus, tmp_path / "poor.tfm", mr_gland=gland).error_mm < 16

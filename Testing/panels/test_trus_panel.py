@@ -1,0 +1,245 @@
+import json
+
+import numpy as np
+import pytest
+
+from support.rig import Rig, wait_until, words_in  # isort: skip
+
+import slicer
+import vtk
+from vtk.util.numpy_support import vtk_to_numpy
+
+from prosregnet.geometry.affine import affine_from, apply_affine
+from prosregnet.io.segmentations import read_segments
+from prosregnet.io.volumes import Volume
+from prosregnet.scene import markups, segments, transforms, volumes
+from prosregnet.scene.frames import vtk_matrix
+from prosregnet.scene.trus import display
+from prosregnet.scene.trus.demo import load_phantom
+from prosregnet.trus.contour import contour_of
+from prosregnet.trus.networks import load_networks
+from prosregnet.trus.pair import ScanPair
+from prosregnet.trus.registration import register_pair
+from support.fusion import fusion_phantom, phantom_scans, true_error_mm
+
+
+@pytest.fixture
+def rig():
+    """The phantom, chosen by hand and registered."""
+    with Rig("MRTRUSRegistration") as rig:
+        nodes, ui = load_phantom(vars(fusion_phantom())), rig.ui
+        ui.mrGlandSelector.setCurrentNode(nodes["mr_gland"])
+        ui.mrGlandSelector.setCurrentSegmentID("gland")
+        ui.mrSelector.setCurrentNode(nodes["mr"])
+        ui.trusSelector.setCurrentNode(nodes["trus"])
+        ui.targetsSelector.setCurrentNode(nodes["targets"])
+        ui.mrLandmarksSelector.setCurrentNode(nodes["mr_landmarks"])
+        ui.trusLandmarksSelector.setCurrentNode(nodes["trus_landmarks"])
+        rig.click(ui.registerButton)
+        yield rig
+
+
+def pose(rig):
+    return transforms.fixed_to_moving_lps(rig.ui.trusSelector.currentNode().GetParentTransformNode())
+
+
+def shown_mm(rig):
+    return float(rig.ui.estimateLabel.text.split()[0])
+
+
+def kept(rig):
+    table = rig.ui.posesTable
+    return [[table.item(row, column).text() for column in range(4)] for row in range(table.rowCount)]
+
+
+def slide(rig, slider, *values):
+    for value in values:
+        slider.value = value
+    rig.wait()
+
+
+def test_self_test():
+    with Rig("MRTRUSRegistration") as rig:
+        assert not rig.ui.registerButton.enabled
+        rig.run_self_test()
+
+
+def test_the_panel_gives_the_cores_pose_and_measures_it(rig):
+    assert pose(rig) == pytest.approx(register_pair(ScanPair(phantom_scans(), load_networks())), abs=0.01)
+    assert shown_mm(rig) < 7
+    assert float(rig.ui.landmarksLabel.text.split()[3]) == pytest.approx(true_error_mm(pose(rig)), abs=1.5)
+
+
+def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig):
+    trus, live = rig.ui.trusSelector.currentNode(), rig.panel.presenter.live
+    registered, before, answers = pose(rig), volumes.grid_of_node(trus).origin_lps, len(live.trace_mm)
+
+    slide(rig, rig.ui.shiftLSlider, *range(1, 16))
+
+    assert volumes.grid_of_node(trus).origin_lps - before == pytest.approx([15, 0, 0])
+    assert 13 < shown_mm(rig) < 18
+    assert "poor" in rig.ui.estimateLabel.text
+    assert len(live.trace_mm) - answers == 2
+    rig.click(rig.ui.undoButton)
+    assert pose(rig) == pytest.approx(registered)
+    assert rig.ui.shiftLSlider.value == 0
+    rig.click(rig.ui.redoButton)
+    rig.click(rig.ui.refineButton)
+    assert true_error_mm(pose(rig)) < 5
+
+
+def test_handles_move_the_pose_but_cannot_scale_or_mirror_it(rig):
+    node = rig.panel.presenter.inputs.transform
+    rig.click(rig.ui.handlesCheck)
+    dragged = pose(rig) @ affine_from(np.eye(3), [0, 10, 0])
+
+    transforms.set_fixed_to_moving_lps(node, dragged)
+    rig.wait()
+    node.SetMatrixTransformToParent(vtk_matrix(np.diag([-1.0, 1, 1, 1])))
+    rig.wait(error=True)
+
+    assert node.GetDisplayNode().GetEditorVisibility()
+    assert not node.GetDisplayNode().GetEditorScalingEnabled()
+    assert pose(rig) == pytest.approx(dragged)
+    assert shown_mm(rig) > 9
+
+
+def test_cancel_leaves_the_pose(rig):
+    slide(rig, rig.ui.shiftSSlider, 9)
+    before = pose(rig)
+
+    rig.click(rig.ui.registerButton, wait=False)
+    rig.click(rig.panel.status.cancel_button)
+    rig.click(rig.ui.keepButton)
+
+    assert pose(rig) == pytest.approx(before)
+
+
+def test_poses_are_kept_compared_and_saved_with_the_scene(rig, tmp_path):
+    ui, registered = rig.ui, pose(rig)
+    rig.click(ui.keepButton)
+    ui.poseNameEdit.text = "<b>Automatic</b>"
+    rig.click(ui.renameButton)
+    slide(rig, ui.shiftPSlider, 10)
+    rig.click(ui.compareButton)
+    upper, lower = (rig.view_picture(row[0]).astype(int) for row in (display.UPPER, display.LOWER))
+    rig.click(ui.confirmCheck)
+    rig.click(ui.checkerboardCheck)
+    moved, table = pose(rig), kept(rig)
+
+    rig.save_and_reopen(tmp_path / "scene.mrb")
+
+    assert np.abs(upper - lower).mean() > 3
+    assert (table[0][0], table[0][3]) == ("<b>Automatic</b>", "10.0 mm")
+    assert kept(rig) == table
+    assert pose(rig) == pytest.approx(moved)
+    assert ui.confirmCheck.checked and ui.checkerboardCheck.checked
+    assert ui.mrGlandSelector.currentSegmentID() == "gland"
+    rig.click(ui.restoreButton)
+    assert pose(rig) == pytest.approx(registered)
+    rig.click(ui.deleteButton, True)
+    assert kept(rig) == []
+
+
+def test_choosing_another_volume_for_a_moment_loses_nothing(rig):
+    trus, registered = rig.ui.trusSelector.currentNode(), pose(rig)
+    rig.click(rig.ui.keepButton)
+
+    rig.ui.trusSelector.setCurrentNode(rig.ui.mrSelector.currentNode())
+    rig.wait(error=True)
+    assert rig.ui.trusSelector.currentNode() is trus
+    rig.ui.trusSelector.setCurrentNode(None)
+    assert trus.GetParentTransformNode() is None
+    rig.ui.trusSelector.setCurrentNode(trus)
+    rig.wait()
+
+    assert pose(rig) == pytest.approx(registered)
+    assert len(kept(rig)) == 1
+
+
+def test_the_target_is_drawn_on_the_ultrasound_whose_sides_are_in_doubt_until_confirmed(rig):
+    rig.click(rig.ui.nextTargetButton)
+    pictures = [rig.view_picture(pane).astype(int) for pane in display.LOWER]
+
+    for picture in pictures:
+        red, green, blue = picture[picture.shape[0] // 2, picture.shape[1] // 2]
+        assert red > green + 60 and red > blue + 60
+    assert words_in(display.LOWER[0])[:2] == ["R?", "L?"]
+    rig.click(rig.ui.confirmCheck)
+    assert words_in(display.LOWER[0])[:2] == ["R", "L"]
+
+
+def test_a_quarter_turn_takes_back_the_confirmation(rig):
+    assert not rig.ui.exportButton.enabled
+    rig.click(rig.ui.confirmCheck)
+    slide(rig, rig.ui.turnSSlider, 5)
+    assert rig.ui.exportButton.enabled
+
+    rig.click(rig.ui.quarterSButton)
+
+    assert not rig.ui.exportButton.enabled and not rig.ui.confirmCheck.checked
+    assert shown_mm(rig) > 15
+
+
+def test_an_edit_in_another_module_is_picked_up(rig):
+    slicer.util.selectModule("SegmentEditor")
+    rig.ui.trusSelector.currentNode().SetSpacing(1, 1, 1)
+
+    rig.enter()
+
+    assert "exactly 1 mm" in rig.ui.doubtsLabel.text
+    assert "do not trust" in rig.ui.estimateLabel.text
+
+
+def test_a_hardened_pose_is_not_applied_twice(rig):
+    rig.ui.trusSelector.currentNode().HardenTransform()
+
+    rig.click(rig.ui.refineButton, error=True)
+
+    assert "changed in another module" in rig.error
+
+
+def test_exports_lie_in_ultrasound_space_on_the_tumours_side(rig, tmp_path):
+    grid, tumour_mr = phantom_scans().mr.grid, fusion_phantom().tumour_lps
+    voxels = apply_affine(grid.index_to_lps, np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
+    lesion = Volume(np.linalg.norm(voxels - tumour_mr, axis=-1) < 7, grid)
+    segments.set_segment(rig.ui.mrGlandSelector.currentNode(), "lesion", lesion, (1, 0, 0), "../PI-RADS 4")
+    rig.click(rig.ui.confirmCheck)
+    tumour_trus = apply_affine(pose(rig), tumour_mr)
+
+    rig.click(rig.ui.exportButton, tmp_path)
+    rig.click(rig.ui.exportButton, tmp_path)
+
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ultrasound-space", "ultrasound-space-2"]
+    folder = tmp_path / "ultrasound-space"
+    (targets,) = json.loads((folder / "targets.mrk.json").read_text())["markups"]
+    assert (targets["coordinateSystem"], targets["controlPoints"][0]["label"]) == ("LPS", "Tumour")
+    assert targets["controlPoints"][0]["position"] == pytest.approx(tumour_trus)
+    (_, exported), exported_grid = read_segments(folder / "contours.seg.nrrd")
+    assert contour_of(Volume(exported.mask, exported_grid)).centre_lps == pytest.approx(tumour_trus, abs=0.7)
+    reader = vtk.vtkSTLReader()
+    reader.SetFileName(str(next(folder.glob("2 *PI-RADS 4.stl"))))
+    reader.Update()
+    assert vtk_to_numpy(reader.GetOutput().GetPoints().GetData()).mean(axis=0) == pytest.approx(tumour_trus, abs=1)
+    assert "SPACE=LPS" in reader.GetHeader()
+
+
+def test_cores_go_back_to_the_mr_and_a_poor_pose_needs_a_second_word(rig):
+    rig.click(rig.ui.placeCoreButton)
+    rig.place([10, 8, 2])
+    rig.click(rig.ui.confirmCheck)
+    slide(rig, rig.ui.shiftLSlider, 12)
+
+    rig.click(rig.ui.mapCoresButton, False)
+    assert rig.scene.GetFirstNodeByName("Cores on MR") is None
+    rig.click(rig.ui.mapCoresButton, True)
+    rig.click(rig.ui.undoButton)
+
+    assert markups.points_lps(rig.scene.GetFirstNodeByName("Cores on MR"))[0] == pytest.approx([22, 8, 2])
+
+
+def test_removing_a_scan_ends_the_estimate(rig):
+    rig.scene.RemoveNode(rig.ui.mrSelector.currentNode())
+    wait_until(lambda: not rig.ui.registerButton.enabled, 5)
+
+    assert "Choose" in rig.ui.estimateLabel.text

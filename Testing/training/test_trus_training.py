@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from prosregnet.errors import InputError
+from prosregnet.networks.storage import load_weights
+from prosregnet.training import trus
+from prosregnet.training.options import TrainingOptions
+from prosregnet.training.trus_augmentation import field_view
+from prosregnet.training.trus_cases import read_pairs
+from prosregnet.trus.networks import FIELD_WEIGHTS, load_networks
+from support.fusion import fusion_phantom
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return read_pairs(fusion_phantom().mr.parent)[0]
+
+
+def test_a_views_targets_lead_from_its_gland_to_the_gland_it_is_given(pair):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        view = field_view(pair, rng, of_mr=False)
+        places = view.position_mm[view.distance_mm.abs() < 2] / 45
+
+        expected_mm = torch.nn.functional.grid_sample(
+            view.expected_distance_mm[None, None], places[None, None, None], align_corners=True
+        )
+
+        assert expected_mm.abs().mean() < 2.5
+
+
+def test_one_patients_scans_are_held_out_together(tmp_path):
+    names = ["p1-a", "p1-b", "p2-a", "p3-a", "p4-a", "p5-a"]
+
+    assert trus.held_out_fold([tmp_path / name for name in names]) == [0, 0, 1, 2, 3, 0]
+
+
+def test_validation_folders_are_never_read(tmp_path):
+    (tmp_path / "validation" / "p1").mkdir(parents=True)
+    (tmp_path / "validation" / "p1" / "reference.tfm").touch()
+
+    for data in (tmp_path, tmp_path / "validation", tmp_path / "validation" / "p1"):
+        with pytest.raises(InputError, match="no training pairs"):
+            read_pairs(data)
+
+
+def test_a_stopped_training_resumes_to_the_same_weights(pair, tmp_path, monkeypatch):
+    monkeypatch.setattr(trus, "read_pairs", lambda _: [replace(pair, folder=tmp_path / name) for name in "abcd"])
+    settings = {"steps_per_epoch": "1", "trus_epochs": "1", "mr_epochs": "2", "cnn_epochs": "1", "reversal_epochs": "1"}
+
+    def stop_midway(_, message):
+        if message.startswith("mr: epoch 2"):
+            raise KeyboardInterrupt
+
+    trus.train(TrainingOptions(tmp_path, tmp_path / "whole", overrides=settings))
+    with pytest.raises(KeyboardInterrupt):
+        trus.train(TrainingOptions(tmp_path, tmp_path / "resumed", overrides=settings), stop_midway)
+    trus.train(TrainingOptions(tmp_path, tmp_path / "resumed", overrides=settings))
+
+    whole, resumed = (load_weights(tmp_path / run / FIELD_WEIGHTS).tensors for run in ("whole", "resumed"))
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    assert load_networks(tmp_path / "resumed").mr.fields.weight.abs().sum() > 0

@@ -1,0 +1,176 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.trus.assessment import assess
+from prosregnet.trus.choices import MetricName, OptimizerName
+from prosregnet.trus.networks import load_networks
+from prosregnet.trus.pair import ScanPair
+from prosregnet.trus.pose import moved, perturbed
+from prosregnet.trus.registration import build_metric, register_pair
+from prosregnet.trus.scans import Scans
+from support.fusion import fusion_phantom, phantom_scans, phantom_surface, true_error_mm, with_header
+
+AXIAL_TURN = Rotation.from_euler("z", 90, degrees=True).as_matrix()
+
+
+def pair_with(**changes):
+    return ScanPair(replace(phantom_scans(), **changes), load_networks())
+
+
+@cache
+def usual_pair():
+    return pair_with()
+
+
+def start_at(error_mm, seed=0):
+    return perturbed(fusion_phantom().mr_to_trus, phantom_surface(), error_mm, np.random.default_rng(seed))
+
+
+def review_of(pair):
+    return " ".join(assess(pair, register_pair(pair)).review)
+
+
+@pytest.mark.parametrize("optimizer", OptimizerName)
+def test_a_sharp_phantom_is_registered_from_16_mm(optimizer):
+    assert true_error_mm(register_pair(usual_pair(), start_at(16), optimizer=optimizer)) < 5
+
+
+def test_no_start_is_needed_and_the_result_is_repeatable_and_unflagged():
+    pose = register_pair(usual_pair())
+    estimate = assess(usual_pair(), pose)
+
+    assert estimate.interval_mm[0] <= true_error_mm(pose) < 5
+    assert estimate.review == []
+    assert (pose == register_pair(usual_pair())).all()
+
+
+def test_the_gland_is_found_without_a_contour():
+    pair = pair_with(mr_gland=None)
+
+    assert true_error_mm(register_pair(pair)) < 6
+    assert np.linalg.norm(pair.surface_mr - pair.centre_mr, axis=1) == pytest.approx(20)
+
+
+def test_an_ultrasound_contour_improves_the_result():
+    pair = pair_with(trus_gland=read_volume(fusion_phantom().trus_gland))
+
+    assert true_error_mm(register_pair(pair)) < true_error_mm(register_pair(usual_pair()))
+
+
+def test_the_two_channel_network_improves_a_poor_start():
+    assert true_error_mm(register_pair(usual_pair(), start_at(16), MetricName.CNN, passes=1)) < 9
+
+
+def test_storage_order_origin_obliquity_and_intensity_range_do_not_matter():
+    trus = phantom_scans().trus
+    stored_to_index = affine_from([[0, 0, -1], [0, 1, 0], [1, 0, 0]], [trus.grid.size[0] - 1, 0, 0])
+    array = trus.array.transpose(2, 1, 0)[::-1] * 40.0 - 1000
+    restored = Volume(array, VolumeGrid(array.shape[::-1], trus.grid.index_to_lps @ stored_to_index))
+    tilt, offset = Rotation.from_rotvec([15, -10, 20], degrees=True).as_matrix(), [300, -200, 90]
+
+    pose = register_pair(pair_with(trus=with_header(restored, tilt, offset)))
+
+    assert pose == pytest.approx(affine_from(tilt, offset) @ register_pair(usual_pair()), abs=0.1)
+
+
+def test_the_estimate_follows_the_true_error():
+    errors_mm = np.linspace(0, 20, 30)
+
+    estimates_mm = [assess(usual_pair(), start_at(error, seed)).error_mm for seed, error in enumerate(errors_mm)]
+
+    assert np.corrcoef(errors_mm, estimates_mm)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("name", MetricName)
+def test_leaving_the_ultrasound_never_wins(name):
+    true = fusion_phantom().mr_to_trus
+    steps = np.concatenate([distance * np.eye(6)[:3] for distance in (-90, -55, 55, 90)])
+    metric = build_metric(name, usual_pair(), true)
+
+    assert metric(moved(true, steps, np.zeros(3))).min() > metric(true[None])[0]
+
+
+@pytest.mark.parametrize("name", [MetricName.MI, MetricName.MIND])
+def test_the_classical_metrics_align_a_scan_with_its_inverted_copy(name):
+    mr = phantom_scans().mr
+    pair = pair_with(trus=Volume(np.where(np.indices(mr.array.shape)[0] < 2, 0, 1600 - mr.array), mr.grid))
+
+    pose = register_pair(pair, moved(np.eye(4), [3, -2, 2, 4, 0, -4], np.zeros(3))[0], name, OptimizerName.BFGS)
+
+    assert pose == pytest.approx(np.eye(4), abs=0.6)
+
+
+def test_little_overlap_is_said():
+    estimate = assess(usual_pair(), moved(fusion_phantom().mr_to_trus, [0, 0, 42, 0, 0, 0], np.zeros(3))[0])
+
+    assert estimate.error_mm > 20
+    assert "little overlap" in estimate.doubts[0]
+
+
+def test_half_a_sweep_is_said():
+    trus = phantom_scans().trus
+    array = trus.array[: len(trus.array) // 2]
+    half = Volume(array, VolumeGrid(array.shape[::-1], trus.grid.index_to_lps))
+
+    assert "miss part of the gland" in review_of(pair_with(trus=half))
+
+
+def test_a_turned_ultrasound_is_flagged_until_the_start_turns_it_back():
+    pair = pair_with(trus=with_header(phantom_scans().trus, AXIAL_TURN))
+    unaided = assess(pair, register_pair(pair))
+
+    pose = register_pair(pair, affine_from(AXIAL_TURN) @ start_at(8))
+
+    assert unaided.error_mm > 10
+    assert "upright" in " ".join(unaided.doubts)
+    assert true_error_mm(affine_from(AXIAL_TURN.T) @ pose) < 5
+    assert assess(pair, pose).review == []
+
+
+def test_an_ultrasound_stored_end_for_end_is_flagged():
+    pair = pair_with(trus=with_header(phantom_scans().trus, np.diag([1, 1, -1])))
+
+    estimate = assess(pair, register_pair(pair))
+
+    assert estimate.error_mm > 10
+    assert "apex and base" in estimate.doubts[0]
+
+
+def test_a_half_turn_that_swaps_left_and_right_reads_badly():
+    pose = moved(register_pair(usual_pair()), [0, 0, 0, 0, 180, 0], usual_pair().centre_mr)[0]
+
+    assert assess(usual_pair(), pose).error_mm > 20
+
+
+@pytest.mark.parametrize(("scale", "words"), [(1 / 0.7, "exactly 1 mm"), (0.7, "mL on the MR"), (2, "rectal probe")])
+def test_a_wrong_spacing_is_said(scale, words):
+    assert words in review_of(pair_with(trus=with_header(phantom_scans().trus, scale * np.eye(3))))
+
+
+def test_swapped_scans_and_noise_are_flagged():
+    scans = phantom_scans()
+    noise = Volume(np.random.default_rng(0).random(scans.trus.grid.shape), scans.trus.grid)
+
+    assert "swapped" in review_of(ScanPair(Scans(scans.trus, scans.mr), load_networks()))
+    assert "does not look like" in review_of(pair_with(trus=noise))
+
+
+def test_empty_scans_absurd_spacings_and_lesion_masks_are_refused():
+    scans = phantom_scans()
+    lesion = np.zeros(scans.mr.grid.shape, bool)
+    lesion[12:14, 90:100, 90:100] = True
+
+    with pytest.raises(InputError, match="ultrasound is empty"):
+        pair_with(trus=Volume(np.full(scans.trus.grid.shape, 7), scans.trus.grid))
+    with pytest.raises(InputError, match="true spacing"):
+        pair_with(trus=with_header(scans.trus, 4 * np.eye(3)))
+    with pytest.raises(InputError, match="whole gland"):
+        pair_with(mr_gland=Volume(lesion, scans.mr.grid))

@@ -16,7 +16,11 @@ from prosregnet.training.views import LOSS_SIDE, WARP_GRID, Views
 from support.cases import CaseCopy
 
 TINY = {"epochs": "2", "steps_per_epoch": "2", "batch_size": "2"}
-RECIPES = {"voxelmorph": {"width": "8"}, "se-resnet-tps": {"width": "8"}, "cnngeometric": {"views": "2"}}
+RECIPES = {
+    "voxelmorph": {"width": "8"},
+    "se-resnet-tps": {"width": "8"},
+    "cnngeometric": {"views": "2", "spline_views": "2"},
+}
 
 
 @pytest.fixture(scope="module")

@@ -21,14 +21,14 @@ from prosregnet.training.loop import fit
 from prosregnet.training.options import TrainingOptions
 from prosregnet.training.sections import read_squares
 from prosregnet.training.synthetic import WarpRanges
-from prosregnet.training.views import LOSS_SIDE, ViewRecipe, Views, cached_views
+from prosregnet.training.views import LOSS_SIDE, WARP_GRID, ViewRecipe, Views, cached_views
 
 PairLoss = Callable[[Tensor, Views, Views], Tensor]
 """Takes the predicted places of the fixed view's LOSS_SIDE² pixels in the moving view, then those two views."""
 
 
 class StageSettings(WarpRanges):
-    """The defaults are the paper's, except `depth` and the last three, which it does not have."""
+    """The defaults are the paper's, except `depth` and the last four, which it does not have."""
 
     depth: int = 18
     backbone: str | None = None
@@ -41,6 +41,8 @@ class StageSettings(WarpRanges):
     decay: PositiveFloat = 0.95
     steps_per_epoch: PositiveInt = 22
     views: int = Field(10, ge=2)
+    spline_views: int | None = Field(None, ge=2)
+    """The spline stage's own number of views, if it differs."""
     restyled: float = Field(0.6, ge=0, le=1)
 
 
@@ -71,7 +73,11 @@ def train_stages(
     }
     for number, (stage_name, places_of) in enumerate(places.items()):
         stage_progress = portion(progress, number / 2, (number + 1) / 2)
-        recipe = ViewRecipe(stage_name == "affine", settings.views, ranges, settings.restyled, options.seed)
+        # A coarse spline learns next to nothing from warps finer than it can follow.
+        count, grid = (settings.spline_views or settings.views, min(settings.grid, WARP_GRID))
+        if masks_only := stage_name == "affine":
+            count, grid = settings.views, WARP_GRID
+        recipe = ViewRecipe(masks_only, count, ranges, settings.restyled, options.seed, grid)
         key = hashlib.sha256(json.dumps([repr(recipe), data_checksum, settings.depth, settings.backbone]).encode())
         cache = options.out / "views" / key.hexdigest()[:16]
         views = cached_views(squares, recipe, backbone, cache, portion(stage_progress, 0, 0.25))

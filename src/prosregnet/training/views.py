@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from prosregnet.histology.preparation import SIDE, Square
 from prosregnet.networks.backbone import Backbone
-from prosregnet.networks.warps import affine_map, resample, spline_basis, square_points
+from prosregnet.networks.warps import affine_map, control_points, resample, spline_basis, square_points
 from prosregnet.progress import Progress
 from prosregnet.training.synthetic import WarpRanges, random_affines, random_controls, restyle
 
@@ -42,6 +42,8 @@ class ViewRecipe:
     ranges: WarpRanges
     restyled: float
     seed: int
+    grid: int
+    """The views are bent by splines of this many control points a side."""
 
 
 def cached_views(
@@ -71,7 +73,8 @@ def _views_of(
     affine_share, spline_share = (0.5, 0.3) if recipe.masks_only else (0.1, 0.5)
     controls = affine_map(
         random_affines(generator, recipe.count, recipe.ranges, affine_share),
-        random_controls(generator, recipe.count, WARP_GRID, recipe.ranges, spline_share),
+        spline_basis(control_points(WARP_GRID), recipe.grid)
+        @ random_controls(generator, recipe.count, recipe.grid, recipe.ranges, spline_share),
     )
     layers = torch.from_numpy(np.dstack([square.masked, square.mask])).permute(2, 0, 1)
     if generator.random() < 0.5:

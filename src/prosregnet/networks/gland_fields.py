@@ -35,7 +35,7 @@ def centred_points_mm(voxels: int, spacing_mm: float) -> Tensor:
 def along_each_axis(cubes: Tensor, matrix: Tensor) -> Tensor:
     """Multiply each of the last three axes by a matrix; at this size that beats convolution and interpolation."""
     cubes = matrix.T @ (cubes @ matrix)
-    return (matrix.T @ cubes.flatten(-2)).unflatten(-1, cubes.shape[-2:])
+    return torch.unflatten(matrix.T @ cubes.flatten(-2), -1, cubes.shape[-2:])
 
 
 def blur_cubes(cubes: Tensor, sigma_voxels: float) -> Tensor:
@@ -54,7 +54,8 @@ def brightness(cubes: Tensor) -> Tensor:
 
 def typical_gland_mm() -> Tensor:
     """The signed distance to expect when nothing is known of the gland."""
-    return centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).norm(dim=-1) - 22
+    distance_mm: Tensor = centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).norm(dim=-1) - 22
+    return distance_mm
 
 
 def convolution_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

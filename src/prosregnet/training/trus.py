@@ -119,11 +119,12 @@ def _field_loss(
     in_gland = torch.sigmoid((6 - distance_mm) / 2) * is_upright[:, None, None, None]
     distance_error = functional.smooth_l1_loss(fields.distance_mm, distance_mm, reduction="none")
     position_error = (fields.position_mm - position_mm).norm(dim=-1)
-    return (
+    loss: Tensor = (
         (near_surface * distance_error).sum() / near_surface.sum()
         + 0.5 * (in_gland * position_error).sum() / in_gland.sum()
         + functional.binary_cross_entropy_with_logits(fields.upright_logit, is_upright)
     )
+    return loss
 
 
 def _reversal_loss(

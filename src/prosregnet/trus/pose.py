@@ -64,6 +64,6 @@ def perturbed(reference: Array, surface_mr: Array, error_mm: float, rng: np.rand
     step = rng.uniform([1, 1, 1, 2.5, 2.5, 2.5], [3, 3, 5, 12.5, 7.5, 7.5]) * rng.choice([-1, 1], 6)
     pivot = surface_mr.mean(axis=0)
     for _ in range(3):  # the error is nearly proportional to the step
-        step *= error_mm / max(surface_error_mm(moved(reference, step, pivot)[0], reference, surface_mr), 1e-9)
+        step *= error_mm / max(float(surface_error_mm(moved(reference, step, pivot)[0], reference, surface_mr)), 1e-9)
     pose: Array = moved(reference, step, pivot)[0]
     return pose

@@ -1,8 +1,8 @@
 """After RAPSODI (Rusu et al. 2020): rigid and affine fits of the masks, then a B-spline on Mattes information."""
 
 import math
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -32,6 +32,8 @@ _SPLINE_STEPS = 10
 _HISTOGRAM_BINS = 24
 # A cubic B-spline cannot fold while no coefficient exceeds 0.4 of its spacing (Choi and Lee 2000).
 _FOLD_FREE_FRACTION = 0.4
+# ITK crashes now and then when two threads register at once, as a cohort's would.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,9 @@ class Rapsodi:
 
     def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
         slices, sections = [_Images.of(pair.mri) for pair in pairs], [_Images.of(pair.section) for pair in pairs]
-        angles = _stack_angles(slices, sections) if self._stack else [0.0] * len(pairs)
-        with ThreadPoolExecutor(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()) as pool:
-            return list(pool.map(_register, slices, sections, angles))
+        with _ONE_AT_A_TIME:
+            angles = _stack_angles(slices, sections) if self._stack else [0.0] * len(pairs)
+            return list(map(_register, slices, sections, angles))
 
 
 def _stack_angles(slices: Sequence[_Images], sections: Sequence[_Images]) -> list[float]:

@@ -46,6 +46,16 @@ def test_a_result_with_a_users_file_in_it_is_not_replaced(earlier, phantom, name
     assert (earlier.folder / name).read_text() == "mine"
 
 
+def test_a_place_that_cannot_take_a_result_is_refused_before_the_case_is_read(tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+
+    for out, cause in {".": "the working folder", "../notes.txt/out": "not a folder that you may write in"}.items():
+        with pytest.raises(InputError, match=cause):
+            register("absent.json", out)
+
+
 def test_a_rejected_section_leaves_the_labels_and_summary_and_can_return(earlier):
     measures = earlier.record.measures
     earlier.save_verdicts(Verdicts(sections={"s02": Verdict(verdict="rejected")}))

@@ -1,5 +1,6 @@
 """The `prosregnet` program."""
 
+import io
 import pkgutil
 import signal
 import sys
@@ -33,8 +34,13 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Unwinding, unlike the default action, removes a half-written result.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it knows few letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="prosregnet")
     except InputError as error:
         warn(f"Error: {error}")
         sys.exit(EXIT_BAD_INPUT)
+    except OSError as error:  # A full disk, say, or a network drive that went away.
+        warn(f"Error: {error}")
+        sys.exit(1)

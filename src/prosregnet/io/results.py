@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -84,6 +85,7 @@ def describe_input(path: Path) -> InputFile:
 
 def check_replaceable(out: Path) -> None:
     """Refuse an output path unless it is new, empty, or holds an earlier result and nothing else."""
+    _check_place(out.resolve())
     if not out.exists():
         return
     if not out.is_dir():
@@ -96,6 +98,18 @@ def check_replaceable(out: Path) -> None:
             f"{out} holds files that are not part of a result, such as {min(foreign)}. "
             "Move them, or choose a new or empty folder."
         )
+
+
+def _check_place(out: Path) -> None:
+    """A result is made beside `out`, and then takes its place."""
+    if os.path.ismount(out) or Path.cwd().is_relative_to(out):
+        raise InputError(
+            f"{out} is the working folder or a drive, which a result cannot take the place of. "
+            "Name a folder inside it, or run the command from outside."
+        )
+    above = next(folder for folder in out.parents if folder.exists())
+    if not above.is_dir() or not os.access(above, os.W_OK):
+        raise InputError(f"{out} cannot be made, as {above} is not a folder that you may write in. Choose another.")
 
 
 @contextmanager

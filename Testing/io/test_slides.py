@@ -206,6 +206,7 @@ MASKS = {
     "red-on-white.png": lambda mask: painted(mask, (255, 255, 255), (200, 0, 0)).quantize(2),
     "alpha.png": lambda mask: painted(mask, (0, 0, 0, 0), (0, 0, 0, 255)),
     "opaque.png": lambda mask: painted(mask, (0, 0, 0, 255), (255, 255, 255, 255)),
+    "viridis.png": lambda mask: painted(mask, (68, 1, 84, 255), (253, 231, 36, 255)),
     "lossy.jpg": lambda mask: Image.fromarray(mask * 255),
 }
 
@@ -215,6 +216,20 @@ def test_masks_read_the_same_however_they_were_saved(tmp_path, mask, name):
     MASKS[name](mask).save(tmp_path / name)
 
     assert np.array_equal(read_mask_image(tmp_path / name), mask > 0)
+
+
+def test_a_gland_cropped_tightly_on_white_is_not_taken_for_the_ground(tmp_path):
+    gland = cv2.circle(np.zeros((100, 100), np.uint8), (50, 50), 51, 1, cv2.FILLED)
+    painted(gland, (255, 255, 255), (0, 0, 0)).save(tmp_path / "mask.png")
+
+    assert np.array_equal(read_mask_image(tmp_path / "mask.png"), gland > 0)
+
+
+def test_a_mask_that_is_white_all_over_is_refused(tmp_path):
+    Image.new("L", (60, 40), 255).save(tmp_path / "mask.png")
+
+    with pytest.raises(InputError, match="everything or nothing"):
+        read_mask_image(tmp_path / "mask.png")
 
 
 def test_a_photograph_is_not_taken_for_a_mask(tmp_path):

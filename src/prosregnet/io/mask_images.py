@@ -16,7 +16,7 @@ _MAX_LABEL_VALUES = 12
 
 
 def read_mask_image(path: Path | str) -> NDArray[np.bool_]:
-    """Whatever is painted on a black, white or transparent ground, as (height, width).
+    """Whatever is painted on an even or transparent ground, as (height, width).
 
     A pyramid is read at its finest level within the limit, which is a uniformly smaller copy.
     """
@@ -31,10 +31,27 @@ def read_mask_image(path: Path | str) -> NDArray[np.bool_]:
     if alpha is not None and not alpha.any():
         return np.zeros(alpha.shape, bool)
     darkest = np.minimum.reduce(channels)
-    rim = np.concatenate([darkest[0], darkest[-1], darkest[:, 0], darkest[:, -1]])
-    is_on_white = np.mean(rim > 0.9 * full_scale) > 0.9 and darkest.min() < 0.8 * full_scale
-    paint = darkest.max() - darkest if is_on_white else np.maximum.reduce(channels)
-    return _painted(path, paint)
+    if _is_ground(darkest > 0.9 * full_scale) and darkest.min() < 0.8 * full_scale:
+        return _painted(path, darkest.max() - darkest)
+    painted = _painted(path, np.maximum.reduce(channels))
+    return _painted_on_colour(path, channels, full_scale) if painted.all() else painted
+
+
+def _is_ground(where: NDArray[np.bool_]) -> bool:
+    """A gland that was cropped tightly touches the frame, but not in its corners."""
+    share_of_rim = np.concatenate([where[0], where[-1], where[:, 0], where[:, -1]]).mean()
+    return bool(share_of_rim > 0.9 or (share_of_rim > 0.5 and where[[0, -1]][:, [0, -1]].all()))
+
+
+def _painted_on_colour(path: Path, channels: list[Samples], full_scale: float) -> NDArray[np.bool_]:
+    """Plotting programs save a mask through a colour map, in which nothing is black."""
+    paint = np.maximum.reduce([np.maximum(each, each[0, 0]) - np.minimum(each, each[0, 0]) for each in channels])
+    if paint.max() < 0.1 * full_scale or not _is_ground(~(painted := _painted(path, paint))):
+        raise InputError(
+            f"{path}: the mask is painted all over, which may mean everything or nothing. "
+            "Paint the region on black, or for no region give a black picture."
+        )
+    return painted
 
 
 def _read_samples(path: Path) -> tuple[Samples, float]:

@@ -11,6 +11,7 @@ import numpy as np
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.class_names import class_key
 from prosregnet.io.volumes import read_volume_and_header
 
 _MAX_LISTED_VALUES = 32
@@ -65,7 +66,7 @@ def choose_segments(
     for one in asked:
         found = [place for place, pair in enumerate(zip(names, numbers, strict=True)) if one in pair]
         if not found and isinstance(one, str):
-            found = [place for place, name in enumerate(names) if name.strip().casefold() == one.strip().casefold()]
+            found = [place for place, name in enumerate(names) if class_key(name) == class_key(one)]
         if len(found) != 1:
             cause = "several segments that match" if found else "no segment"
             raise InputError(f"{path} has {cause} {one!r}. Choose by `segment` or `value` from: {listed}.")

@@ -8,7 +8,7 @@ import shapely
 
 from prosregnet import InputError, load_result, register, register_restain
 from prosregnet.geometry.outlines import moved_by, parts_of
-from prosregnet.io.annotations import read_annotations, write_qupath_geojson
+from prosregnet.io.annotations import read_annotations, read_drawing, write_qupath_geojson
 from prosregnet.io.slides import open_slide
 from prosregnet.phantoms.restaining import placement, rescanned, restained
 from prosregnet.phantoms.slide_pair import PIXEL_SIZE_UM, write_slide_pair
@@ -24,7 +24,8 @@ ODD_CLASS = '<img src=x onerror="alert(1)"> & "G4"'
 def pair(tmp_path_factory):
     pair = write_slide_pair(tmp_path_factory.mktemp("Doe_Jane"), size=SIZE)
     outlines = read_annotations(pair.annotations_path)
-    write_qupath_geojson(pair.annotations_path, outlines | {ODD_CLASS: outlines["Tumor"].centroid.buffer(5)})
+    dot = outlines["Tumor"].centroid
+    write_qupath_geojson(pair.annotations_path, outlines | {ODD_CLASS: dot.buffer(5)}, marks=[("Mitosis", dot)])
     return pair
 
 
@@ -63,6 +64,13 @@ def test_outlines_are_carried_with_their_holes_and_classes(pair, result):
     assert set(carried) == {"Tumor", ODD_CLASS}
     assert [len(part.interiors) for part in parts_of(carried["Tumor"])] == [1]
     assert carried["Tumor"].hausdorff_distance(pair.tumour) < 0.5
+
+
+def test_dots_are_carried_too(pair, result):
+    ((name, dot),) = read_drawing(result.folder / "annotations.geojson").marks
+
+    assert name == "Mitosis"
+    assert dot.distance(pair.tumour.centroid) < 0.5
 
 
 def test_the_aligned_image_lies_on_the_fixed_slide_in_its_own_colours(pair, result):

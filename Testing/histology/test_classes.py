@@ -3,7 +3,7 @@ import shapely
 
 from prosregnet.histology.case_file import read_case
 from prosregnet.histology.inputs import read_inputs
-from prosregnet.histology.labels import labels_from
+from prosregnet.histology.labels import labels_from, role_of
 from prosregnet.io.annotations import write_qupath_geojson
 from support.cases import CaseCopy
 
@@ -29,3 +29,11 @@ def test_classes_that_differ_only_in_letter_case_or_spacing_are_one_label_in_all
         {"Gleason 4": 200, "Gleason 3": 100, "cancer": 300}
     )
     assert set(second) == {"Gleason 4", "cancer"}
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [("Tumor: G4", "cancer"), ("CaP:3+4", "cancer"), ("Tumor: benign", None), ("Tumor: PIN", "benign"), ("G4", None)],
+)
+def test_a_kind_of_cancer_is_cancer_unless_something_says_otherwise(name, role):
+    assert role_of(name, {"CaP": "cancer", "tumor: pin": "benign"}) == role

@@ -6,7 +6,7 @@ import shapely
 
 from prosregnet.errors import InputError
 from prosregnet.io.annotation_formats import shapes
-from prosregnet.io.annotations import check_outlines_on_slide, read_annotations, write_qupath_geojson
+from prosregnet.io.annotations import check_outlines_on_slide, read_annotations, read_drawing, write_qupath_geojson
 
 
 def square(low, high):
@@ -60,6 +60,17 @@ def test_a_line_that_nearly_closes_is_an_outline_and_an_open_one_is_not(tmp_path
     lines = [feature("Tumor", "LineString", [*square(0, 10), [0, 1]]), feature("Margin", "LineString", square(0, 10))]
 
     assert {name: each.area for name, each in read(tmp_path, "a.json", json.dumps(lines)).items()} == {"Tumor": 100}
+
+
+def test_dots_and_open_lines_are_kept_as_marks_of_their_class(tmp_path):
+    drawn = [feature("Mitosis", "MultiPoint", [[3, 3], [5, 8]]), feature("Margin", "LineString", [[0, 0], [9, 0]])]
+    (tmp_path / "a.json").write_text(json.dumps(drawn))
+    (tmp_path / "a.xml").write_text(imagescope(region([(3, 3)], Type=5), region([(0, 0), (9, 0)], Type=4)))
+    qupath, xml = ([(name, mark.wkt) for name, mark in read_drawing(each).marks] for each in sorted(tmp_path.iterdir()))
+
+    ruler = "LINESTRING (-0.5 -0.5, 8.5 -0.5)"
+    assert qupath == [("Mitosis", "POINT (2.5 2.5)"), ("Mitosis", "POINT (4.5 7.5)"), ("Margin", ruler)]
+    assert xml == [("Tumor", "POINT (2.5 2.5)"), ("Tumor", ruler)]
 
 
 def test_imagescope_negative_regions_are_holes_that_may_hold_islands(tmp_path):
@@ -147,9 +158,10 @@ def test_real_annotation_files(real_data, name, areas):
     assert {name: outline.area for name, outline in outlines.items()} == pytest.approx(areas, rel=0.006)
 
 
-def test_real_asap_groups_are_classes_and_the_dot_is_skipped(real_data):
-    outlines = read_annotations(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
+def test_real_asap_groups_are_classes_and_the_dot_is_a_mark(real_data):
+    outlines, marks = read_drawing(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
 
+    assert [(name, mark.geom_type) for name, mark in marks] == [("benign", "Point")]
     assert {name: shapely.get_num_geometries(outline) for name, outline in outlines.items()} == {
         "benign": 2,
         "malignant": 2,

@@ -12,7 +12,7 @@ import numpy as np
 from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
 from prosregnet.io.aligned_slides import write_aligned_slide
-from prosregnet.io.annotations import check_outlines_on_slide, read_annotations, write_qupath_geojson
+from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
 from prosregnet.io.restain_result import (
     IMAGE_FILE,
     OUTLINES_FILE,
@@ -27,7 +27,7 @@ from prosregnet.io.slide_transforms import read_slide_transform, write_slide_tra
 from prosregnet.io.slides import Slide, open_slide
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
-from prosregnet.restain.carrying import carry_outlines
+from prosregnet.restain.carrying import carry_marks, carry_outlines
 from prosregnet.restain.matchers import MATCHERS
 from prosregnet.restain.registration import Alignment, align_slides
 
@@ -59,16 +59,17 @@ def register_restain(
     paths = {role: Path(path) for role, path in given.items() if path is not None}
     with ExitStack() as opened:
         problems = _option_problems(paths, out, matcher, annotations_on, refine)
-        slides, outlines, start = {}, {}, None
+        slides, drawing, start = {}, Drawing({}, []), None
         for role in ("fixed", "moving"):
             with problems.about():
                 slides[role] = opened.enter_context(open_slide(paths[role]))
         with problems.about():
             start = read_slide_transform(paths["initial"]) if initial else None
         with problems.about():
-            outlines = read_annotations(paths["annotations"]) if annotations else {}
-            if outlines and annotations_on in slides:
-                check_outlines_on_slide(outlines, slides[annotations_on].size, paths["annotations"])
+            if annotations:
+                drawing = read_drawing(paths["annotations"])
+            if drawing.outlines and annotations_on in slides:
+                check_outlines_on_slide(drawing.outlines, slides[annotations_on].size, paths["annotations"])
         problems.raise_any()
 
         # Checksums of gigabyte files take as long as the alignment, so they run beside it.
@@ -90,7 +91,7 @@ def register_restain(
         with staged_result(out) as folder:
             result = RestainResult(folder, record, alignment.transform)
             if record.aligned and annotations:
-                _write_outlines(result, outlines, "fixed" if annotations_on == "moving" else "moving")
+                _write_drawing(result, drawing, "fixed" if annotations_on == "moving" else "moving")
             if record.aligned and write_image:
                 writing = portion(progress, share, 0.98)
                 write_aligned_slide(folder / IMAGE_FILE, slides["fixed"], slides["moving"], result.transform, writing)
@@ -184,12 +185,13 @@ def _record_of(
     )
 
 
-def _write_outlines(result: RestainResult, outlines: Mapping[str, Region], to: Literal["fixed", "moving"]) -> None:
+def _write_drawing(result: RestainResult, drawing: Drawing, to: Literal["fixed", "moving"]) -> None:
     record = result.record
     size = (record.fixed if to == "fixed" else record.moving).size
-    carried, reasons = carry_outlines(outlines, result.transform, to=to, slide_size=size)
-    if not outlines:
-        reasons.append("The annotation file holds no outlines with an area, so none were carried.")
-    write_qupath_geojson(result.folder / OUTLINES_FILE, carried)
+    carried, reasons = carry_outlines(drawing.outlines, result.transform, to=to, slide_size=size)
+    marks = carry_marks(drawing.marks, result.transform, to=to)
+    if not carried and not marks:
+        reasons.append("The annotation file holds no outlines, so none were carried.")
+    write_qupath_geojson(result.folder / OUTLINES_FILE, carried, marks=marks)
     record.outlines_on = to
     record.review += reasons

@@ -23,7 +23,11 @@ _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
 def role_of(name: str, classes: Mapping[str, Role]) -> Role | None:
     roles = {plain: role for role, names in _PLAIN_NAMES.items() for plain in names}
     roles |= {class_key(stated): role for stated, role in classes.items()}
-    return roles.get(class_key(name))
+    key = class_key(name)
+    parent, _, kind = (part.strip() for part in key.partition(":"))
+    # "Tumor: G4" is a kind of tumour. Whether "Tumor: benign" is, only its author knows.
+    is_kind_of_cancer = roles.get(parent) == "cancer" and roles.get(kind, "cancer") == "cancer"
+    return roles.get(key, "cancer" if is_kind_of_cancer else None)
 
 
 def label_name(name: str, role: Role | None) -> str:

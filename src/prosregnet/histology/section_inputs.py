@@ -13,8 +13,9 @@ from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
 from prosregnet.histology.case import Role, Section
 from prosregnet.histology.gland_outline import close_seams, main_pieces
-from prosregnet.histology.labels import CANCER, GLAND, labels_from, role_of
-from prosregnet.io.annotations import check_outlines_on_slide, read_annotations
+from prosregnet.histology.label_checks import misplaced_cancer_reasons, misplaced_gland_reasons, missed_cancer_reasons
+from prosregnet.histology.labels import CANCER, GLAND, labels_from
+from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.slides import believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.io.tissue import find_tissue
@@ -72,23 +73,24 @@ def read_section(
                     size = mask.shape[1], mask.shape[0]
                 masks[key] = _mask_region(path, mask, size)
 
-    annotated: dict[str, Region] = {}
+    drawings = []
     with problems.about("annotations"):
-        annotated = _read_outlines(entry.annotations, size, spellings)
-    stain_outlines = []
+        drawings.append(_read_drawing(entry.annotations, size, spellings))
     for number, stain in enumerate(entry.stains, start=1):
         with problems.about(f"stain {number}"), open_slide(stain.image) as slide:
-            stain_outlines.append(_read_outlines(stain.annotations, slide.size, spellings))
+            drawings.append(_read_drawing(stain.annotations, slide.size, spellings))
     if entry.stains and not entry.image:
         problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
     problems.raise_any()
     assert size is not None
 
+    annotated, *stain_outlines = (drawing.outlines for drawing in drawings)
     drawn = [*((spellings.of(label), masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
     found = shapely.MultiPolygon()
     if thumbnail is not None:
         found = filled(region_of(find_tissue(thumbnail), resized_to_original(thumbnail.shape[1::-1], size)))
-    stated = masks["mask"] if entry.mask else labels_from(drawn, classes).get(GLAND)
+    labels = labels_from(drawn, classes)
+    stated = masks["mask"] if entry.mask else labels.get(GLAND)
     outline = found if stated is None else stated
     if outline.area < _LEAST_GLAND_PIXELS:
         where = entry.mask or entry.image if stated is None or entry.mask else "its gland outline"
@@ -96,13 +98,14 @@ def read_section(
     gland = close_seams(outline)
     attached = [] if stated is None else [part for part in parts_of(found) if part.intersects(gland)]
 
-    unknown = {name for outlines in (annotated, *stain_outlines) for name in outlines if not role_of(name, classes)}
-    review = [
-        f'The class "{each}" has no role, so it does not count as cancer. Give it one.' for each in sorted(unknown)
-    ]
-    if entry.annotations and not unknown:
+    review = missed_cancer_reasons(entry.labels, drawings, classes)
+    if entry.annotations and not review:
         # Annotations without cancer say that there is none, whereas no annotations say nothing.
         drawn.append((CANCER, shapely.MultiPolygon()))
+    if CANCER in labels:
+        review += misplaced_cancer_reasons(labels[CANCER], gland, found)
+    if stated is not None:
+        review += misplaced_gland_reasons(gland, found)
     if (pieces := len(main_pieces(gland))) > 1:
         review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
     if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
@@ -133,10 +136,10 @@ def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Regio
     return region_of(mask, resized_to_original(mask_size, size))
 
 
-def _read_outlines(path: Path | None, slide_size: tuple[int, int] | None, spellings: Spellings) -> dict[str, Region]:
+def _read_drawing(path: Path | None, slide_size: tuple[int, int] | None, spellings: Spellings) -> Drawing:
     if path is None:
-        return {}
-    outlines = read_annotations(path)
+        return Drawing({}, [])
+    outlines, marks = read_drawing(path)
     if slide_size:
         check_outlines_on_slide(outlines, slide_size, path)
-    return {spellings.of(name): outline for name, outline in outlines.items()}
+    return Drawing({spellings.of(name): outline for name, outline in outlines.items()}, marks)

@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import shapely
 from defusedxml import DefusedXmlException, ElementTree
@@ -15,6 +16,7 @@ from prosregnet.io.annotation_formats.qupath import parse_qupath
 from prosregnet.io.annotation_formats.shapes import (
     UNCLASSIFIED,
     ClassShapes,
+    Mark,
     Outline,
     refuse_too_many,
     union_of,
@@ -24,9 +26,12 @@ from prosregnet.io.class_names import Spellings
 from prosregnet.io.palette import label_colours
 
 __all__ = [
+    "Drawing",
+    "Mark",
     "Outline",
     "check_outlines_on_slide",
     "read_annotations",
+    "read_drawing",
     "write_qupath_geojson",
 ]
 
@@ -37,8 +42,18 @@ _OVERSHOOT = 0.1
 """How far, as a share of the slide's side, a pen may stray past the edge."""
 
 
+class Drawing(NamedTuple):
+    outlines: dict[str, Outline]
+    """One valid, non-empty shape per class."""
+    marks: list[tuple[str, Mark]]
+    """Each dot, arrow, ruler and open line, with its class."""
+
+
 def read_annotations(path: Path | str) -> dict[str, Outline]:
-    """One valid, non-empty shape per class. Dots, arrows and rulers have no area and are skipped."""
+    return read_drawing(path).outlines
+
+
+def read_drawing(path: Path | str) -> Drawing:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: there is no such annotation file. Check the path.")
@@ -53,11 +68,14 @@ def read_annotations(path: Path | str) -> dict[str, Outline]:
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
         raise InputError(f"{path}: it is damaged, or is not {_FORMATS} ({error}). Export it again.") from error
     by_class: dict[str, list[Outline]] = defaultdict(list)
-    spellings = Spellings()
-    for name, shape in shapes:
-        if not shape.is_empty:
-            by_class[spellings.of(name.strip() or UNCLASSIFIED)].append(shape)
-    return {name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}
+    spellings, marks = Spellings(), []
+    for typed, shape in shapes:
+        name = spellings.of(typed.strip() or UNCLASSIFIED)
+        if shape.area:
+            by_class[name].append(shape)
+        elif not shape.is_empty:
+            marks.append((name, _shifted(shape, _CORNER_TO_CENTRE)))
+    return Drawing({name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}, marks)
 
 
 def _parse(path: Path) -> ClassShapes:
@@ -114,9 +132,15 @@ def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[i
     )
 
 
-def write_qupath_geojson(path: Path, outlines: Mapping[str, Outline], colours: Mapping[str, str] | None = None) -> None:
-    """One annotation per class, which QuPath opens on the slide. Colours are `#rrggbb`."""
-    colours = {**label_colours(list(outlines)), **(colours or {})}
+def write_qupath_geojson(
+    path: Path,
+    outlines: Mapping[str, Outline],
+    colours: Mapping[str, str] | None = None,
+    marks: Sequence[tuple[str, Mark]] = (),
+) -> None:
+    """One annotation per class and per mark, which QuPath opens on the slide. Colours are `#rrggbb`."""
+    shapes = [*outlines.items(), *marks]
+    colours = {**label_colours(name for name, _ in shapes), **(colours or {})}
     features = [
         {
             "type": "Feature",
@@ -126,7 +150,7 @@ def write_qupath_geojson(path: Path, outlines: Mapping[str, Outline], colours: M
                 "classification": {"name": name, "color": list(bytes.fromhex(colours[name][1:]))},
             },
         }
-        for name, outline in outlines.items()
+        for name, outline in shapes
         if not outline.is_empty
     ]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")

@@ -1,12 +1,13 @@
 """Outlines carried from one slide to the other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import shapely
 
 from prosregnet.geometry.outlines import Region, moved_by, warp_region
 from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.annotations import Mark
 
 _MAX_SHARE_OFF_SLIDE = 0.05
 
@@ -32,3 +33,9 @@ def carry_outlines(
                 f'{beyond / outline.area:.0%} of the outline "{name}" lies beyond the scan it was carried to.'
             )
     return carried, reasons
+
+
+def carry_marks(marks: Sequence[tuple[str, Mark]], transform: SlideTransform, *, to: str) -> list[tuple[str, Mark]]:
+    mapping = transform.moving_to_fixed if to == "fixed" else transform.fixed_to_moving
+    carried = shapely.transform([mark for _, mark in marks], mapping) if marks else []
+    return list(zip((name for name, _ in marks), carried, strict=True))

@@ -8,10 +8,13 @@ import shapely
 from shapely import MultiPolygon, Polygon
 
 from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array
 
 Outline: TypeAlias = shapely.Geometry
 """A polygon or a multipolygon."""
-ClassShapes = list[tuple[str, Outline]]
+Mark: TypeAlias = shapely.Geometry
+"""A dot, or a line that encloses nothing."""
+ClassShapes = list[tuple[str, Outline | Mark]]
 
 MAX_VERTICES = 2_000_000
 UNCLASSIFIED = "Unclassified"
@@ -29,11 +32,27 @@ def enclosed_by(vertices: Any) -> Outline:
     """All that a line goes round. A hand-drawn line often crosses itself, and its loops count."""
     if len(vertices) < 3:
         return Polygon()
+    polygon = Polygon(_usable(vertices))
+    return polygon if polygon.is_valid else _mended(polygon)
+
+
+def mark_along(vertices: Any) -> Mark:
+    if not len(vertices):
+        return shapely.Point()
+    points = _usable(vertices)
+    return shapely.LineString(points) if np.ptp(points, axis=0).any() else shapely.Point(points[0])
+
+
+def outline_or_mark(vertices: Any) -> Outline | Mark:
+    outline = enclosed_by(vertices)
+    return mark_along(vertices) if outline.is_empty else outline
+
+
+def _usable(vertices: Any) -> Array:
     points = np.asarray(vertices, dtype=float)[:, :2]
     if not (np.abs(points) < 1e9).all():
         raise ValueError("a coordinate is not a usable number")
-    polygon = Polygon(points)
-    return polygon if polygon.is_valid else _mended(polygon)
+    return points
 
 
 def _mended(polygon: Polygon) -> Outline:

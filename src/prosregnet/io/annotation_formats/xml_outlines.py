@@ -12,8 +12,11 @@ from shapely import affinity
 from prosregnet.io.annotation_formats.shapes import (
     UNCLASSIFIED,
     ClassShapes,
+    Mark,
     Outline,
     enclosed_by,
+    mark_along,
+    outline_or_mark,
     union_of,
 )
 
@@ -27,10 +30,13 @@ def parse_imagescope(root: Element) -> ClassShapes:
         drawn: dict[str, list[Outline]] = defaultdict(list)
         negatives = []
         for region in layer.iter("Region"):
+            name, shape = _imagescope_class(layer, region, number), _imagescope_shape(region)
             if region.get("NegativeROA") == "1":
-                negatives.append(_imagescope_shape(region))
+                negatives.append(shape)
+            elif shape.area:
+                drawn[name].append(shape)
             else:
-                drawn[_imagescope_class(layer, region, number)].append(_imagescope_shape(region))
+                shapes.append((name, shape))
         holes = shapely.STRtree(negatives)
         for name, outlines in drawn.items():
             for outline in outlines:
@@ -58,30 +64,33 @@ def _attribute_text(element: Element) -> str:
     return ""
 
 
-def _imagescope_shape(region: Element) -> Outline:
+def _imagescope_shape(region: Element) -> Outline | Mark:
     kind, points = region.get("Type"), _points_of(list(region.iter("Vertex")))
     if kind in (_ARROW, _RULER):
-        return shapely.Polygon()
+        return mark_along(points)
     if kind in (_RECTANGLE, _ELLIPSE) and len(points) == 2:
         (left, top), (right, bottom) = points
         if kind == _RECTANGLE:
             return enclosed_by([(left, top), (right, top), (right, bottom), (left, bottom)])
         circle = shapely.Point(points.mean(axis=0)).buffer(0.5, quad_segs=32)
         return enclosed_by(affinity.scale(circle, right - left, bottom - top).exterior.coords)
-    return enclosed_by(points)
+    return outline_or_mark(points)
 
 
 def parse_asap(root: Element) -> ClassShapes:
     shapes: ClassShapes = []
     for annotation in root.iter("Annotation"):
         kind = annotation.get("Type", "Polygon").lower()
-        if kind in ("dot", "pointset", "measurement"):
-            continue
         vertices = sorted(annotation.iter("Coordinate"), key=lambda at: int(at.get("Order", 0)))
         points = _points_of(vertices)
         group = annotation.get("PartOfGroup", "None")
         name = UNCLASSIFIED if group in ("", "None") else group
-        shapes.append((name, enclosed_by(_spline(points) if kind == "spline" else points)))
+        if kind in ("dot", "pointset"):
+            shapes += [(name, mark_along([point])) for point in points]
+        elif kind == "measurement":
+            shapes.append((name, mark_along(points)))
+        else:
+            shapes.append((name, outline_or_mark(_spline(points) if kind == "spline" else points)))
     return shapes
 
 

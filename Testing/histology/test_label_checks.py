@@ -1,0 +1,67 @@
+"""Cancer that may be lost or misplaced asks for review, and ordinary drawings do not."""
+
+import numpy as np
+import pytest
+import shapely
+
+from prosregnet.histology.case import Section
+from prosregnet.histology.labels import labels_from
+from prosregnet.histology.section_inputs import read_section
+from prosregnet.io.annotations import write_qupath_geojson
+from support.cases import CaseCopy
+
+TUMOUR = shapely.Point(320, 290).buffer(25)
+ARC = shapely.LineString([(160, 220), (190, 200), (220, 220), (220, 260)])
+RULER = shapely.LineString([(150, 250), (350, 250)])
+
+
+@pytest.fixture
+def case(phantom, tmp_path):
+    return CaseCopy(phantom, tmp_path / "case", slice(1, 2))
+
+
+def annotated(case, outlines, marks=(), classes=None):
+    write_qupath_geojson(case.folder / "drawn.geojson", outlines, marks=marks)
+    entry = Section(image=case.folder / "s02.png", annotations=case.folder / "drawn.geojson")
+    return read_section("s02", entry, classes or {})
+
+
+@pytest.mark.parametrize("outlines", [{}, {"Tumor": TUMOUR}])
+@pytest.mark.parametrize("mark", [ARC, shapely.Point(180, 220)])
+def test_cancer_drawn_as_a_dot_or_an_open_line_is_flagged(case, outlines, mark):
+    section = annotated(case, outlines, [("Tumor", mark)])
+
+    assert ["dots or open lines" in reason for reason in section.review] == [True]
+    assert ("cancer" in labels_from(section.drawn, {})) == bool(outlines), "It must not be taken for benign."
+
+
+def test_rulers_dots_in_a_tumour_and_benign_marks_are_not_flagged(case):
+    marks = [("Unclassified", RULER), ("Tumor", TUMOUR.centroid), ("Benign", ARC), ("Margin", ARC)]
+
+    assert annotated(case, {"Tumor": TUMOUR}, marks, {"Margin": "ignore"}).review == []
+
+
+def test_cancer_outlined_on_a_smaller_copy_lands_on_glass_and_is_flagged(case):
+    (reason,) = annotated(case, {"Tumor": shapely.transform(TUMOUR, lambda points: points / 8)}).review
+
+    assert "100% of the cancer lies away from the tissue" in reason
+
+
+@pytest.mark.parametrize(("name", "flagged"), [("Gleason4", True), ("GG 2", True), ("capsule", False), ("bph", False)])
+def test_a_mask_without_a_role_is_flagged_if_its_name_suggests_cancer(case, name, flagged):
+    entry = Section(image=case.folder / "s02.png", labels={name: case.folder / "s02-cancer.png"})
+
+    assert ["has no role" in reason for reason in read_section("s02", entry, {}).review] == [True] * flagged
+
+
+def test_a_mask_of_all_the_tissue_given_as_cancer_is_flagged(case):
+    case.put_picture("all.png", np.pad(np.ones((400, 460), bool), ((50, 50), (20, 20))))
+    entry = Section(image=case.folder / "s02.png", labels={"cancer": case.folder / "all.png"})
+
+    assert "fills the whole gland" in read_section("s02", entry, {}).review[0]
+
+
+def test_a_gland_outline_beside_the_tissue_is_flagged(case):
+    (reason,) = annotated(case, {"Prostate": shapely.box(0, 0, 260, 260)}).review
+
+    assert "lies off the tissue" in reason

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shapely
+from PIL import ExifTags, Image
 
 from prosregnet.histology.case import Section
 from prosregnet.histology.labels import labels_from
@@ -59,6 +60,15 @@ def test_a_mask_of_all_the_tissue_given_as_cancer_is_flagged(case):
     entry = Section(image=case.folder / "s02.png", labels={"cancer": case.folder / "all.png"})
 
     assert "fills the whole gland" in read_section("s02", entry, {}).review[0]
+
+
+@pytest.mark.parametrize(("orientation", "flagged"), [(1, False), (2, True), (3, True)])
+def test_outlines_on_a_picture_that_a_tag_turns_are_flagged(case, orientation, flagged):
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(case.picture("s02.png")).save(case.folder / "s02.png", "JPEG", exif=tags)
+
+    assert ["orientation tag" in reason for reason in annotated(case, {"Tumor": TUMOUR}).review] == [True] * flagged
 
 
 def test_a_gland_outline_beside_the_tissue_is_flagged(case):

@@ -12,7 +12,13 @@ import numpy as np
 from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
 from prosregnet.io.aligned_slides import write_aligned_slide
-from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
+from prosregnet.io.annotations import (
+    Drawing,
+    check_outlines_on_slide,
+    orientation_tag_reason,
+    read_drawing,
+    write_qupath_geojson,
+)
 from prosregnet.io.restain_result import (
     IMAGE_FILE,
     OUTLINES_FILE,
@@ -66,10 +72,11 @@ def register_restain(
         with problems.about():
             start = read_slide_transform(paths["initial"]) if initial else None
         with problems.about():
-            if annotations:
-                drawing = read_drawing(paths["annotations"])
-            if drawing.outlines and annotations_on in slides:
+            if annotations and annotations_on in slides:
+                drawing = read_drawing(paths["annotations"], slides[annotations_on].corner_on_glass)
                 check_outlines_on_slide(drawing.outlines, slides[annotations_on].size, paths["annotations"])
+            elif annotations:  # Its slide is unreadable, but its own faults are still to be listed.
+                read_drawing(paths["annotations"])
         problems.raise_any()
 
         # Checksums of gigabyte files take as long as the alignment, so they run beside it.
@@ -92,6 +99,8 @@ def register_restain(
             result = RestainResult(folder, record, alignment.transform)
             if record.aligned and annotations:
                 _write_drawing(result, drawing, "fixed" if annotations_on == "moving" else "moving")
+                if slides["fixed"].has_orientation_tag or slides["moving"].has_orientation_tag:
+                    record.review.append(orientation_tag_reason("fixed or the moving slide"))
             if record.aligned and write_image:
                 writing = portion(progress, share, 0.98)
                 write_aligned_slide(folder / IMAGE_FILE, slides["fixed"], slides["moving"], result.transform, writing)

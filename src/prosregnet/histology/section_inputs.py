@@ -15,7 +15,7 @@ from prosregnet.histology.case import Role, Section
 from prosregnet.histology.gland_outline import close_seams, main_pieces
 from prosregnet.histology.label_checks import misplaced_cancer_reasons, misplaced_gland_reasons, missed_cancer_reasons
 from prosregnet.histology.labels import CANCER, GLAND, labels_from
-from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing
+from prosregnet.io.annotations import Drawing, check_outlines_on_slide, orientation_tag_reason, read_drawing
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.slides import believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.io.tissue import find_tissue
@@ -58,10 +58,13 @@ def read_section(
     spellings = spellings or Spellings()
     problems = Problems()
     size, thumbnail, stated_um = None, None, entry.pixel_size_um
+    corner, tagged = (0, 0), []
     if entry.image:
         with problems.about("image"), open_slide(entry.image) as slide:
             thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
             size, stated_um = slide.size, stated_um or slide.stated_pixel_size_um
+            corner = slide.corner_on_glass
+            tagged += ["image"] if entry.annotations and slide.has_orientation_tag else []
 
     masks: dict[str, Region] = {}
     mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
@@ -75,10 +78,11 @@ def read_section(
 
     drawings = []
     with problems.about("annotations"):
-        drawings.append(_read_drawing(entry.annotations, size, spellings))
+        drawings.append(_read_drawing(entry.annotations, size, corner, spellings))
     for number, stain in enumerate(entry.stains, start=1):
         with problems.about(f"stain {number}"), open_slide(stain.image) as slide:
-            drawings.append(_read_drawing(stain.annotations, slide.size, spellings))
+            drawings.append(_read_drawing(stain.annotations, slide.size, slide.corner_on_glass, spellings))
+            tagged += [f"image of stain {number}"] if stain.annotations and slide.has_orientation_tag else []
     if entry.stains and not entry.image:
         problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
     problems.raise_any()
@@ -102,6 +106,7 @@ def read_section(
     if entry.annotations and not review:
         # Annotations without cancer say that there is none, whereas no annotations say nothing.
         drawn.append((CANCER, shapely.MultiPolygon()))
+    review += map(orientation_tag_reason, tagged)
     if CANCER in labels:
         review += misplaced_cancer_reasons(labels[CANCER], gland, found)
     if stated is not None:
@@ -136,10 +141,12 @@ def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Regio
     return region_of(mask, resized_to_original(mask_size, size))
 
 
-def _read_drawing(path: Path | None, slide_size: tuple[int, int] | None, spellings: Spellings) -> Drawing:
+def _read_drawing(
+    path: Path | None, slide_size: tuple[int, int] | None, corner_on_glass: tuple[int, int], spellings: Spellings
+) -> Drawing:
     if path is None:
         return Drawing({}, [])
-    outlines, marks = read_drawing(path)
+    outlines, marks = read_drawing(path, corner_on_glass)
     if slide_size:
         check_outlines_on_slide(outlines, slide_size, path)
     return Drawing({spellings.of(name): outline for name, outline in outlines.items()}, marks)

@@ -30,6 +30,7 @@ __all__ = [
     "Mark",
     "Outline",
     "check_outlines_on_slide",
+    "orientation_tag_reason",
     "read_annotations",
     "read_drawing",
     "write_qupath_geojson",
@@ -49,16 +50,17 @@ class Drawing(NamedTuple):
     """Each dot, arrow, ruler and open line, with its class."""
 
 
-def read_annotations(path: Path | str) -> dict[str, Outline]:
-    return read_drawing(path).outlines
+def read_annotations(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) -> dict[str, Outline]:
+    return read_drawing(path, corner_on_glass).outlines
 
 
-def read_drawing(path: Path | str) -> Drawing:
+def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) -> Drawing:
+    """`corner_on_glass` is the slide's. ASAP alone counts from the glass, rather than from its scanned part."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: there is no such annotation file. Check the path.")
     try:
-        shapes = _parse(path)
+        shapes = _parse(path, corner_on_glass)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except DefusedXmlException as error:
@@ -78,7 +80,7 @@ def read_drawing(path: Path | str) -> Drawing:
     return Drawing({name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}, marks)
 
 
-def _parse(path: Path) -> ClassShapes:
+def _parse(path: Path, corner_on_glass: tuple[int, int]) -> ClassShapes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB. Export the annotations without cell detections."
@@ -90,10 +92,11 @@ def _parse(path: Path) -> ClassShapes:
         return parse_qupath(json.loads(content))
     refuse_too_many(content.count(b"<Vertex ") + content.count(b"<Coordinate "))
     root = ElementTree.fromstring(content)
-    parsers = {"Annotations": parse_imagescope, "ASAP_Annotations": parse_asap}
-    if root.tag not in parsers:
-        raise InputError(f"it holds <{root.tag}>, not outlines. Use {_FORMATS}.")
-    return parsers[root.tag](root)
+    if root.tag == "Annotations":
+        return parse_imagescope(root)
+    if root.tag == "ASAP_Annotations":
+        return parse_asap(root, corner_on_glass)
+    raise InputError(f"it holds <{root.tag}>, not outlines. Use {_FORMATS}.")
 
 
 def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[int, int], path: Path | str) -> None:
@@ -129,6 +132,13 @@ def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[i
         )
         + f"outside their slide of {width} x {height} pixels. {cause}. "
         "Give the image that they were drawn on."
+    )
+
+
+def orientation_tag_reason(role: str) -> str:
+    return (
+        f"The {role} is turned or mirrored by an orientation tag, which some annotation tools ignore. "
+        "Check that the outlines lie on their tissue, or save the picture without the tag and outline that."
     )
 
 

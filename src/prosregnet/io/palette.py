@@ -14,8 +14,8 @@ UNCERTAINTY_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 """Viridis, from no expected error up to `UNCERTAINTY_TOP_MM`."""
 UNCERTAINTY_TOP_MM = 4
 
-_HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": MINT}
-_MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": BLUE, "landmarks": MINT}
+_HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": INDIGO}
+_MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": MINT, "landmarks": PURPLE}
 # A pattern keeps its colour from one patient to the next, whichever others are present.
 _GLEASON = {"3": ORANGE, "4": VERMILION, "5": WINE}
 _GLEASON_NAME = re.compile(r"(?:gleason|pattern|gp?)[ _-]*(?:pattern)?[ _-]*([345])", re.IGNORECASE)

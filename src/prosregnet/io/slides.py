@@ -71,6 +71,14 @@ class Slide:
     def stated_pixel_size_um(self) -> float | None:
         return self._source.stated_pixel_size_um
 
+    @property
+    def corner_on_glass(self) -> tuple[int, int]:
+        return self._source.corner_on_glass
+
+    @property
+    def has_orientation_tag(self) -> bool:
+        return self._source.has_orientation_tag
+
     @cached_property
     def background(self) -> Colour:
         """Black for fluorescence and cut-out sections, otherwise the colour of the glass."""

@@ -77,12 +77,12 @@ def _imagescope_shape(region: Element) -> Outline | Mark:
     return outline_or_mark(points)
 
 
-def parse_asap(root: Element) -> ClassShapes:
+def parse_asap(root: Element, corner_on_glass: tuple[int, int]) -> ClassShapes:
     shapes: ClassShapes = []
     for annotation in root.iter("Annotation"):
         kind = annotation.get("Type", "Polygon").lower()
         vertices = sorted(annotation.iter("Coordinate"), key=lambda at: int(at.get("Order", 0)))
-        points = _points_of(vertices)
+        points = _points_of(vertices) - corner_on_glass
         group = annotation.get("PartOfGroup", "None")
         name = UNCLASSIFIED if group in ("", "None") else group
         if kind in ("dot", "pointset"):

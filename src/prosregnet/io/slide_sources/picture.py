@@ -25,12 +25,14 @@ class PictureSource:
 
     # Editors write a print resolution here, and keep it when they resize.
     stated_pixel_size_um: float | None = None
+    corner_on_glass = (0, 0)
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._decoded: dict[int, Samples] = {}
         with Image.open(path, formats=_FORMATS) as image:
             refuse_if_larger(path, image.size, MAX_DECODED_PIXELS, f"a {image.format} picture")
+            self.has_orientation_tag = image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
             if image.format in ("JPEG", "MPO"):
                 self.levels = _jpeg_levels(image)
                 self.full_scale = 255.0

@@ -50,6 +50,10 @@ class SlideSource(Protocol):
     stated_pixel_size_um: float | None
     full_scale: float
     """The stored value that stands for white."""
+    corner_on_glass: tuple[int, int]
+    """Where level 0 begins, in the pixels of a file that spans more glass than was scanned."""
+    has_orientation_tag: bool
+    """Whether a tag turns or mirrors the stored pixels."""
 
     def read(self, level: int, box: Box) -> Samples:
         """(height, width, channels): grey, grey and alpha, RGB or RGBA. `box` is inside."""

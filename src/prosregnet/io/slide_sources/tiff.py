@@ -29,6 +29,9 @@ _UM_PER_NAMED_UNIT = {"nm": 1e-3, "µm": 1.0, "um": 1.0, "micron": 1.0, "mm": 1e
 class TiffSource:
     """The largest image in the file: its first focal plane, and up to three channels."""
 
+    corner_on_glass = (0, 0)
+    has_orientation_tag = False
+
     def __init__(self, path: Path, tiff: tifffile.TiffFile) -> None:
         self._tiff = tiff
         self._lock = Lock()

@@ -18,7 +18,7 @@ _SMALLEST_FRAGMENT = 0.002
 def find_tissue(rgb: NDArray[np.uint8]) -> Mask:
     """Every fragment of tissue, on a white, black, or black-padded white ground.
 
-    Pen marks count only where tissue lies around them; dust and slide edges do not count. On
+    Pen marks count only where tissue lies around them; dust, labels and slide edges do not count. On
     glass, lumens and tears are left open. All False if there is no tissue.
     """
     channels = list(cv2.split(rgb))
@@ -33,7 +33,11 @@ def find_tissue(rgb: NDArray[np.uint8]) -> Mask:
         visible, stained = _on_glass(channels, scanned)
     else:
         visible = stained = scanned
-    return visible & _tissue_region(stained, _ink_kinds(channels, brightest, darkest))
+    seen = _without_labels(_reduced(stained), darkest)
+    ink_kinds = [_reduced(kind & stained) for kind in _ink_kinds(channels, brightest, darkest)]
+    region = _tissue_region(seen, ink_kinds, _reduced(_violet_or_brown(channels) & stained))
+    tissue: Mask = visible & (cv2.resize(region, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0)
+    return tissue
 
 
 def _off_black_ground(brightest: Picture) -> Mask:
@@ -118,30 +122,54 @@ def _ink_kinds(channels: list[Picture], brightest: Picture, darkest: Picture) ->
     ]
 
 
-def _tissue_region(stained: Mask, ink_kinds: list[Mask]) -> Mask:
-    """A region that hugs the broad stained bodies, and leaves out specks and thin lines."""
-    height, width = stained.shape
-    seen = _reduced(stained)
+def _violet_or_brown(channels: list[Picture]) -> Mask:
+    """The colours of a violet pen and of hair, which dense nuclei and immunostains have too."""
+    red, green, blue = channels
+    violet = (cv2.subtract(blue, green) > 70) & (cv2.subtract(blue, red) > 25) & (green < 130)
+    brown = (cv2.subtract(red, blue) > 15) & (green > blue) & (blue < 170)
+    return np.asarray(violet | brown, bool)
+
+
+def _without_labels(seen: Picture, darkest: Picture) -> Picture:
+    """A paper label is a rectangle of even colour, beside something else."""
+    shades = cv2.resize(darkest, seen.shape[::-1], interpolation=cv2.INTER_AREA)
+    is_even = cv2.morphologyEx(shades, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= 8
+    rest = seen.copy()
+    for contour in cv2.findContours(seen, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        area = cv2.contourArea(contour)
+        if area > max(0.005 * seen.size, 0.93 * np.prod(cv2.minAreaRect(contour)[1])):
+            inside = cv2.drawContours(np.zeros_like(seen), [contour], -1, (1,), cv2.FILLED) > 0
+            if (is_even & seen)[inside].mean() > 0.5:
+                rest[inside] = 0
+    return rest if rest.sum() > 0.05 * seen.sum() else seen
+
+
+def _tissue_region(seen: Picture, ink_kinds: list[Picture], doubtful: Picture) -> Picture:
+    """A region that hugs the broad stained bodies, and leaves out specks and thin lines.
+
+    What has a `doubtful` colour is left out only where it is narrow and lies beside a broad body.
+    """
     depth = _depth(_closed(seen, 2))
     if depth.max() < 0.012 * max(seen.shape):
-        return np.zeros_like(stained)
+        return np.zeros_like(seen)
     heart = depth > 0.4 * depth.max()
     is_broad = depth.max() > 0.04 * max(seen.shape)
     ink = np.zeros_like(seen)
-    for kind in ink_kinds:
-        marked = _reduced(kind & stained)
+    for marked in ink_kinds:
         # Other stains do have these colours: trichrome is blue, and so is DAPI.
         if not is_broad or np.mean(marked[heart]) < 0.3:
             ink |= marked
-    clean = seen & (1 - _grown(ink, 1))
     radius = float(depth.max())
+    if is_broad and doubtful.any() and np.mean(doubtful[heart]) < 0.3:
+        stroke = round(0.15 * radius)
+        ink |= doubtful & (1 - _grown(depth > stroke, stroke + 1))
+    clean = seen & (1 - _grown(ink, 1))
     thin = max(1, round(0.02 * radius))
     solid = _closed(clean, max(2, round(0.03 * radius)))
     if ink.any():
         solid |= _grown(ink, 2) & _closed(_large_parts(solid, 0), max(6, round(0.1 * radius)))
     bodies = _large_parts((_depth(solid) > thin).astype(np.uint8), thin)
-    region = _grown(solid & _grown(bodies, 3 * thin), 2)
-    return np.asarray(cv2.resize(region, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), bool)
+    return _grown(solid & _grown(bodies, 3 * thin), 2)
 
 
 def _large_parts(cores: Picture, thin: int) -> Picture:

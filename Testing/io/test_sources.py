@@ -39,6 +39,36 @@ def test_a_nifti_file_without_an_orientation_is_refused(tmp_path):
         read_image(VolumeSource(path=path))
 
 
+@pytest.mark.parametrize("stored_as", ["LPS", "RPS"])
+@pytest.mark.parametrize(("first_row", "cause"), [((-1, -1, -1, 1), "mirror images"), ((1, 1, 1, 1), "sheared")])
+def test_a_nifti_file_with_a_doubtful_sform_is_refused(tmp_path, stored_as, first_row, cause):
+    source = VolumeSource(path=tmp_path / "t2.nii")
+    sitk.WriteImage(sitk.DICOMOrient(to_sitk(VOLUME), stored_as), source.path)
+    assert read_image(source).array.sum() == VOLUME.array.sum()
+    content = bytearray(source.path.read_bytes())
+    srow_x = np.frombuffer(content, "<f4", 4, offset=280)
+    srow_x *= first_row
+    if cause == "sheared":
+        srow_x[2] += 1
+        content[252:254] = bytes(2)  # qform_code
+    source.path.write_bytes(content)
+
+    with pytest.raises(InputError, match=cause):
+        read_image(source)
+
+
+@pytest.mark.parametrize(
+    ("setter", "blank"), [("SetOrigin", (0, 0, 0)), ("SetSpacing", (1, 1, 1)), ("SetDirection", np.eye(3).ravel())]
+)
+def test_a_mask_saved_with_part_of_its_header_is_refused(tmp_path, setter, blank):
+    mask = to_sitk(Volume(LABELS == 1, VOLUME.grid))
+    getattr(mask, setter)(blank)
+    sitk.WriteImage(mask, tmp_path / "mask.nrrd")
+
+    with pytest.raises(InputError, match="lies elsewhere in the patient"):
+        read_mask(VolumeSource(path=tmp_path / "mask.nrrd"), VOLUME.grid)
+
+
 def test_a_volume_past_the_limit_is_refused_from_its_header(tmp_path):
     path = tmp_path / "huge.nrrd"
     path.write_text("NRRD0004\ntype: uint8\ndimension: 3\nsizes: 5000 5000 5000\nencoding: raw\n\n")

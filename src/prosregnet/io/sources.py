@@ -1,6 +1,7 @@
 """The volumes that a case names: images, masks and further series, in any format that we read."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,13 +10,14 @@ import SimpleITK as sitk
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import Mask
+from prosregnet.geometry.affine import Mask, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.segmentations import select_segments, select_values
 from prosregnet.io.volumes import ITK_FILES, Volume, read_volume_and_header, resample
 
 # A series that misses more of the gland than this is flagged.
 _MAX_UNCOVERED_FRACTION = 0.05
+_SAME_CORNER_MM = 2.0
 
 
 def _as_several(value: Any) -> Any:
@@ -61,6 +63,11 @@ def read_mask(source: VolumeSource, grid: VolumeGrid, frame_of_reference: str | 
     if _frames_differ(mask.frame_of_reference, frame_of_reference):
         raise InputError(
             f"{source.path} was drawn in another frame of reference than the MRI's. Give the series it was drawn on."
+        )
+    if _has_lost_its_place(mask.grid, grid):
+        raise InputError(
+            f"{source.path} has the scan's size, but lies elsewhere in the patient, as if saved without its origin, "
+            "spacing or directions. Copy those from the scan it was drawn on."
         )
     placed = resample(mask, grid, nearest=True)
     if not placed.any() and mask.array.any():
@@ -143,6 +150,16 @@ def read_transform(path: Path) -> sitk.Transform:
     if transform.GetDimension() != 3:
         raise InputError(f"{path} is a 2D transform. Give a 3D one.")
     return transform
+
+
+def _has_lost_its_place(mask: VolumeGrid, scan: VolumeGrid) -> bool:
+    """Scripts often save a mask with a blank header, or with only part of its scan's."""
+    has_stock_origin = not mask.origin_lps.any() or np.allclose(mask.origin_lps, scan.origin_lps, atol=0.01)
+    if mask.size != scan.size or not has_stock_origin:
+        return False
+    corners = list(product(*((0, count - 1) for count in scan.size)))
+    own, scans = (apply_affine(grid.index_to_lps, corners) for grid in (mask, scan))
+    return bool(np.linalg.norm(own[:, None] - scans, axis=2).min(axis=1).max() > _SAME_CORNER_MM)
 
 
 def _frames_differ(first: str | None, second: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import struct
 import threading
 import zlib
 from dataclasses import dataclass
@@ -94,6 +95,10 @@ def read_volume_and_header(path: Path) -> tuple[Volume, dict[str, str]]:
         with ITK_FILES:
             return from_sitk(reader.Execute()), header
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
+        if "orthonormal" in str(error):
+            raise InputError(
+                f"{path} has sheared axes. Resample it onto a regular grid, or convert it again from the DICOM files."
+            ) from error
         raise InputError(
             f"{path} is cut short, damaged or not a volume. Copy it again, or export it as NIfTI, NRRD or MHA."
         ) from error
@@ -110,9 +115,18 @@ def _check_nifti(path: Path, header: dict[str, str], voxel_count: int) -> None:
     if not name.endswith((".nii", ".nii.gz")):
         return
     with gzip.open(path) if name.endswith(".gz") else path.open("rb") as stream:
-        length = stream.seek(0, 2)
+        start, length = stream.read(80), stream.seek(0, 2)
     if length < float(header["vox_offset"]) + voxel_count * int(header["bitpix"]) // 8:
         raise EOFError
+    if "0" not in (header["qform_code"], header["sform_code"]):
+        # The qform's handedness is the sign of pixdim[0], which ITK does not pass on.
+        (sign,) = struct.unpack_from("<f" if start[:4] == struct.pack("<i", 348) else ">f", start, 76)
+        sform = np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float)
+        if np.linalg.det(sform) * (-1 if sign < 0 else 1) < 0:
+            raise InputError(
+                f"{path} has a qform and an sform that are mirror images, so programs disagree on left and right. "
+                "Convert it again from the DICOM files, or save it with only the right one."
+            )
 
 
 def write_volume(volume: Volume, path: Path) -> None:

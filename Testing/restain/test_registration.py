@@ -97,6 +97,14 @@ def test_tissue_that_fits_both_ways_round_is_flagged(align):
     assert "The mirror image fits too" in " ".join(align(ihc, he).review)
 
 
+def test_a_second_copy_on_either_slide_is_flagged_and_a_control_tissue_is_not(align):
+    he, ihc = section()[:2]
+
+    assert "more than once" in " ".join(align(np.hstack([ihc, bent(ihc)[::-1, ::-1]])).review)
+    assert "more than once" in " ".join(align(ihc, np.vstack([he, he])).review)
+    assert align(np.hstack([ihc, section(seed=1)[1]])).review == []
+
+
 def test_pen_marks_on_one_slide_do_not_move_it(align):
     matrix, size = placement(SIZE, 290)
     marked = cv2.ellipse(section()[1].copy(), (480, 330), (170, 130), 0, 0, 360, (20, 110, 60), 14)

@@ -8,6 +8,11 @@ from prosregnet.restain.start import Evidence
 _MAX_STRETCH = 1.2
 _MIN_OVERLAP = 0.5
 
+SECOND_COPY_REASON = (
+    "A slide holds this section more than once, and only one copy was aligned. "
+    "Check that it is the one you mean, or give a start on the other."
+)
+
 
 def blank_reasons(pair: SlidePair) -> list[str]:
     return [

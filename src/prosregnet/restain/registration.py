@@ -13,7 +13,7 @@ from prosregnet.restain.consensus import fit_correction, regress_across_levels
 from prosregnet.restain.features import local_contrast
 from prosregnet.restain.matchers import MATCHERS, Matcher, match_shift
 from prosregnet.restain.patches import PatchMatches, SlidePair
-from prosregnet.restain.start import Evidence, find_start, settle_given_start, weigh
+from prosregnet.restain.start import Evidence, find_second_copy, find_start, settle_given_start, weigh
 from prosregnet.restain.views import SlideView
 
 _TOP_LEVEL_EXTENTS_PX = (384, 768, 1536)
@@ -69,6 +69,8 @@ def align_slides(
     # Glands resemble each other, so among many guesses a few patches can agree; refining then gains no more.
     if start is None and alignment.evidence and alignment.evidence.share < _LEAST_AGREEMENT:
         return Alignment(SlideTransform(), [checks.unrelated_reason(alignment.evidence)])
+    if start is None and find_second_copy(pair, transform):
+        return replace(alignment, review=[*alignment.review, checks.SECOND_COPY_REASON])
     return alignment
 
 

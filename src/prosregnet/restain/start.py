@@ -1,6 +1,7 @@
 """Picks, among the guesses, the start that the tissue's own detail bears out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -54,10 +55,10 @@ def weigh(pair: SlidePair, transform: SlideTransform) -> Evidence:
     return Evidence(transform, pair.match(transform, downsample, side_px=side_px, count=80, overlap=0.2))
 
 
-def find_start(pair: SlidePair) -> tuple[Evidence, Evidence | None]:
+def find_start(pair: SlidePair, rounds: int | None = None) -> tuple[Evidence, Evidence | None]:
     """The best start, and the best of those that put the tissue somewhere else."""
     weighed: list[Evidence] = []
-    for matrices in guesses(pair):
+    for matrices in islice(guesses(pair), rounds):
         settled = [_settle(pair, SlideTransform(matrix), 160) for matrix in matrices]
         settled.sort(key=lambda entry: -entry[1])
         ranked = [transform for transform, score in settled if score >= 0.35 * settled[0][1]]
@@ -71,6 +72,17 @@ def find_start(pair: SlidePair) -> tuple[Evidence, Evidence | None]:
     best = max(weighed, key=lambda evidence: evidence.count)
     rivals = [evidence for evidence in weighed if not _are_alike(pair, evidence.transform, best.transform)]
     return best, max(rivals, key=lambda evidence: evidence.count, default=None)
+
+
+def find_second_copy(pair: SlidePair, transform: SlideTransform) -> Evidence | None:
+    """Laboratories often mount two cuts of one block on a slide. The one that `transform` leaves out fits too."""
+    fixed, moving = pair.fixed, pair.moving
+    spare_fixed = fixed.spare_piece(moving.has_tissue_at(transform.fixed_to_moving(fixed.tissue_points)))
+    spare_moving = moving.spare_piece(fixed.has_tissue_at(transform.moving_to_fixed(moving.tissue_points)))
+    pairs = [replace(pair, fixed=spare_fixed)] if spare_fixed else []
+    pairs += [replace(pair, moving=spare_moving)] if spare_moving else []
+    found = (find_start(each, rounds=2)[0] for each in pairs)
+    return next((evidence for evidence in found if evidence.is_convincing), None)
 
 
 def settle_given_start(pair: SlidePair, transform: SlideTransform) -> Evidence:

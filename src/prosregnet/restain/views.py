@@ -1,5 +1,8 @@
 """A slide as matching sees it: one channel that is high where there is stain, whatever the stain."""
 
+import copy
+from typing import Self
+
 import cv2
 import numpy as np
 
@@ -9,6 +12,7 @@ from prosregnet.io.tissue import find_tissue
 
 _OVERVIEW_SIDE = 2048
 _REGION_SIDE = 256
+_LEAST_COPY_SHARE = 0.5
 # Haematoxylin, which nearly every stain shares, absorbs red most of all.
 _BRIGHTFIELD_WEIGHTS = np.array([[0.5, 0.35, 0.15]], np.float32)
 _FLUORESCENCE_WEIGHTS = np.full((1, 3), 0.6, np.float32)
@@ -22,14 +26,31 @@ class SlideView:
         overview = slide.thumbnail(_OVERVIEW_SIDE)
         small = _reduced(overview, 768)
         self._on_black, self.is_fluorescent = _ground_and_lighting(small)
-        self._region = _tissue_region(small, self._density_of(small))
-        self._region_to_slide = resized_to_original(self._region.shape[::-1], slide.size)
+        self._set_region(_tissue_region(small, self._density_of(small)))
+        self._pyramid = self._overview_pyramid(overview)
+
+    def _set_region(self, region: Mask) -> None:
+        self._region = region
+        self._region_to_slide = resized_to_original(self._region.shape[::-1], self.slide.size)
         self.tissue_points = apply_affine(self._region_to_slide, np.argwhere(self._region)[:, ::-1])
         self.tissue_spacing = float(self._region_to_slide[0, 0])
         self.is_blank = len(self.tissue_points) < 16
         self.extent = self._hull_side()
         """The side, in level-0 pixels, of a square as large as the tissue's convex hull."""
-        self._pyramid = self._overview_pyramid(overview)
+
+    def spare_piece(self, is_covered: Mask) -> Self | None:
+        """A view of the largest piece left when those `tissue_points` are taken away, if it could be a second copy."""
+        rest = self._region.astype(np.uint8)
+        rest[self._region] = ~is_covered
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats(
+            cv2.morphologyEx(rest, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+        )
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        if not len(areas) or areas.max() < _LEAST_COPY_SHARE * is_covered.sum():
+            return None
+        piece = copy.copy(self)
+        piece._set_region(pieces == areas.argmax() + 1)
+        return piece
 
     def density_at(self, points: Array, downsample: float) -> Array:
         """At a (height, width, 2) grid of level-0 points that lie `downsample` apart."""

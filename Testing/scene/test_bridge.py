@@ -144,7 +144,7 @@ def test_the_side_letters_agree_with_where_the_view_draws_the_patients_left(stat
 
     view.look_at((4.5, 4.5, 0), right_lps=(towards_left, 0, 0), down_lps=(0, 1, 0), span_mm=10)
 
-    drawn = slicer_app.layout_manager.sliceWidget(PANE.tag).picture()
+    drawn = slicer_app.layout_manager.sliceWidget(PANE.tag).as_picture()
     marks = views._marks[PANE.tag]
     assert [marks.left.GetInput(), marks.right.GetInput()] == letters
     assert drawn[200, 240 + 100 * towards_left].tolist() == [0, 255, 0]

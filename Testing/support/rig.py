@@ -131,13 +131,13 @@ class Rig:
             wait_until(lambda: True)
         node.InvokeEvent(node.PointEndInteractionEvent)
 
-    def save_and_reopen(self, path):
+    def save_and_reopen(self, path, *, error=False):
         """Save the scene as an MRB, close it, and load it again."""
         assert self.scene.WriteToMRB(str(path))
         self.scene.Clear()
         assert self.scene.ReadFromMRB(str(path))
         wait_until(lambda: True)
-        self.wait()
+        self.wait(error=error)
 
     def run_self_test(self):
         test_class = getattr(load_module_file(self.name), f"{self.name}Test")
@@ -149,10 +149,10 @@ class Rig:
 
     def view_picture(self, pane):
         """What a view shows, as RGB rows from the top."""
-        return slicer_app.layout_manager.sliceWidget(pane.tag).picture()
+        return slicer_app.layout_manager.sliceWidget(pane.tag).as_picture()
 
     def save_views(self, path):
-        Image.fromarray(slicer_app.layout_manager.picture()).save(path)
+        Image.fromarray(slicer_app.layout_manager.as_picture()).save(path)
 
     def save_panel(self, path, width=470):
         parent = self.widget.parent

@@ -1,6 +1,7 @@
 """Turns this process into a likeness of the desktop application, on import: `qt`, `slicer.app` and a real scene."""
 
 import atexit
+import logging
 import os
 import sys
 import tempfile
@@ -83,7 +84,7 @@ def load_transform(path):
     return node
 
 
-def _answer(*_):
+def _answer(*_, **__):
     assert answers, "A dialog opened that the test did not expect."
     answer = answers.pop(0)
     if isinstance(answer, list | tuple):
@@ -99,11 +100,11 @@ def _is_installed(requirements):
 
 
 def _select_module(name):
-    if slicer.app.selected == name:
+    if slicer.app.selected_module == name:
         return
-    if slicer.app.selected:
-        widgets[slicer.app.selected].exit()
-    slicer.app.selected = name
+    if slicer.app.selected_module:
+        widgets[slicer.app.selected_module].exit()
+    slicer.app.selected_module = name
     widgets[name].enter()
 
 
@@ -137,7 +138,7 @@ slicer.app = SimpleNamespace(
     aboutToQuit=pythonqt.WrappedSignal(application.aboutToQuit),
     temporaryPath=temporary.name,
     cachePath=temporary.name,
-    selected="",
+    selected_module="",
 )
 slicer.modules = SimpleNamespace(
     **{
@@ -161,4 +162,5 @@ _add_module(
 )
 # VTK prints an exception raised in an observer, and goes on.
 sys.excepthook = lambda kind, error, trace: (pythonqt.slot_errors.append(error), sys.__excepthook__(kind, error, trace))
+logging.getLogger("prosregnet.scene.status").addFilter(lambda record: pythonqt.slot_errors.append(record.exc_info[1]))
 vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_ERROR)

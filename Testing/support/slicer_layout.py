@@ -6,11 +6,22 @@ from xml.etree import ElementTree
 import numpy as np
 import slicer
 import vtk
-from trame_slicer.views import SliceView, ThreeDView
+from trame_slicer import views
 from trame_slicer.views.render_scheduler import NoScheduleRendering
 from vtk.util.numpy_support import vtk_to_numpy
 
 VIEW_SIZE = (480, 400)
+
+
+class SliceView:
+    def __init__(self, view):
+        self._view = view
+
+    def renderWindow(self):
+        return self._view.render_window()
+
+    def scheduleRender(self):
+        pass
 
 
 class ViewWidget:
@@ -18,7 +29,7 @@ class ViewWidget:
         tag = element.get("singletontag")
         properties = {child.get("name"): child.text for child in element}
         is_slice = element.get("class") == "vtkMRMLSliceNode"
-        kind = SliceView if is_slice else ThreeDView
+        kind = views.SliceView if is_slice else views.ThreeDView
         self.view = kind(app.scene, app.app_logic, tag, scheduled_render_strategy=NoScheduleRendering())
         self.view.render_window().SetMultiSamples(0)
         self.view.render_window().SetSize(*VIEW_SIZE)
@@ -35,23 +46,13 @@ class ViewWidget:
     def mrmlSliceNode(self):
         return self._node
 
-    mrmlViewNode = mrmlSliceNode
-
     def mrmlSliceCompositeNode(self):
         return self.sliceLogic().GetSliceCompositeNode()
 
     def sliceView(self):
-        return SimpleNamespace(
-            renderWindow=self.view.render_window,
-            interactor=self.view.interactor,
-            scheduleRender=lambda: None,
-            resetFocalPoint=self.view.reset_camera,
-            resetCamera=self.view.reset_camera,
-        )
+        return SliceView(self.view)
 
-    threeDView = sliceView
-
-    def picture(self):
+    def as_picture(self):
         self.view.render_window().Render()
         grab = vtk.vtkWindowToImageFilter()
         grab.SetInput(self.view.render_window())
@@ -61,10 +62,11 @@ class ViewWidget:
 
 
 class LayoutManager:
+    layout = 0
+
     def __init__(self, app):
         self._app, self._widgets, self._rows = app, {}, []
         self._layouts = slicer.vtkMRMLLayoutNode()
-        self.layout = 0
 
     def layoutLogic(self):
         return SimpleNamespace(GetLayoutNode=lambda: self._layouts)
@@ -80,13 +82,10 @@ class LayoutManager:
     def sliceWidget(self, tag):
         return self._widgets.get(tag)
 
-    def viewWidget(self, node):
-        return self._widgets.get(node.GetLayoutName())
-
-    def picture(self):
+    def as_picture(self):
         rows = [
             np.hstack(
-                [np.pad(self._widgets[tag].picture(), ((1, 1), (1, 1), (0, 0)), constant_values=90) for tag in row]
+                [np.pad(self._widgets[tag].as_picture(), ((1, 1), (1, 1), (0, 0)), constant_values=90) for tag in row]
             )
             for row in self._rows
         ]

@@ -50,17 +50,12 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Like the real one, it picks the first node by itself unless `noneEnabled` is set."""
 
     currentNodeChanged = Signal(object)
-    currentNodeIDChanged = Signal(str)
     nodeTypes = _stored("QStringList", "nodeTypes", ())
     showChildNodeTypes = _stored(bool, "showChildNodeTypes", True)
     noneEnabled = _stored(bool, "noneEnabled", False)
-    noneDisplay = _stored(str, "noneDisplay", "None")
     addEnabled = _stored(bool, "addEnabled", True)
     removeEnabled = _stored(bool, "removeEnabled", True)
-    renameEnabled = _stored(bool, "renameEnabled", False)
     selectNodeUponCreation = _stored(bool, "selectNodeUponCreation", True)
-    baseName = _stored(str, "baseName", "")
-    currentNodeID = QtCore.Property(str, lambda self: self._current, lambda self, id: self.setCurrentNodeID(id))
 
     def __init__(self, parent=None):
         super().__init__(parent)
@@ -80,9 +75,6 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setCurrentNode(self, node):
         self._refresh(node.GetID() if node else "")
 
-    def setCurrentNodeID(self, node_id):
-        self._refresh(node_id)
-
     def _accepts(self, node):
         if node.GetHideFromEditors():
             return False
@@ -90,14 +82,13 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def _refresh(self, wanted):
         items = [(node.GetName(), node.GetID()) for node in self._scene.GetNodes() if self._accepts(node)]
-        _fill(self._combo, [(self.noneDisplay, "")] * self.noneEnabled + items, wanted)
+        _fill(self._combo, [("None", "")] * self.noneEnabled + items, wanted)
         self._announce()
 
     def _announce(self):
         previous, self._current = self._current, self._combo.currentData() or ""
         if previous != self._current:
             self.currentNodeChanged.emit(self.currentNode())
-            self.currentNodeIDChanged.emit(self._current)
 
 
 class qMRMLSegmentSelectorWidget(QtWidgets.QWidget):
@@ -153,13 +144,11 @@ class qMRMLSegmentSelectorWidget(QtWidgets.QWidget):
 
 
 class ctkCollapsibleButton(QtWidgets.QGroupBox):
-    contentsCollapsed = Signal(bool)
     text = QtCore.Property(str, QtWidgets.QGroupBox.title, QtWidgets.QGroupBox.setTitle)
 
     def _collapse(self, collapsed):
         self.setMaximumHeight(22 if collapsed else 100_000)
         self.setFlat(collapsed)
-        self.contentsCollapsed.emit(collapsed)
 
     collapsed = QtCore.Property(bool, QtWidgets.QGroupBox.isFlat, _collapse)
 
@@ -172,8 +161,6 @@ class ctkSliderWidget(QtWidgets.QWidget):
     singleStep = _forwarded(float, "_box", "singleStep")
     decimals = _forwarded(int, "_box", "decimals")
     suffix = _forwarded(str, "_box", "suffix")
-    pageStep = _stored(float, "pageStep", 10.0)
-    tracking = _stored(bool, "tracking", True)
 
     def __init__(self, parent=None):
         super().__init__(parent)

@@ -481,6 +481,44 @@ def test_deleting_the_gland_never_passes_another_segment_off_as_it(opened):
     assert "gland" in opened.error and opened.ui.glandSelector.currentSegmentID() == ""
 
 
+@pytest.mark.parametrize("from_disk", [False, True])
+def test_another_t2_does_not_inherit_the_last_patients_gland_and_lesion(opened, case, from_disk):
+    ui, masks = opened.ui, opened.ui.lesionSelector.currentNode()
+
+    if from_disk:
+        choose(ui.slotCombo, "T2")
+        opened.click(ui.loadFileButton, case.folder / "t2.nii.gz")
+    else:
+        ui.t2Selector.setCurrentNode(
+            slicer.modules.volumes.logic().AddArchetypeVolume(str(case.folder / "t2.nii.gz"), "")
+        )
+
+    assert ui.glandSelector.currentNode() is ui.lesionSelector.currentNode() is None
+    assert "Gland" in opened.panel.status.label.text and masks.GetScene() and not masks.GetDisplayVisibility()
+    opened.click(ui.registerButton, error=True)
+    assert "gland" in opened.error
+
+
+def test_the_whole_gland_stays_in_sight_when_a_view_turns_out_tall(opened):
+    view = SliceView(display.MRI)
+    span_mm, size = min(view.node.GetFieldOfView()[:2]), view.node.GetDimensions()[:2]
+
+    view.widget.sliceLogic().ResizeSliceNode(300, 900)
+    in_sight_mm = view.node.GetFieldOfView()[:2]
+    view.widget.sliceLogic().ResizeSliceNode(*size)
+
+    assert in_sight_mm == pytest.approx((span_mm, 3 * span_mm))
+    assert min(view.node.GetFieldOfView()[:2]) == pytest.approx(span_mm)
+
+
+def test_the_legend_has_the_colour_that_a_segment_has_in_the_scene(registered):
+    registered.ui.lesionSelector.currentNode().GetSegmentation().GetSegment("label-cancer").SetColor(1, 0, 0.2)
+
+    registered.click(registered.ui.nextButton)
+
+    assert '#ff0033">■</span>&nbsp;lesion' in registered.ui.legendLabel.text
+
+
 def test_a_cohort_is_run_with_the_chosen_method(rig, case, tmp_path, monkeypatch):
     pages = []
     monkeypatch.setattr(dialogs, "open_in_browser", pages.append)

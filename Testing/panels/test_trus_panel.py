@@ -157,6 +157,28 @@ def test_choosing_another_volume_for_a_moment_loses_nothing(rig):
     assert len(kept(rig)) == 1
 
 
+def test_another_mr_does_not_inherit_the_last_patients_gland_and_targets(rig):
+    ui, targets, landmarks = rig.ui, rig.ui.targetsSelector.currentNode(), rig.ui.trusLandmarksSelector.currentNode()
+
+    ui.mrSelector.setCurrentNode(load_phantom(vars(fusion_phantom()))["mr"])
+    rig.wait()
+
+    assert [each.currentNode() for each in (ui.mrGlandSelector, ui.targetsSelector)] == [None, None]
+    assert ui.trusLandmarksSelector.currentNode() is landmarks and not targets.GetDisplayVisibility()
+    ui.targetsSelector.setCurrentNode(targets)
+    assert targets.GetDisplayVisibility()
+
+
+def test_deleting_the_gland_never_passes_another_segment_off_as_it(rig):
+    contours = rig.ui.mrGlandSelector.currentNode()
+    contours.GetSegmentation().AddEmptySegment("lesion")
+
+    contours.RemoveSegment("gland")
+    rig.wait()
+
+    assert rig.ui.mrGlandSelector.currentSegmentID() == rig.panel.presenter.inputs.segment_ids["mr_gland"] == ""
+
+
 def test_the_target_is_drawn_on_the_ultrasound_whose_sides_are_in_doubt_until_confirmed(rig):
     rig.click(rig.ui.nextTargetButton)
     pictures = [rig.view_picture(pane).astype(int) for pane in display.LOWER]

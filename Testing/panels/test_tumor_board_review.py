@@ -223,6 +223,30 @@ def test_the_worklist_keeps_patients_apart_and_survives_a_saved_scene(rig, resul
     assert (rig.ui.worklistTable.rowCount, rig.ui.patientLabel.text) == (2, "second")
 
 
+def test_the_highlighted_patient_is_the_one_on_screen(rig, result, phantom_result):
+    other = copy_of(phantom_result, result.folder.with_name("b"))
+    other.record.id = "second"
+    other.record.write(other.folder)
+    rig.click(rig.ui.addButton, other.folder)
+
+    QTest.keyClick(unwrap(rig.ui.worklistTable), Qt.Key_Down)
+    rig.wait()
+    assert (rig.ui.worklistTable.currentRow(), rig.ui.patientLabel.text) == (1, "second")
+    click_row(rig.ui.worklistTable, 0)
+    assert (rig.ui.worklistTable.currentRow(), rig.ui.patientLabel.text) == (0, "phantom")
+
+
+def test_a_saved_board_can_be_used_after_its_open_result_has_gone(rig, result, phantom_result, tmp_path):
+    rig.click(rig.ui.addButton, copy_of(phantom_result, result.folder.with_name("b")).folder)
+    shutil.rmtree(result.folder)
+
+    rig.save_and_reopen(tmp_path / "board.mrb", error=True)
+
+    assert column(rig.ui.worklistTable, 0) == ["?", "phantom"] and rig.ui.patientLabel.text == "No patient"
+    rig.click(rig.ui.nextPatientButton)
+    assert rig.ui.patientLabel.text == "phantom"
+
+
 def test_a_folder_without_results_is_a_message(rig, tmp_path):
     (tmp_path / "empty").mkdir()
 
@@ -231,12 +255,15 @@ def test_a_folder_without_results_is_a_message(rig, tmp_path):
     assert "no histology result" in rig.error and rig.ui.patientLabel.text == "phantom"
 
 
-def test_another_patients_points_stay_out_of_the_views(rig):
+def test_another_patients_points_stay_out_of_the_views_and_come_back_even_in_a_saved_scene(rig, tmp_path):
     slicer.util.selectModule("SegmentEditor")
-    points = rig.scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")
+    points = rig.scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Targets")
     points.CreateDefaultDisplayNodes()
 
     rig.enter()
+    assert not points.GetDisplayVisibility()
+    rig.save_and_reopen(tmp_path / "board.mrb")
+    points = rig.scene.GetFirstNodeByName("Targets")
     assert not points.GetDisplayVisibility()
     slicer.util.selectModule("SegmentEditor")
     assert points.GetDisplayVisibility()

@@ -27,7 +27,7 @@ def ask_folder(title: str) -> Path | None:
 
 
 def confirm(question: str) -> bool:
-    return bool(slicer.util.confirmOkCancelDisplay(question))
+    return bool(slicer.util.confirmOkCancelDisplay(question, textFormat=qt.Qt.PlainText))
 
 
 def open_in_browser(page: Path | str) -> None:

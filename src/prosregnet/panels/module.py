@@ -13,7 +13,7 @@ from slicer.ScriptedLoadableModule import (
 )
 
 from prosregnet.errors import InputError
-from prosregnet.panels import installation
+from prosregnet.panels import dialogs, installation
 
 if TYPE_CHECKING:
     from prosregnet.panels.panel import Panel
@@ -96,7 +96,7 @@ class ModuleWidget(ScriptedLoadableModuleWidget):  # type: ignore[misc]
             return
         self.offer.text = "Installed. Restart Slicer to finish."
         self.install_button.visible = False
-        if slicer.util.confirmOkCancelDisplay("Restart Slicer now to finish the installation?"):
+        if dialogs.confirm("Restart Slicer now to finish the installation?"):
             slicer.util.restart()
 
 
@@ -108,7 +108,7 @@ class ModuleTest(ScriptedLoadableModuleTest):  # type: ignore[misc]
         name = type(self).__name__.removesuffix("Test")
         self.assertEqual(installation.missing_requirements(), [], "Open the module and press Install first.")
         holds_data = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLVolumeNode") is not None
-        if holds_data and not slicer.util.confirmOkCancelDisplay("The self-test closes the scene without saving it."):
+        if holds_data and not dialogs.confirm("The self-test closes the scene without saving it."):
             self.skipTest("The scene was kept.")
         slicer.mrmlScene.Clear()
         slicer.util.selectModule(name)

@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 import qt
 import slicer
 
-from prosregnet.errors import InputError
 from prosregnet.panels.status_bar import StatusBar
 from prosregnet.panels.worker_process import scratch_folder, shared_worker
 from prosregnet.scene import views
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node, SceneState
+from prosregnet.scene.status import errors_shown
 
 
 class Panel:
@@ -58,17 +58,15 @@ class Panel:
         self.build()
 
     def on(self, signal: Any, action: Callable[[], object]) -> None:
-        """Call `action` when the user, and not `showing`, fires the signal. Bad input goes to the status line."""
+        """Call `action` when the user, and not `showing`, fires the signal. Errors go to the status line."""
 
         def act() -> None:
             if self._showing or not self.has_scene or slicer.mrmlScene.IsImporting():
                 return
             if self.status.error:
                 self.status.show_message("")
-            try:
+            with errors_shown(self.status):
                 action()
-            except (InputError, OSError) as error:
-                self.status.show_error(str(error))
 
         signal.connect(act)
 
@@ -90,7 +88,8 @@ class Panel:
         elif not self.has_scene:
             self._take_scene()
         else:
-            self.enter()
+            with errors_shown(self.status):
+                self.enter()
 
     def cleanup(self) -> None:
         self._observers.clear()
@@ -121,19 +120,19 @@ class Panel:
     def _take_scene(self) -> None:
         if not self.entered or self.has_scene:
             return
-        self.has_scene = True
-        try:
+        with errors_shown(self.status):
             self.restore_scene()
+            self.has_scene = True  # Only now, so that nothing writes over what could not be read.
             self.enter()
-        except InputError as error:
-            self.has_scene = False  # So that nothing writes over what could not be read.
-            self.status.show_error(str(error))
 
     def build(self) -> None:
         """Make the presenter and connect the form, once."""
 
     def restore_scene(self) -> None:
-        """Read `state`: before the first `enter`, and after the scene was closed or another one loaded."""
+        """Read `state`: before the first `enter`, and after the scene was closed or another one loaded.
+
+        If this fails the panel stays locked, so files outside the scene are opened in `enter`.
+        """
 
     def forget_scene(self) -> None:
         """Let go of every node and observer, without writing to the scene."""

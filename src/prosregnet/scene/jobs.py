@@ -1,29 +1,16 @@
 """One module's use of the shared worker, and what its user is told about it."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Protocol
+from typing import Any
 
-from prosregnet.errors import InputError
 from prosregnet.progress import silent
+from prosregnet.scene.status import Status, errors_shown
 from prosregnet.scene.worker_client import Request, WorkerClient
 
 OnDone = Callable[[Any], None]
 OnError = Callable[[str], None]
-
-
-class Status(Protocol):
-    """A panel's status line."""
-
-    def show_progress(self, fraction: float, message: str) -> None: ...
-
-    def show_idle(self) -> None: ...
-
-    def show_message(self, text: str) -> None: ...
-
-    def show_error(self, text: str) -> None: ...
 
 
 class Jobs:
@@ -85,13 +72,8 @@ class Jobs:
         def finishing_with(callback: OnDone) -> OnDone:
             def finish(answer: object) -> None:
                 self._retire(request)
-                try:
+                with errors_shown(self.status):
                     callback(answer)
-                except InputError as error:
-                    self.status.show_error(str(error))
-                except Exception as error:  # Raised into Qt's event loop, it would reach only the Python console.
-                    logging.getLogger(__name__).exception("Showing the answer of %s failed", job)
-                    self.status.show_error(f"Unexpected fault ({error!r}). Slicer's error log has the details.")
 
             return finish
 

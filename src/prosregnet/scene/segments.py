@@ -23,6 +23,11 @@ def segment_ids(node: Node) -> list[str]:
     return list(node.GetSegmentation().GetSegmentIDs())
 
 
+def unless_deleted(node: Node, earlier_id: str, segment_id: str) -> str:
+    """When its segment is deleted, Slicer's selector moves on to the first that is left, which no one chose."""
+    return "" if earlier_id and earlier_id not in segment_ids(node) else segment_id
+
+
 def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid) -> Mask:
     """The segment as it is seen, with parent transforms applied, sampled at the grid's voxels."""
     node.CreateBinaryLabelmapRepresentation()

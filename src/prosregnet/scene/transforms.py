@@ -1,6 +1,5 @@
 """Transform nodes. The core's transforms run from fixed to moving points in LPS; the moving node is the child."""
 
-
 import numpy as np
 
 from prosregnet.geometry.affine import Array

@@ -13,8 +13,10 @@ from prosregnet.geometry.affine import Array
 from prosregnet.scene.frames import lps_from_ras, ras_from_lps
 from prosregnet.scene.state import Node
 from prosregnet.scene.view_marks import ViewMarks
+from prosregnet.scene.zoom import SteadyZoom, set_span
 
 _marks: dict[str, ViewMarks] = {}
+_zooms: dict[str, SteadyZoom] = {}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Pane:
     orientation: str = "Axial"
     """`Axial`, `Sagittal`, `Coronal` or `3D`."""
 
+    @property
+    def is_slice(self) -> bool:
+        return self.orientation != "3D"
+
+    @property
+    def node_class(self) -> str:
+        return "vtkMRMLSliceNode" if self.is_slice else "vtkMRMLViewNode"
+
 
 def show_layout(layout_id: int, rows: Sequence[Sequence[Pane]]) -> None:
     """Switch to a grid of views. Each arrangement needs an id of its own, among its module's `layout_ids`."""
@@ -38,6 +48,8 @@ def show_layout(layout_id: int, rows: Sequence[Sequence[Pane]]) -> None:
     for panes in rows:
         for pane in panes:
             view_node(pane).Modified()  # After a scene is loaded, a view draws its segments only once it changes.
+            if pane.is_slice and pane.tag not in _zooms:
+                _zooms[pane.tag] = SteadyZoom(view_node(pane))
 
 
 def layout_on_screen() -> int:
@@ -49,11 +61,9 @@ def _layout_xml(rows: Sequence[Sequence[Pane]]) -> str:
     for panes in rows:
         row = SubElement(SubElement(root, "item"), "layout", type="horizontal")
         for pane in panes:
-            is_slice = pane.orientation != "3D"
-            kind = {"class": "vtkMRMLSliceNode" if is_slice else "vtkMRMLViewNode", "singletontag": pane.tag}
-            view = SubElement(SubElement(row, "item"), "view", kind)
+            view = SubElement(SubElement(row, "item"), "view", {"class": pane.node_class, "singletontag": pane.tag})
             properties = {"viewlabel": pane.label, "viewgroup": str(pane.group)}
-            if is_slice:
+            if pane.is_slice:
                 properties |= {"orientation": pane.orientation, "viewcolor": "#8fa8c8"}
             for name, value in properties.items():
                 SubElement(view, "property", name=name, action="default").text = value
@@ -61,9 +71,7 @@ def _layout_xml(rows: Sequence[Sequence[Pane]]) -> str:
 
 
 def view_node(pane: Pane) -> Node:
-    return slicer.mrmlScene.GetSingletonNode(
-        pane.tag, "vtkMRMLViewNode" if pane.orientation == "3D" else "vtkMRMLSliceNode"
-    )
+    return slicer.mrmlScene.GetSingletonNode(pane.tag, pane.node_class)
 
 
 def show_only_in(node: Node, panes: Sequence[Pane]) -> None:
@@ -72,15 +80,15 @@ def show_only_in(node: Node, panes: Sequence[Pane]) -> None:
     with slicer.util.NodeModify(display):
         display.RemoveAllViewNodeIDs()
         for pane in panes:
-            display.AddViewNodeID(("vtkMRMLViewNode" if pane.orientation == "3D" else "vtkMRMLSliceNode") + pane.tag)
+            display.AddViewNodeID(pane.node_class + pane.tag)
 
 
-def link(panes: Sequence[Pane], linked: bool = True) -> None:
+def link(panes: Sequence[Pane]) -> None:
     """Make slice views of one group pan, zoom and scroll together under the user's hand."""
     for pane in panes:
         composite = SliceView(pane).composite
-        composite.SetLinkedControl(linked)
-        composite.SetHotLinkedControl(linked)
+        composite.SetLinkedControl(True)
+        composite.SetHotLinkedControl(True)
 
 
 def clear_marks() -> None:
@@ -142,7 +150,5 @@ class SliceView:
             slicer.util.updateVTKMatrixFromArray(self.node.GetSliceToRAS(), slice_to_ras)
             self.node.SetXYZOrigin(0, 0, 0)
             if span_mm is not None:
-                width, height, _ = self.node.GetDimensions()
-                mm_per_pixel = span_mm / min(width, height)
-                self.node.SetFieldOfView(width * mm_per_pixel, height * mm_per_pixel, self.node.GetFieldOfView()[2])
+                set_span(self.node, span_mm)
             self.node.UpdateMatrices()

@@ -1,5 +1,6 @@
 """Steps 4 and 5 of the form: looking at the result, and correcting it."""
 
+from prosregnet.histology.labels import SAMPLED
 from prosregnet.io.palette import label_colours
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
@@ -46,12 +47,10 @@ class ReviewPart:
         )
         ui.uncertaintyBox.enabled = session.state.node(UNCERTAINTY) is not None
         ui.currentLabel.text = f"  {section.id}: {wording.state_of(session, section)[0]}"
-        colours = {
-            name: colour for name, colour in label_colours(session.result.record.labels).items() if name != "sampled"
-        }
-        if session.state.node("label-cancer"):
-            colours["MRI lesion"] = label_colours(["cancer"], on_mri=True)["cancer"]
-        ui.legendLabel.text = legend_html(colours)
+        on_sections = label_colours(session.result.record.labels)
+        on_sections.pop(SAMPLED, None)
+        on_mri = {title.lower(): colour for title, colour in mri_nodes.segment_colours(session.state, draft).items()}
+        ui.legendLabel.text = f"Histology: {legend_html(on_sections)}<br>MRI: {legend_html(on_mri)}"
         ui.measuresLabel.text = wording.measures_text(session, section)
         say(ui.reviewLabel, "\n".join(f"• {reason}" for reason in wording.review_reasons(session, section)))
 

@@ -44,8 +44,10 @@ class ReviewPanel(Panel):
         ]
         for button, action in clicks:
             self.on(button.clicked, action)
-        self.on(ui.worklistTable.cellClicked, lambda: presenter.open(ui.worklistTable.currentRow()))
-        self.on(ui.lesionTable.cellClicked, lambda: self._go_to_lesion(ui.lesionTable.currentRow()))
+        for table, go_to in ((ui.worklistTable, presenter.choose), (ui.lesionTable, self._go_to_lesion)):
+            # Arrow keys and drags move the highlight without a click.
+            for signal in (table.cellClicked, table.itemSelectionChanged):
+                self.on(signal, partial(_with_current_row, table, go_to))
         self.on(ui.opacitySlider.valueChanged, lambda: presenter.set_opacity(ui.opacitySlider.value / 100))
         self.on(ui.seriesCombo.currentTextChanged, lambda: presenter.choose_series(ui.seriesCombo.currentText))
         self.on(ui.outlinesBox.toggled, self._show_outlines)
@@ -73,7 +75,6 @@ class ReviewPanel(Panel):
         self.show_patient()
 
     def restore_scene(self) -> None:
-        self._enable_keys(True)
         self.presenter.restore()
 
     def forget_scene(self) -> None:
@@ -177,7 +178,8 @@ class ReviewPanel(Panel):
         self.presenter.judge(verdict if button.checked else None)
 
     def _go_to_lesion(self, row: int) -> None:
-        self.ui.lesionTable.setCurrentCell(row, 0)
+        with self.showing():
+            self.ui.lesionTable.setCurrentCell(row, 0)
         self.presenter.go_to_lesion(row)
         say(self.ui.lesionLabel, tables.describe_lesion(self.presenter.findings[row]))
 
@@ -195,3 +197,8 @@ class ReviewPanel(Panel):
         self.presenter.show_outlines(
             [self.ui.outlinesBox.checked and each for each in tables.ticked(self.ui.legendList)]
         )
+
+
+def _with_current_row(table: Any, action: Callable[[int], None]) -> None:
+    if table.currentRow() >= 0:
+        action(table.currentRow())

@@ -5,7 +5,6 @@ from functools import partial
 
 import qt
 
-from prosregnet.errors import InputError
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
@@ -94,10 +93,7 @@ class FusionPanel(Panel):
         self.presenter.forget()
 
     def enter(self) -> None:
-        try:
-            self.presenter.enter()
-        except InputError as error:
-            self.status.show_error(str(error))
+        self.presenter.enter()
 
     def exit(self) -> None:
         self.presenter.exit()

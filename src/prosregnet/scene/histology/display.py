@@ -146,7 +146,7 @@ class Display:
         SliceView(WARPED).mark(caption, sides_unconfirmed=unconfirmed, warning=warning)
         if draft.view.uncertainty and session.state.node(result_nodes.UNCERTAINTY):
             caption += f"\nExpected error: purple 0, yellow {UNCERTAINTY_TOP_MM:g} mm"
-        SliceView(OVERLAY).mark(caption, warning=warning)
+        SliceView(OVERLAY).mark(caption, sides_unconfirmed=unconfirmed, warning=warning)
 
 
 def _show_in(node: Node | None, panes: list[Pane], visible: bool) -> None:

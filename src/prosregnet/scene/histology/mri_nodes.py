@@ -127,6 +127,16 @@ def load_slot(state: SceneState, draft: Draft, slot: str, volume: Volume, source
     chosen.origin = Origin(source=source, modified_ns=modified_ns, fingerprint=_fingerprint_of(in_scene), **origin)
 
 
+def segment_colours(state: SceneState, draft: Draft) -> dict[str, str]:
+    """The chosen segments' titles, with the `#rrggbb` that each has in the scene."""
+    colours = {}
+    for slot, chosen in draft.mri.items():
+        node = state.node(slot) if is_mask(slot) else None
+        if node and (segment := node.GetSegmentation().GetSegment(chosen.segment_id)):
+            colours[title_of(slot, draft)] = "#" + bytes(round(255 * part) for part in segment.GetColor()).hex()
+    return colours
+
+
 def unchanged_source(chosen: MriInput, current_fingerprint: str) -> VolumeSource | None:
     """The file that still holds exactly what the scene shows, if there is one."""
     origin = chosen.origin

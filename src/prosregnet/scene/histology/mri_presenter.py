@@ -31,11 +31,14 @@ class MriPresenter:
             session.changed()
             raise InputError("Those are a section's outlines. Choose a segment that was drawn on the MRI.")
         chosen = session.draft.mri.setdefault(slot, mri_nodes.new_input(slot))
-        if chosen.segment_id and node is not None and node is session.state.node(slot):
-            # When its segment is deleted, Slicer's selector moves on to the first that is left.
-            segment_id = segment_id if chosen.segment_id in segments.segment_ids(node) else ""
-        if node is not None and mri_nodes.is_mask(slot) and node is not session.state.node(slot):
+        earlier = session.state.node(slot)
+        if slot == T2 and earlier not in (None, node):
+            self._drop_companions()
+        if node is not None and node is earlier:
+            segment_id = segments.unless_deleted(node, chosen.segment_id, segment_id)
+        elif node is not None and mri_nodes.is_mask(slot):
             node.CreateDefaultDisplayNodes()
+            node.SetDisplayVisibility(True)
             segments.show_outlines(node)  # Slicer fills segments, which hides the anatomy to be compared.
         session.state.set_node(slot, node)
         chosen.segment_id = segment_id
@@ -82,12 +85,29 @@ class MriPresenter:
         self._session.changed()
         self._on_pick(source)
 
+    def _drop_companions(self) -> None:
+        """What was chosen with one T2 must not pass for the next patient's. It stays in the scene, hidden."""
+        state, draft = self._session.state, self._session.draft
+        dropped = []
+        for slot in [slot for slot in draft.mri if slot != T2]:
+            if node := state.node(slot):
+                dropped.append(mri_nodes.title_of(slot, draft))
+                if mri_nodes.is_mask(slot):
+                    node.SetDisplayVisibility(False)
+            state.set_node(slot, None)
+            del draft.mri[slot]
+        state.set_node(mri_nodes.LOADED_MASKS, None)
+        if dropped:
+            self._session.status.show_message(f"The T2 has changed, so choose these anew: {', '.join(dropped)}.")
+
     def _read(self, slot: str, source: Source) -> None:
         session = self._session
 
         def show(answer: dict[str, Any]) -> None:
             given = VolumeSource.model_validate(source)
             if slot == T2:
+                if session.state.node(T2):
+                    self._drop_companions()
                 load_t2(session, answer, given)
             else:
                 mri_nodes.load_slot(session.state, session.draft, slot, Volume(answer["voxels"], grid), given)

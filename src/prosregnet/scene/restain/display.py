@@ -85,10 +85,10 @@ class SlideDisplay:
 
     def forget(self) -> None:
         self.exit()
-        self._request, self._asked, self._held, self._needs_fit = None, None, {}, True
+        self._drop_slides()
 
     def clear(self) -> None:
-        self._request, self._asked, self._held, self._needs_fit = None, None, {}, True
+        self._drop_slides()
         for layer in _LAYERS:
             for role in PANES:
                 self._state.remove_node(f"{role}_{layer}")
@@ -125,6 +125,9 @@ class SlideDisplay:
 
     def zoom_to_full_resolution(self) -> None:
         self._look_at(self.centre_xy, 1.0)
+
+    def _drop_slides(self) -> None:
+        self._request, self._asked, self._held, self._needs_fit = None, None, {}, True
 
     def _look_at(self, centre_xy: Array, downsample: float) -> None:
         with self._observers.paused():

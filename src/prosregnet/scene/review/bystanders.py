@@ -2,21 +2,22 @@
 
 import slicer
 
+# Marked on the node, so that a scene saved during a review also gets it back.
+_HIDDEN = "ProsRegNet.HiddenForReview"
 
-class Bystanders:
+
+def hide() -> None:
     """By default a segmentation or point list shows in every view, where it would pass for this patient's."""
-
-    def __init__(self) -> None:
-        self._hidden = [
-            display
-            for node in slicer.util.getNodesByClass("vtkMRMLDisplayableNode")
-            if not node.IsA("vtkMRMLVolumeNode") and not node.GetHideFromEditors()
-            for display in map(node.GetNthDisplayNode, range(node.GetNumberOfDisplayNodes()))
-            if display and display.GetVisibility() and display.GetNumberOfViewNodeIDs() == 0
-        ]
-        for display in self._hidden:
+    for display in slicer.util.getNodesByClass("vtkMRMLDisplayNode"):
+        node = display.GetDisplayableNode()
+        is_data = node and not node.IsA("vtkMRMLVolumeNode") and not node.GetHideFromEditors()
+        if is_data and display.GetVisibility() and display.GetNumberOfViewNodeIDs() == 0:
+            display.SetAttribute(_HIDDEN, "true")
             display.SetVisibility(False)
 
-    def show_again(self) -> None:
-        for display in self._hidden:
+
+def show_again() -> None:
+    for display in slicer.util.getNodesByClass("vtkMRMLDisplayNode"):
+        if display.GetAttribute(_HIDDEN):
+            display.RemoveAttribute(_HIDDEN)
             display.SetVisibility(True)

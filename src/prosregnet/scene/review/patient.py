@@ -9,6 +9,7 @@ from prosregnet.histology.review_views import home_square, layers_of
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.results import VERDICTS_FILE
 from prosregnet.io.verdicts import Verdicts
+from prosregnet.report.page import REPORT_FILE
 
 
 class Patient:
@@ -22,13 +23,15 @@ class Patient:
 
     @property
     def is_stale(self) -> bool:
-        """Whether the folder has been registered again, or judged by someone else, since it was read."""
+        """Whether the folder has gone, been registered again, or been judged by someone else since it was read."""
+        if not self.result.histology_path.exists():
+            return True
         return self._registration_time() != self.registered_at or Verdicts.read(self.folder) != self.result.verdicts
 
     @property
     def report_is_behind(self) -> bool:
         """As when Slicer was closed straight after a verdict."""
-        report, verdicts = self.folder / "report.html", self.folder / VERDICTS_FILE
+        report, verdicts = self.folder / REPORT_FILE, self.folder / VERDICTS_FILE
         return report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime
 
     def judge(self, section_id: str, verdict: Literal["accepted", "rejected"] | None) -> None:

@@ -17,8 +17,7 @@ from prosregnet.io.histology_result import SectionResult
 from prosregnet.scene.crosshair import Crosshair
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
-from prosregnet.scene.review import panes
-from prosregnet.scene.review.bystanders import Bystanders
+from prosregnet.scene.review import bystanders, panes
 from prosregnet.scene.review.deep_zoom import DeepZoom
 from prosregnet.scene.review.images import Images
 from prosregnet.scene.review.models import Models
@@ -57,7 +56,6 @@ class ReviewPresenter:
         self._models = Models(state)
         self._observers = Observers()
         self._crosshair: Crosshair | None = None
-        self._bystanders: Bystanders | None = None
 
     @property
     def section(self) -> SectionResult | None:
@@ -73,24 +71,22 @@ class ReviewPresenter:
         self.worklist = [entry_for(Path(folder)) for folder in saved.get("worklist", [])]
         self.rule = OverlapRule(**saved.get("rule", {}))
         self.zoom.slide_folders = [Path(folder) for folder in saved.get("slide_folders", [])]
+        self.row, self.mri_slice = saved.get("row", -1), saved.get("mri_slice", 0)
         self._view.show_patient()
-        if saved.get("row", -1) >= 0:
-            self.open(saved["row"], saved["mri_slice"])
 
     def enter(self) -> None:
-        if self.patient and self.patient.is_stale:
-            self.open(self.row, self.mri_slice)
-        elif self.patient:
+        if self.patient and not self.patient.is_stale:
             self._take_views()
             self.images.write_captions(self.patient, self.mri_slice)
+        elif self.row >= 0:
+            self.open(self.row, self.mri_slice)
 
     def exit(self) -> None:
         self._observers.clear()
         if self._crosshair:
             self._crosshair.stop()
-        if self._bystanders:
-            self._bystanders.show_again()
-        self._crosshair = self._bystanders = None
+        self._crosshair = None
+        bystanders.show_again()
 
     def forget(self) -> None:
         self.exit()
@@ -114,6 +110,10 @@ class ReviewPresenter:
         if self.worklist:
             self.open(min(row, len(self.worklist) - 1))
 
+    def choose(self, row: int) -> None:
+        if row != self.row or self.patient is None or self.patient.is_stale:
+            self.open(row)
+
     def open(self, row: int, mri_slice: int | None = None) -> None:
         self._close()
         self.row = row
@@ -131,7 +131,7 @@ class ReviewPresenter:
             self._point_at(patient, patient.findings[0].key_point_mm if patient.findings else patient.home_mm)
             if patient.report_is_behind:
                 self.write_report(patient)
-        except InputError:
+        except Exception:
             self._close()
             raise
         finally:
@@ -229,7 +229,8 @@ class ReviewPresenter:
     def _take_views(self) -> None:
         self.exit()
         self.images.lay_out()
-        self._crosshair, self._bystanders = Crosshair(), Bystanders()
+        self._crosshair = Crosshair()
+        bystanders.hide()
         for pane in panes.SLICES:
             self._observers.add(SliceView(pane).node, "ModifiedEvent", partial(self._view_moved, pane))
 

@@ -18,6 +18,7 @@ from prosregnet.trus.scans import Scans
 MR_ROLES = ("mr", "mr_gland", "targets", "mr_landmarks")
 TRUS_ROLES = ("trus", "trus_gland", "trus_landmarks", "cores")
 GLAND_ROLES = ("mr_gland", "trus_gland")
+_COMPANIONS = {scan: companions for scan, *companions in (MR_ROLES, TRUS_ROLES)}
 
 
 class Inputs:
@@ -40,9 +41,12 @@ class Inputs:
         previous = self[role]
         if node is not None and node is not previous:
             self._check(role, node)
+        if role in _COMPANIONS and previous not in (None, node):
+            self._drop(_COMPANIONS[role])
         self._state.set_node(role, node)
         if role in GLAND_ROLES:
-            self.segment_ids[role] = segment_id
+            earlier_id = self.segment_ids[role] if node is not None and node is previous else ""
+            self.segment_ids[role] = segments.unless_deleted(node, earlier_id, segment_id)
         if role in TRUS_ROLES and node is not previous:
             if previous is not None and previous not in map(self.__getitem__, TRUS_ROLES):
                 previous.SetAndObserveTransformNodeID(None)
@@ -104,6 +108,13 @@ class Inputs:
                 marks += [role, self.segment_ids[role], source and source.GetMTime()]
                 marks.append(parent and parent.GetTransformToWorldMTime())
         return tuple(marks)
+
+    def _drop(self, roles: list[str]) -> None:
+        """Contours and points of one scan must not pass for the next patient's. They stay in the scene, hidden."""
+        for role in roles:
+            if node := self[role]:
+                node.SetDisplayVisibility(False)
+            self.choose(role, None)
 
     def _gland(self, role: str, grid: VolumeGrid) -> Volume | None:
         node, segment_id = self[role], self.segment_ids[role]

@@ -62,7 +62,10 @@ class FusionPresenter:
 
     def choose(self, role: str, node: Node | None, segment_id: str = "") -> None:
         try:
+            is_new = node is not self.inputs[role]
             self.inputs.choose(role, node, segment_id)
+            if node is not None and is_new:
+                node.SetDisplayVisibility(True)
             if role in GLAND_ROLES and node is not None and node.GetDisplayNode() is not None:
                 segments.show_outlines(node)
         finally:

@@ -27,7 +27,8 @@ def deform(code: Tensor, points: Tensor) -> Tensor:
     """Map (m, 2) points by one (MODES, 2) code, without building the whole basis."""
     weights = _mode_weights() @ code
     rows = (_bumps(points[:, 1]) @ weights[3:].reshape(_BUMPS_ACROSS, -1)).unflatten(1, (_BUMPS_ACROSS, 2))
-    return points + weights[0] + points @ weights[1:3] + (rows * _bumps(points[:, 0])[..., None]).sum(dim=1)
+    moved: Tensor = points + weights[0] + points @ weights[1:3] + (rows * _bumps(points[:, 0])[..., None]).sum(dim=1)
+    return moved
 
 
 def least_area_changes(codes: Tensor) -> Tensor:

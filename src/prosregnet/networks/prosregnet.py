@@ -13,7 +13,8 @@ FEATURE_SIDE = 15
 def correlate(fixed: Tensor, moving: Tensor) -> Tensor:
     """At each place of the fixed features, their likeness to every place of the moving ones."""
     likeness = fixed.flatten(2).mT @ moving.flatten(2)
-    return functional.normalize(likeness.relu_(), dim=2).unflatten(1, fixed.shape[2:]).permute(0, 3, 1, 2)
+    by_place: Tensor = functional.normalize(likeness.relu_(), dim=2).unflatten(1, fixed.shape[2:]).permute(0, 3, 1, 2)
+    return by_place
 
 
 class Stage(nn.Module):
@@ -38,7 +39,8 @@ class Stage(nn.Module):
 
     def forward(self, fixed_features: Tensor, moving_features: Tensor) -> Tensor:
         prediction: Tensor = self.head(correlate(fixed_features, moving_features))
-        return self.identity + self.step * prediction.unflatten(1, self.identity.shape)
+        parameters: Tensor = self.identity + self.step * prediction.unflatten(1, self.identity.shape)
+        return parameters
 
 
 class Stages(nn.Module):

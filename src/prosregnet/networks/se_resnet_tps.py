@@ -85,7 +85,8 @@ class SeResNetTps(PairNetwork):
     def forward(self, pairs: Tensor) -> Tensor:
         shifts: Tensor = self.point_head(self.body(pairs.contiguous(memory_format=torch.channels_last)))
         weights = torch.sigmoid(self.weight_head(shifts))
-        return self.rest + _STEP * weights[..., None] * shifts.unflatten(1, self.rest.shape)
+        controls: Tensor = self.rest + _STEP * weights[..., None] * shifts.unflatten(1, self.rest.shape)
+        return controls
 
     def places(self, warps: Tensor, points: Tensor) -> Tensor:
         return spline_basis(points, self.grid) @ warps
@@ -99,7 +100,7 @@ class SeResNetTps(PairNetwork):
 @cache
 def _bending_matrix(grid: int) -> Tensor:
     basis = spline_basis(square_points(_BENDING_SIDE).double(), grid).unflatten(0, (_BENDING_SIDE, _BENDING_SIDE))
-    energy = basis.new_zeros(grid**2, grid**2)
+    energy: Tensor = basis.new_zeros(grid**2, grid**2)
     for first, second in ((0, 0), (0, 1), (1, 0), (1, 1)):
         derivative = basis.diff(dim=first).diff(dim=second).flatten(0, 1) * (_BENDING_SIDE / 2) ** 2
         energy += derivative.T @ derivative / len(derivative)

@@ -50,7 +50,7 @@ class VoxelMorph(PairNetwork):
 def _flow(velocities: Tensor) -> Tensor:
     """Integrate by scaling and squaring."""
     nodes = square_points(velocities.shape[-1]).to(velocities)
-    shifts = velocities.contiguous() / 2**_SQUARINGS
+    shifts: Tensor = velocities.contiguous() / 2**_SQUARINGS
     for _ in range(_SQUARINGS):
         shifts = shifts + _shifts_at(shifts, nodes + shifts.flatten(2).mT).view_as(shifts)
     return shifts

@@ -68,7 +68,7 @@ def train(options: TrainingOptions, progress: Progress) -> None:
         progress(0.75 + 0.25 * fold / len(products), "Cross-validating")
         matcher = matcher_from(products.sum(dim=0) - products[fold], counts.sum() - counts[fold])
         unseen = Best(backbone, matcher.to(backbone.stem.weight.device), compass, {}, "")
-        for number in np.flatnonzero(folds == fold):
+        for number in np.flatnonzero(folds == fold).tolist():
             trials += trials_of(pairs[number], unseen, generator)
     calibrations = {name: each.model_dump() for name, each in calibrate(trials).items()}
     record = {"calibrations": calibrations, "training": settings.model_dump()}

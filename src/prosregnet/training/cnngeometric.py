@@ -41,4 +41,5 @@ def grid_loss(places: Tensor, fixed: Views, moving: Views) -> Tensor:
 def _coarse(values: Tensor) -> Tensor:
     """Thin out (n, LOSS_SIDE², channels) values along both of the picture's axes."""
     middles = slice(_EVERY // 2, None, _EVERY)
-    return values.unflatten(1, (LOSS_SIDE, LOSS_SIDE))[:, middles, middles].flatten(1, 2)
+    thinned: Tensor = values.unflatten(1, (LOSS_SIDE, LOSS_SIDE))[:, middles, middles].flatten(1, 2)
+    return thinned

@@ -79,7 +79,8 @@ class SyntheticPairs:
 
 
 def _as_picture(places: Tensor) -> Tensor:
-    return places.mT.unflatten(2, (_LOSS_SIDE, _LOSS_SIDE))
+    picture: Tensor = places.mT.unflatten(2, (_LOSS_SIDE, _LOSS_SIDE))
+    return picture
 
 
 def _boxed(places: Tensor, masks: Tensor) -> Tensor:

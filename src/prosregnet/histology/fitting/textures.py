@@ -45,4 +45,5 @@ class TextureTerm:
         near = (-0.5 * ((self._steps - places[..., None]) / _REACH).square()).clamp_min(-25).softmax(dim=-1)
         moments = torch.stack([near, near * self._steps], dim=-1)
         sums = moments[:, :, 1].mT @ self._odds @ moments[:, :, 0]
-        return torch.stack([sums[..., 0, 1], sums[..., 1, 0]], dim=-1) / sums[..., 0, :1] - near @ self._steps
+        pulls: Tensor = torch.stack([sums[..., 0, 1], sums[..., 1, 0]], dim=-1) / sums[..., 0, :1] - near @ self._steps
+        return pulls

@@ -46,7 +46,7 @@ def test_a_spot_lands_where_itk_puts_it_under_the_studys_settings(tmp_path, flip
 
 
 def test_slices_regions_and_moved_files_are_translated(tmp_path):
-    regions = {f"region{number}": {"filename": f"{number}.tif"} for number in ("00", "01", "02", "09")}
+    regions = {f"region{number}": {"filename": f"{number}.tif"} for number in ("01", "02", "00", "09")}
     slices = {
         "slice10": {"filename": "b.tif", "slice_number": "3", "flip": "1", "rotate": 90},
         "slice2": {"filename": "a.tif", "regions": regions, "resolution_x_um": 8},
@@ -59,7 +59,7 @@ def test_slices_regions_and_moved_files_are_translated(tmp_path):
     assert (first.id, first.mri_slice, first.mask.name, first.pixel_size_um) == ("slice2", 2, "00.tif", 8)
     assert list(first.labels) == ["cancer", "region02", "urethra"]
     assert (second.mri_slice, second.flip, second.rotation_deg) == (4, True, -90)
-    assert [path.name for path in imported.missing] == ["a.tif", "00.tif", "01.tif", "02.tif", "09.tif", "b.tif"]
+    assert [path.name for path in imported.missing] == ["a.tif", "01.tif", "02.tif", "00.tif", "09.tif", "b.tif"]
 
 
 def test_a_faulty_entry_is_named(tmp_path):

@@ -184,13 +184,14 @@ def _region_labels(slices: list[_Slice], notes: list[str]) -> dict[str, str | No
     for entry in slices:
         regions |= {key: region for key, region in entry.regions.items() if key not in regions}
     labels: dict[str, str | None] = {}
-    for key, region in regions.items():
+    numbers = {key: int(re.sub(r"\D", "", key) or -1) for key in regions}
+    # Region 0 is the gland in the tool's own files, and stays so if an editor has reordered the keys.
+    for key, region in sorted(regions.items(), key=lambda entry: numbers[entry[0]] != 0):
         if not labels:
             labels[key] = None
             notes.append(f"{key} is taken as the gland.")
             continue
-        number = int(re.sub(r"\D", "", key) or -1)
-        label = CANCER if _CANCER_NOTE.fullmatch(region.note or "") else _REGION_LABELS.get(number)
+        label = CANCER if _CANCER_NOTE.fullmatch(region.note or "") else _REGION_LABELS.get(numbers[key])
         if label and label not in labels.values():
             labels[key] = label
             notes.append(f"{key} is taken as {label}.")

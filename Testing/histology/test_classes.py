@@ -31,6 +31,17 @@ def test_classes_that_differ_only_in_letter_case_or_spacing_are_one_label_in_all
     assert set(second) == {"Gleason 4", "cancer"}
 
 
+def test_numbered_mri_lesions_are_all_cancer(phantom, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case", slice(1))
+    files = case.entries["mri_labels"]
+    apart = read_inputs(read_case(case.save())).mri.labels
+    case.entries["mri_labels"] = {"Lesion 1": files["cancer"], "lesion_2": files["urethra"]}
+    ((name, joined),) = read_inputs(read_case(case.save())).mri.labels.items()
+
+    assert name == "cancer"
+    assert (joined == apart["cancer"] | apart["urethra"]).all()
+
+
 @pytest.mark.parametrize(
     ("name", "role"),
     [("Tumor: G4", "cancer"), ("CaP:3+4", "cancer"), ("Tumor: benign", None), ("Tumor: PIN", "benign"), ("G4", None)],

@@ -50,6 +50,12 @@ def test_qupath_keeps_classes_holes_and_parts_and_counts_from_pixel_centres(tmp_
     assert outlines["Gleason 4"].bounds == (-0.5, -0.5, 40.5, 40.5)
 
 
+def test_a_class_name_loses_what_no_file_can_hold_as_text(tmp_path):
+    drawn = [feature(name, "Polygon", [square(0, 9)]) for name in ("Tumor\0", "Gleason\r\n4\ud83d", "gleason 4")]
+
+    assert list(read(tmp_path, "a.json", json.dumps(drawn))) == ["Tumor", "Gleason  4"]
+
+
 def test_a_line_that_crosses_itself_keeps_both_loops(tmp_path):
     bow = feature("Tumor", "Polygon", [[[0, 0], [10, 10], [10, 0], [0, 10]]])
 

@@ -1,6 +1,7 @@
 """The MRI side of a case, read and checked."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from prosregnet.io.sources import Series, read_image, read_mask, read_series
 from prosregnet.io.volumes import Volume
 
 _LEAST_GLAND_MM2 = 20.0
+_LESION_NAME = re.compile(r"(lesions?|cancer|tumou?r)[ _#-]*\d*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ def read_mri(case: Case, problems: Problems) -> MriInputs | None:
     for name, source in case.mri_labels.items():
         with problems.about(f"mri_labels.{name}"):
             mask = read_mask(source, t2.grid, t2.frame_of_reference)
-            role = "cancer" if name.casefold() in ("lesion", "lesions") else role_of(name, {})
+            role = "cancer" if _LESION_NAME.fullmatch(name) else role_of(name, {})
             label = role if role in ("cancer", "urethra") else label_name(spellings.of(name), None)
             labels[label] = mask | labels.get(label, False)
     for name, source in case.mri_series.items():

@@ -1,6 +1,7 @@
 """A pathologist's outlines, by class, in level-0 pixels with pixel centres at integers."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -38,6 +39,7 @@ __all__ = [
 
 MAX_FILE_BYTES = 200 * 2**20
 _FORMATS = "QuPath GeoJSON, ImageScope XML or ASAP XML"
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _CORNER_TO_CENTRE = -0.5
 _OVERSHOOT = 0.1
 """How far, as a share of the slide's side, a pen may stray past the edge."""
@@ -72,7 +74,7 @@ def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) ->
     by_class: dict[str, list[Outline]] = defaultdict(list)
     spellings, marks = Spellings(), []
     for typed, shape in shapes:
-        name = spellings.of(typed.strip() or UNCLASSIFIED)
+        name = spellings.of(_NOT_TEXT.sub(" ", typed).strip() or UNCLASSIFIED)
         if shape.area:
             by_class[name].append(shape)
         elif not shape.is_empty:

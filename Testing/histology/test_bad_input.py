@@ -3,6 +3,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from prosregnet import InputError
 from prosregnet.histology.case_file import read_case, write_case
@@ -38,6 +39,8 @@ def refusal(path):
         ({"rotation_deg": float("nan")}, "finite"),
         ({"Flip": True}, "given twice"),
         ({"image": None}, '"image", a "mask" or both'),
+        ({"mask": ""}, '"sections[0].mask": the path is empty'),
+        ({"stains": ["ki67.svs"]}, "Write it in braces"),
         ({"stains": [{"imag": "a.png"}]}, 'Did you mean "image"'),
     ],
 )
@@ -76,6 +79,49 @@ def test_a_slip_in_typing_json_is_told_its_cause(tmp_path, text, cause):
     (tmp_path / "case.json").write_text(text, encoding="utf-8")
 
     assert cause in refusal(tmp_path / "case.json")
+
+
+def test_a_mask_given_as_the_mri_is_refused(case):
+    case.entries["mri"] = "gland.nii.gz"
+
+    assert "only two values" in refusal(case.save())
+
+
+def doubts(case):
+    return " ".join(read_inputs(read_case(case.save())).sections[0].review)
+
+
+def test_a_lesion_given_as_the_gland_is_flagged(case):
+    assert doubts(case) == ""
+    case.entries |= {"gland": "lesion.nii.gz", "sections": case.sections[1:]}
+
+    assert "mask is the whole prostate's" in doubts(case)
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [({"Spacing": (1.5, 1.5, 1.5)}, "its voxel size"), ({"Direction": (1, 0, 0, 0, 0, 1, 0, -1, 0)}, "coronal")],
+)
+def test_an_mri_of_another_scale_or_plane_is_flagged(case, header, cause):
+    def changed(image):
+        for key, value in header.items():
+            getattr(sitk.Image, f"Set{key}")(image, value)
+        return image
+
+    case.change_volumes(changed)
+    case.entries["sections"] = [{"image": "s01.png"}]
+
+    assert cause in doubts(case)
+
+
+def test_two_sections_close_together_on_one_slide_are_flagged(case):
+    picture = case.picture("s01.png")
+    left, right = np.flatnonzero((picture.min(axis=2) < 200).sum(axis=0) > 3)[[0, -1]]
+    case.entries["sections"] = [
+        {"image": case.put_picture("two.png", np.hstack([picture[:, left - 8 : right + 8]] * 2))}
+    ]
+
+    assert "two lobes" in doubts(case)
 
 
 def test_too_many_sections_are_refused_before_any_is_read(case):

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from prosregnet.io.class_names import class_key
-from prosregnet.io.sources import VolumeSource
+from prosregnet.io.sources import NamedPath, VolumeSource
 
 MAX_SECTIONS = 100
 MAX_CORRECTIONS = 200
@@ -68,14 +68,14 @@ class Correction(_Entry):
 
 
 class Stain(_Entry):
-    image: Path
-    annotations: Path | None = None
+    image: NamedPath
+    annotations: NamedPath | None = None
 
 
 class Section(_Entry):
     id: Annotated[str, Field(min_length=1)] | None = None
-    image: Path | None = None
-    mask: Path | None = None
+    image: NamedPath | None = None
+    mask: NamedPath | None = None
     pixel_size_um: Number | None = None
     mri_slice: Annotated[int, BeforeValidator(_no_truth_value)] | None = None
     mri_position_lps: tuple[Number, Number, Number] | None = None
@@ -84,9 +84,9 @@ class Section(_Entry):
     side_confirmed: bool = True
     """False keeps `flip` as a guess that a person has yet to confirm."""
     slice_confirmed: bool = True
-    labels: dict[str, Path] = {}
-    annotations: Path | None = None
-    exclude: Path | None = None
+    labels: dict[str, NamedPath] = {}
+    annotations: NamedPath | None = None
+    exclude: NamedPath | None = None
     stains: list[Stain] = []
     corrections: list[Correction] = Field(default=[], max_length=MAX_CORRECTIONS)
 

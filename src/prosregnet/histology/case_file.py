@@ -85,6 +85,8 @@ def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     if error["type"] == "missing":
         return f'"{place}" is missing. Add it.'
+    if error["type"] == "model_type":
+        return f'"{place or "the case"}" is not a set of keys and values. Write it in braces: {{"key": value}}.'
     if error["type"] == "too_long" and error["ctx"]["field_type"] == "List":
         return (
             f'"{place}" has {len(error["input"])} entries, and the limit is {error["ctx"]["max_length"]}. Give fewer.'

@@ -12,6 +12,7 @@ from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
 
 # Half the width of the seams to close, as fractions of the tissue's size. Wider ones are tried until it is whole.
 _SEAM_RADII = (0.02, 0.04, 0.08)
+_WAIST_RADIUS = 0.16
 _SPECK_FRACTION = 0.02
 _MOST_FRAGMENTS = 200
 """Tissue in more pieces is speckle, which takes seconds to close as polygons."""
@@ -56,6 +57,13 @@ def main_pieces(region: Region) -> list[Region]:
     parts = parts_of(region)
     largest = max(part.area for part in parts)
     return [part for part in parts if part.area >= _SPECK_FRACTION * largest]
+
+
+def has_two_lobes(gland: Region) -> bool:
+    """Two sections that lie close on a slide are joined like the halves of one, but only by a narrow waist."""
+    size = math.sqrt(gland.area)
+    cores = parts_of(gland.simplify(0.005 * size).buffer(-_WAIST_RADIUS * size, quad_segs=4))
+    return sum(core.area > 0.03 * gland.area for core in cores) > 1
 
 
 def outline_to_fit(gland: Region, excluded: Region | None = None) -> tuple[Region, Region]:

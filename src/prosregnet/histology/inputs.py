@@ -1,7 +1,7 @@
 """Reading all that a case names, so that every problem is known before any work."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prosregnet.errors import Problems
 from prosregnet.histology.case import Case
@@ -38,6 +38,8 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     _check_one_section_a_slice(case.section_ids, slices, problems)
     problems.raise_any()
     assert mri is not None
+    doubts = mri.review
+    sections = [replace(section, review=[*doubts, *section.review]) for section in sections]
     return CaseInputs(case, mri, sections, slices)
 
 

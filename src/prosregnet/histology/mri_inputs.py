@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosregnet.errors import InputError, Problems
-from prosregnet.geometry.affine import Mask
+from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.outlines import Region, region_of
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case import Case, Section
@@ -17,6 +17,7 @@ from prosregnet.io.sources import Series, read_image, read_mask, read_series
 from prosregnet.io.volumes import Volume
 
 _LEAST_GLAND_MM2 = 20.0
+_GLAND_WIDTHS_MM = (20.0, 90.0)
 _LESION_NAME = re.compile(r"(lesions?|cancer|tumou?r)[ _#-]*\d*", re.IGNORECASE)
 
 
@@ -37,10 +38,28 @@ class MriInputs:
     @property
     def gland_slices(self) -> list[int]:
         """The slices that hold enough gland to register to, from apex to base."""
-        areas_mm2 = self.stack.view(self.gland).sum(axis=(1, 2)) * self.stack.pixel_mm.prod()
-        return [int(index) for index in np.flatnonzero(areas_mm2 >= _LEAST_GLAND_MM2)][
-            :: 1 if self.stack.ascends else -1
-        ]
+        slices = np.flatnonzero(self._gland_areas_mm2 >= _LEAST_GLAND_MM2)
+        return [int(index) for index in slices[:: 1 if self.stack.ascends else -1]]
+
+    @property
+    def _gland_areas_mm2(self) -> Array:
+        return np.asarray(self.stack.view(self.gland).sum(axis=(1, 2)) * self.stack.pixel_mm.prod())
+
+    @property
+    def review(self) -> list[str]:
+        """Any outline can be fitted to any other, so a good fit would hide these."""
+        reasons = []
+        width_mm = 2 * np.sqrt(self._gland_areas_mm2.max() / np.pi)
+        if not _GLAND_WIDTHS_MM[0] <= width_mm <= _GLAND_WIDTHS_MM[1]:
+            reasons.append(
+                f"The MRI's gland is {width_mm:.0f} mm across at its widest. "
+                "Check that the mask is the whole prostate's, and that the volume has its voxel size."
+            )
+        if self.stack.pixel_mm.max() > 2 * max(self.stack.pixel_mm.min(), self.stack.thickness_mm):
+            reasons.append(
+                "The MRI seems to be coronal or sagittal, but sections go on axial slices. Check the series."
+            )
+        return reasons
 
     def region_on(self, index: int, mask: Mask) -> Region:
         """A mask's part of one slice, in millimetres on that plane."""
@@ -72,6 +91,8 @@ def read_mri(case: Case, problems: Problems) -> MriInputs | None:
         t2 = read_image(case.mri)
         if t2.array.min() == t2.array.max():
             raise InputError(f"{case.mri.path} is empty: all its voxels are equal. Give the T2 volume.")
+        if not ((t2.array > t2.array.min()) & (t2.array < t2.array.max())).any():
+            raise InputError(f"{case.mri.path} has only two values, as a mask has. Give the T2 volume.")
     if t2 is None:
         for name, source in {"gland": case.gland, **case.mri_labels, **case.mri_series}.items():
             if not source.path.exists():

@@ -12,7 +12,7 @@ from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
 from prosregnet.histology.case import Role, Section
-from prosregnet.histology.gland_outline import close_seams, main_pieces
+from prosregnet.histology.gland_outline import close_seams, has_two_lobes, main_pieces
 from prosregnet.histology.label_checks import misplaced_cancer_reasons, misplaced_gland_reasons, missed_cancer_reasons
 from prosregnet.histology.labels import CANCER, GLAND, labels_from
 from prosregnet.io.annotations import Drawing, check_outlines_on_slide, orientation_tag_reason, read_drawing
@@ -113,6 +113,8 @@ def read_section(
         review += misplaced_gland_reasons(gland, found)
     if (pieces := len(main_pieces(gland))) > 1:
         review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
+    elif stated is None and has_two_lobes(gland):
+        review.append("The tissue has two lobes with a narrow waist. If they are two sections, give a mask of one.")
     if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
         review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
     tissue = shapely.union_all([gland, *attached])

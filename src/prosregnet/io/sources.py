@@ -24,16 +24,25 @@ def _as_several(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
+def _not_blank(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("the path is empty. Name a file, or leave the key out")
+    return value
+
+
+NamedPath = Annotated[Path, BeforeValidator(_not_blank)]
+
+
 class VolumeSource(BaseModel):
     """A file or DICOM folder, and what to take from it. Several segments or values are joined into one mask."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    path: Path
+    path: NamedPath
     series: str | None = None
     segment: Annotated[tuple[str, ...] | None, BeforeValidator(_as_several)] = None
     value: Annotated[tuple[int, ...] | None, BeforeValidator(_as_several)] = None
-    transform: Path | None = None
+    transform: NamedPath | None = None
 
     @model_validator(mode="before")
     @classmethod

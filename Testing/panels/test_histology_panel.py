@@ -20,7 +20,7 @@ from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.outlines import region_of
 from prosregnet.histology.case_file import read_case
 from prosregnet.io.annotations import read_annotations, write_qupath_geojson
-from prosregnet.io.palette import GREEN, YELLOW
+from prosregnet.io.palette import GREEN, SKY_BLUE, YELLOW
 from prosregnet.io.verdicts import Verdict
 from prosregnet.io.volumes import Volume, read_volume
 from prosregnet.panels import dialogs
@@ -516,7 +516,44 @@ def test_the_legend_has_the_colour_that_a_segment_has_in_the_scene(registered):
 
     registered.click(registered.ui.nextButton)
 
-    assert '#ff0033">■</span>&nbsp;lesion' in registered.ui.legendLabel.text
+    assert '#ff0033">&nbsp;■&nbsp;</span>&nbsp;lesion' in registered.ui.legendLabel.text
+
+
+def test_outlines_off_bares_the_mri_until_the_module_is_left(registered):
+    assert len(pixels_of(SKY_BLUE, registered.view_picture(display.MRI), 12))
+
+    registered.click(registered.ui.outlinesBox)
+
+    assert not len(pixels_of(SKY_BLUE, registered.view_picture(display.MRI), 12))
+    slicer.util.selectModule("SegmentEditor")
+    assert registered.ui.lesionSelector.currentNode().GetDisplayNode().GetVisibility2D()
+
+
+def test_a_verdict_is_never_given_while_another_section_is_in_view(registered):
+    rig, (first, second) = registered, registered.panel.session.draft.sections
+    scroll_to(second.entry.mri_position_lps)
+
+    rig.click(rig.ui.rejectButton, error=True)
+
+    assert first.verdict is second.verdict is None and not rig.ui.rejectButton.checked
+    assert words_in(display.OVERLAY)[2].startswith(first.id)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_bright_coil_does_not_darken_the_gland_and_a_window_set_by_hand_stays(rig, case, by_hand):
+    t2 = slicer.modules.volumes.logic().AddArchetypeVolume(str(case.folder / "t2.nii.gz"), "t2")
+    gland, voxels = load_segment(rig, case.folder / "gland.nii.gz"), slicer.util.arrayFromVolume(t2)
+    brightest = voxels.max()
+    voxels[:, :8] = 10 * brightest
+    slicer.util.arrayFromVolumeModified(t2)
+    if by_hand:
+        volumes.set_window(t2, 0, 5 * brightest)
+
+    rig.ui.t2Selector.setCurrentNode(t2)
+    rig.ui.glandSelector.setCurrentNode(gland)
+    rig.ui.glandSelector.setCurrentSegmentID(segments.segment_ids(gland)[0])
+
+    assert t2.GetDisplayNode().GetWindowLevelMax() / brightest == pytest.approx(5 if by_hand else 1, abs=0.3)
 
 
 def test_a_cohort_is_run_with_the_chosen_method(rig, case, tmp_path, monkeypatch):

@@ -10,12 +10,13 @@ from itertools import cycle
 YELLOW, ORANGE, VERMILION, PURPLE = "#f0e442", "#e69f00", "#d55e00", "#cc79a7"
 SKY_BLUE, BLUE, GREEN = "#56b4e9", "#0072b2", "#009e73"
 WHITE, GREY, WINE, INDIGO, MINT = "#ffffff", "#999999", "#882255", "#4b2fc0", "#9ff5e0"
+MAGENTA = "#ee3377"
 UNCERTAINTY_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 """Viridis, from no expected error up to `UNCERTAINTY_TOP_MM`."""
 UNCERTAINTY_TOP_MM = 4
 
 _HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": INDIGO}
-_MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": MINT, "landmarks": PURPLE}
+_MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": MAGENTA, "landmarks": MINT}
 # A pattern keeps its colour from one patient to the next, whichever others are present.
 _GLEASON = {"3": ORANGE, "4": VERMILION, "5": WINE}
 _GLEASON_NAME = re.compile(r"(?:gleason|pattern|gp?)[ _-]*(?:pattern)?[ _-]*([345])", re.IGNORECASE)

@@ -15,8 +15,10 @@ def say(label: Any, text: str) -> None:
 
 
 def legend_html(colours: Mapping[str, str]) -> str:
+    """On black, since white and yellow would vanish on a light panel."""
     return " &nbsp; ".join(
-        f'<span style="color: {escape(colour)}">■</span>&nbsp;{escape(name)}' for name, colour in colours.items()
+        f'<span style="background: black; color: {escape(colour)}">&nbsp;■&nbsp;</span>&nbsp;{escape(name)}'
+        for name, colour in colours.items()
     )
 
 

@@ -69,6 +69,12 @@ def set_window(node: Node, lowest: float, highest: float) -> None:
     node.GetDisplayNode().SetWindowLevelMinMax(lowest, highest)
 
 
+def window_for_gland(node: Node, gland_values: Array) -> None:
+    """Slicer's own window follows the whole pelvis, whose fat, bladder or coil leaves the gland dull."""
+    low, high = np.nanpercentile(gland_values, [0.5, 99.5])
+    set_window(node, min(0.0, float(low)), float(high + 0.1 * abs(high)))
+
+
 def picture_volume(picture: Array, pixel_to_lps: Array) -> Volume:
     """A picture as a volume of one slice. `pixel_to_lps` is 4 × 4, or 3 × 3 for a picture in the plane `s = 0`."""
     if pixel_to_lps.shape == (3, 3):

@@ -60,13 +60,13 @@ class ReviewPart:
         ui.addCorrectionButton.enabled = self._corrections.can_correct
         ui.undoButton.enabled, ui.resetButton.enabled = bool(section.earlier_corrections), count > 0
         ui.keepCorrectionsButton.visible = is_stale
-        ui.correctionsLabel.visible = count > 0
         ui.correctionsLabel.styleSheet = WARNING_STYLE if is_stale else ""
-        ui.correctionsLabel.text = (
+        text = (
             "These corrections are out of date and bend nothing: the image, flip, tissue, slice or gland has changed."
             if is_stale
             else f"Point pairs: {count}. Drag either point to adjust a pair, or delete one to remove it."
         )
+        say(ui.correctionsLabel, text if count else "")
 
     def _view_changed(self) -> None:
         ui, view = self._ui, self._session.draft.view

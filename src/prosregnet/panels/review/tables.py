@@ -60,5 +60,6 @@ def ticked(legend: Any) -> list[bool]:
 def _fill(table: Any, rows: Sequence[Sequence[str]], most_rows: int) -> None:
     table.setCurrentCell(-1, -1)
     fill_table(table, rows)
-    table.resizeColumnsToContents()
+    for column in range(table.columnCount - 1):  # The last one stretches.
+        table.resizeColumnToContents(column)
     fit_height(table, most_rows)

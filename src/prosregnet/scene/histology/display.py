@@ -5,6 +5,7 @@ import numpy as np
 from prosregnet.io.palette import UNCERTAINTY_TOP_MM
 from prosregnet.scene import views
 from prosregnet.scene.histology import mri_nodes, result_nodes, section_nodes, wording
+from prosregnet.scene.histology.mri_nodes import MriSurvey
 from prosregnet.scene.histology.session import Session
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node
@@ -31,17 +32,23 @@ def is_on_screen() -> bool:
     return views.layout_on_screen() in (_PAIRING_LAYOUT, _REVIEW_LAYOUT)
 
 
+def slice_in_view(mri: MriSurvey) -> int:
+    return mri.stack.index_at(SliceView(MRI).centre_lps)
+
+
 class Display:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._observers = Observers()
         self._panes: tuple[Pane, ...] = ()
         self._captioned_slice: int | None = None
+        self._hidden_on_mri: list[Node] = []
 
     def release(self) -> None:
         """Leave the views to another module."""
         self._observers.clear()
         self._panes = ()
+        self._hide_on_mri([])
         views.clear_marks()
 
     def update(self) -> None:
@@ -87,6 +94,8 @@ class Display:
         state, draft, settings = self._session.state, self._session.draft, self._session.draft.view
         series = state.node(settings.series_slot) or state.node(mri_nodes.T2)
         SliceView(MRI).show(series)
+        masks = [node for slot in draft.mri if mri_nodes.is_mask(slot) and (node := state.node(slot))]
+        self._hide_on_mri(masks if self._session.result and not settings.outlines else [])
         if self._session.result is None:
             return
         histology = state.node(result_nodes.HISTOLOGY)
@@ -97,6 +106,13 @@ class Display:
         for section in draft.sections:
             _show_in(state.node(f"grid-{section.key}"), [WARPED, OVERLAY], settings.grid)
 
+    def _hide_on_mri(self, segmentations: list[Node]) -> None:
+        """These are the user's own nodes, so they are hidden no longer than the module is on screen."""
+        displays = [node.GetDisplayNode() for node in segmentations if node.GetDisplayNode()]
+        for each in [*self._hidden_on_mri, *displays]:
+            each.SetVisibility2D(each not in displays)
+        self._hidden_on_mri = displays
+
     def _frame(self) -> None:
         session, mri = self._session, self._session.mri
         SliceView(SECTION).look_at(
@@ -106,7 +122,7 @@ class Display:
             return
         index = session.slice_of(session.current) if session.current else None
         if index is None:  # Stay where the user has scrolled to, if that is in the gland.
-            index = mri.stack.index_at(SliceView(MRI).centre_lps)
+            index = slice_in_view(mri)
             if not mri.gland_on(index).any():
                 areas = mri.stack.view(mri.gland).sum(axis=(1, 2))
                 index = int(np.argmax(areas)) if areas.any() else mri.stack.count // 2
@@ -117,7 +133,7 @@ class Display:
 
     def _slice_in_view(self) -> int | None:
         mri = self._session.mri
-        return mri.stack.index_at(SliceView(MRI).centre_lps) if mri else None
+        return slice_in_view(mri) if mri else None
 
     def _scrolled(self) -> None:
         if self._slice_in_view() != self._captioned_slice:

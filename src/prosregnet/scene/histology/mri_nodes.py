@@ -120,6 +120,7 @@ def load_slot(state: SceneState, draft: Draft, slot: str, volume: Volume, source
     else:
         node = state.own_node(f"loaded-{slot}", volumes.SCALAR, title)
         volumes.update_volume_node(node, volume)
+        node.GetDisplayNode().AutoWindowLevelOn()  # It may have held another scan.
     state.set_node(slot, node)
     in_scene = read_slot(state, draft, slot, volumes.grid_of_node(state.node(T2)))
     assert in_scene is not None
@@ -135,6 +136,13 @@ def segment_colours(state: SceneState, draft: Draft) -> dict[str, str]:
         if node and (segment := node.GetSegmentation().GetSegment(chosen.segment_id)):
             colours[title_of(slot, draft)] = "#" + bytes(round(255 * part) for part in segment.GetColor()).hex()
     return colours
+
+
+def window_t2(state: SceneState, mri: MriSurvey) -> None:
+    """Suit the T2's brightness to the gland, unless a window has been set."""
+    node = state.node(T2)
+    if node and node.GetDisplayNode() and node.GetDisplayNode().GetAutoWindowLevel() and mri.gland.any():
+        volumes.window_for_gland(node, volumes.volume_from_node(node).array[mri.gland])
 
 
 def unchanged_source(chosen: MriInput, current_fingerprint: str) -> VolumeSource | None:

@@ -9,6 +9,7 @@ from prosregnet.io.cohort_summary import INDEX_FILE
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.sources import is_dicom
 from prosregnet.io.verdicts import Verdicts
+from prosregnet.scene.histology import display, mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.sections_presenter import adopt_estimate
 from prosregnet.scene.histology.session import Session
@@ -51,6 +52,10 @@ class ResultPresenter:
         """Giving a verdict that already stands takes it back."""
         session = self._session
         section = session.chosen_section()
+        if display.slice_in_view(mri_nodes.require(session.mri)) != session.slice_of(section):
+            session.reframe = True
+            session.changed()
+            raise InputError(f"The views showed another slice than that of {section.id}. Look at it, then judge.")
         stands = section.verdict == verdict and not session.verdict_of(section).out_of_date
         section.verdict, section.verdict_basis = None if stands else verdict, session.verdict_basis(section)
         session.redraw(section)

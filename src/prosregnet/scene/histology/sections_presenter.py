@@ -8,7 +8,6 @@ from typing import Any
 
 from prosregnet.errors import InputError
 from prosregnet.histology.case import MAX_SECTIONS, Section
-from prosregnet.scene import views
 from prosregnet.scene.histology import display, mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.draft import DraftSection
@@ -134,7 +133,7 @@ class SectionsPresenter:
         if not display.is_on_screen():  # The slice that the user sees is then in some other view.
             self.select(session.draft.current)
             raise InputError("This module's views were not on screen. Scroll its MRI view to the section's level.")
-        index = mri.stack.index_at(views.SliceView(display.MRI).centre_lps)
+        index = display.slice_in_view(mri)
         if not mri.gland_on(index).any():
             raise InputError("The slice in the MRI view holds no gland. Scroll to the section's level first.")
         for other in session.draft.sections:

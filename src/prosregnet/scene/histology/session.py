@@ -48,6 +48,7 @@ class Session:
         self.mri = mri = mri_nodes.survey(self.state, self.draft)
         if mri is None:
             return
+        mri_nodes.window_t2(self.state, mri)
         draft, index_to_lps = self.draft, mri.stack.grid.index_to_lps
         if draft.t2_voxels == mri.t2_voxels:
             if not np.allclose(draft.t2_index_to_lps, index_to_lps, rtol=0, atol=1e-4):

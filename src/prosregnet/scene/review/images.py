@@ -148,9 +148,7 @@ class Images:
     def _fill_grey(self, role: str, name: str, volume: Volume, patient: Patient) -> None:
         node = self._state.own_node(role, volumes.SCALAR, f"Review: {name}")
         volumes.update_volume_node(node, volume)
-        # Slicer's own window follows the whole pelvis, whose fat and bladder leave the gland dull.
-        low, high = np.nanpercentile(volume.array[patient.result.gland.array > 0], [0.5, 99.5])
-        volumes.set_window(node, min(0.0, float(low)), float(high + 0.1 * abs(high)))
+        volumes.window_for_gland(node, volume.array[patient.result.gland.array > 0])
 
     def _fill_colour(
         self, role: str, picture: Array, pixel_to_plane: Array, plane: SlicePlane, thickness_mm: float

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shapely
+import tifffile
 from PIL import ExifTags, Image
 
 from prosregnet.histology.case import Section
@@ -69,6 +70,19 @@ def test_outlines_on_a_picture_that_a_tag_turns_are_flagged(case, orientation, f
     Image.fromarray(case.picture("s02.png")).save(case.folder / "s02.png", "JPEG", exif=tags)
 
     assert ["orientation tag" in reason for reason in annotated(case, {"Tumor": TUMOUR}).review] == [True] * flagged
+
+
+@pytest.mark.parametrize(("drawn_on_um", "flagged"), [("50,1", False), ("0", False), ("", False), ("75", True)])
+def test_imagescope_outlines_from_a_scan_with_other_pixels_are_flagged(case, drawn_on_um, flagged):
+    slide, drawn = case.folder / "s02.tif", case.folder / "s02.xml"
+    tifffile.imwrite(slide, case.picture("s02.png"), resolution=(200, 200), resolutionunit="centimeter")
+    drawn.write_text(
+        f'<Annotations MicronsPerPixel="{drawn_on_um}"><Annotation Name="Tumor"><Region Type="1">'
+        '<Vertex X="200" Y="200"/><Vertex X="230" Y="230"/></Region></Annotation></Annotations>'
+    )
+    review = read_section("s02", Section(image=slide, annotations=drawn), {}).review
+
+    assert ["pixels of 75 µm, but their slide's are 50" in reason for reason in review] == [True] * flagged
 
 
 def test_a_gland_outline_beside_the_tissue_is_flagged(case):

@@ -165,7 +165,7 @@ def test_real_annotation_files(real_data, name, areas):
 
 
 def test_real_asap_groups_are_classes_and_the_dot_is_a_mark(real_data):
-    outlines, marks = read_drawing(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
+    outlines, marks, _ = read_drawing(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
 
     assert [(name, mark.geom_type) for name, mark in marks] == [("benign", "Point")]
     assert {name: shapely.get_num_geometries(outline) for name, outline in outlines.items()} == {

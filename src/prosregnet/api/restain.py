@@ -12,13 +12,8 @@ import numpy as np
 from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
 from prosregnet.io.aligned_slides import write_aligned_slide
-from prosregnet.io.annotations import (
-    Drawing,
-    check_outlines_on_slide,
-    orientation_tag_reason,
-    read_drawing,
-    write_qupath_geojson,
-)
+from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
+from prosregnet.io.drawing_checks import other_pixels_reasons
 from prosregnet.io.restain_result import (
     IMAGE_FILE,
     OUTLINES_FILE,
@@ -99,8 +94,7 @@ def register_restain(
             result = RestainResult(folder, record, alignment.transform)
             if record.aligned and annotations:
                 _write_drawing(result, drawing, "fixed" if annotations_on == "moving" else "moving")
-                if slides["fixed"].has_orientation_tag or slides["moving"].has_orientation_tag:
-                    record.review.append(orientation_tag_reason("fixed or the moving slide"))
+                record.review += other_pixels_reasons(drawing, slides[annotations_on])
             if record.aligned and write_image:
                 writing = portion(progress, share, 0.98)
                 write_aligned_slide(folder / IMAGE_FILE, slides["fixed"], slides["moving"], result.transform, writing)

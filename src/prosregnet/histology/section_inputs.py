@@ -15,9 +15,10 @@ from prosregnet.histology.case import Role, Section
 from prosregnet.histology.gland_outline import close_seams, has_two_lobes, main_pieces
 from prosregnet.histology.label_checks import misplaced_cancer_reasons, misplaced_gland_reasons, missed_cancer_reasons
 from prosregnet.histology.labels import CANCER, GLAND, labels_from
-from prosregnet.io.annotations import Drawing, check_outlines_on_slide, orientation_tag_reason, read_drawing
+from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing
 from prosregnet.io.class_names import Spellings
-from prosregnet.io.slides import believable_pixel_size_um, open_slide, read_mask_image
+from prosregnet.io.drawing_checks import other_pixels_reasons
+from prosregnet.io.slides import Slide, believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.io.tissue import find_tissue
 
 _THUMBNAIL_SIDE = 1024
@@ -58,13 +59,11 @@ def read_section(
     spellings = spellings or Spellings()
     problems = Problems()
     size, thumbnail, stated_um = None, None, entry.pixel_size_um
-    corner, tagged = (0, 0), []
+    slide = None
     if entry.image:
         with problems.about("image"), open_slide(entry.image) as slide:
             thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
             size, stated_um = slide.size, stated_um or slide.stated_pixel_size_um
-            corner = slide.corner_on_glass
-            tagged += ["image"] if entry.annotations and slide.has_orientation_tag else []
 
     masks: dict[str, Region] = {}
     mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
@@ -76,13 +75,14 @@ def read_section(
                     size = mask.shape[1], mask.shape[0]
                 masks[key] = _mask_region(path, mask, size)
 
-    drawings = []
+    drawings, doubts = [], []
     with problems.about("annotations"):
-        drawings.append(_read_drawing(entry.annotations, size, corner, spellings))
+        drawings.append(_read_drawing(entry.annotations, size, slide, spellings))
+        doubts += other_pixels_reasons(drawings[-1], slide) if slide else []
     for number, stain in enumerate(entry.stains, start=1):
-        with problems.about(f"stain {number}"), open_slide(stain.image) as slide:
-            drawings.append(_read_drawing(stain.annotations, slide.size, slide.corner_on_glass, spellings))
-            tagged += [f"image of stain {number}"] if stain.annotations and slide.has_orientation_tag else []
+        with problems.about(f"stain {number}"), open_slide(stain.image) as stained:
+            drawings.append(_read_drawing(stain.annotations, stained.size, stained, spellings))
+            doubts += [f"Stain {number}: {reason}" for reason in other_pixels_reasons(drawings[-1], stained)]
     if entry.stains and not entry.image:
         problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
     problems.raise_any()
@@ -106,7 +106,7 @@ def read_section(
     if entry.annotations and not review:
         # Annotations without cancer say that there is none, whereas no annotations say nothing.
         drawn.append((CANCER, shapely.MultiPolygon()))
-    review += map(orientation_tag_reason, tagged)
+    review += doubts
     if CANCER in labels:
         review += misplaced_cancer_reasons(labels[CANCER], gland, found)
     if stated is not None:
@@ -144,11 +144,11 @@ def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Regio
 
 
 def _read_drawing(
-    path: Path | None, slide_size: tuple[int, int] | None, corner_on_glass: tuple[int, int], spellings: Spellings
+    path: Path | None, size: tuple[int, int] | None, slide: Slide | None, spellings: Spellings
 ) -> Drawing:
     if path is None:
         return Drawing({}, [])
-    outlines, marks = read_drawing(path, corner_on_glass)
-    if slide_size:
-        check_outlines_on_slide(outlines, slide_size, path)
-    return Drawing({spellings.of(name): outline for name, outline in outlines.items()}, marks)
+    drawing = read_drawing(path, slide.corner_on_glass if slide else (0, 0))
+    if size:
+        check_outlines_on_slide(drawing.outlines, size, path)
+    return drawing._replace(outlines={spellings.of(name): outline for name, outline in drawing.outlines.items()})

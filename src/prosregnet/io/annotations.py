@@ -31,7 +31,6 @@ __all__ = [
     "Mark",
     "Outline",
     "check_outlines_on_slide",
-    "orientation_tag_reason",
     "read_annotations",
     "read_drawing",
     "write_qupath_geojson",
@@ -50,6 +49,8 @@ class Drawing(NamedTuple):
     """One valid, non-empty shape per class."""
     marks: list[tuple[str, Mark]]
     """Each dot, arrow, ruler and open line, with its class."""
+    pixel_size_um: float | None = None
+    """That of the slide it was drawn on, which only ImageScope records."""
 
 
 def read_annotations(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) -> dict[str, Outline]:
@@ -62,7 +63,7 @@ def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) ->
     if not path.is_file():
         raise InputError(f"{path}: there is no such annotation file. Check the path.")
     try:
-        shapes = _parse(path, corner_on_glass)
+        shapes, pixel_size_um = _parse(path, corner_on_glass)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except DefusedXmlException as error:
@@ -79,10 +80,11 @@ def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) ->
             by_class[name].append(shape)
         elif not shape.is_empty:
             marks.append((name, _shifted(shape, _CORNER_TO_CENTRE)))
-    return Drawing({name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}, marks)
+    outlines = {name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}
+    return Drawing(outlines, marks, pixel_size_um)
 
 
-def _parse(path: Path, corner_on_glass: tuple[int, int]) -> ClassShapes:
+def _parse(path: Path, corner_on_glass: tuple[int, int]) -> tuple[ClassShapes, float | None]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB. Export the annotations without cell detections."
@@ -91,13 +93,13 @@ def _parse(path: Path, corner_on_glass: tuple[int, int]) -> ClassShapes:
     if not content.strip():
         raise InputError("the file is empty. Export it again.")
     if path.suffix.lower() != ".xml":
-        return parse_qupath(json.loads(content))
+        return parse_qupath(json.loads(content)), None
     refuse_too_many(content.count(b"<Vertex ") + content.count(b"<Coordinate "))
     root = ElementTree.fromstring(content)
     if root.tag == "Annotations":
-        return parse_imagescope(root)
+        return parse_imagescope(root), float((root.get("MicronsPerPixel") or "0").replace(",", "."))
     if root.tag == "ASAP_Annotations":
-        return parse_asap(root, corner_on_glass)
+        return parse_asap(root, corner_on_glass), None
     raise InputError(f"it holds <{root.tag}>, not outlines. Use {_FORMATS}.")
 
 
@@ -134,13 +136,6 @@ def check_outlines_on_slide(outlines: Mapping[str, Outline], slide_size: tuple[i
         )
         + f"outside their slide of {width} x {height} pixels. {cause}. "
         "Give the image that they were drawn on."
-    )
-
-
-def orientation_tag_reason(role: str) -> str:
-    return (
-        f"The {role} is turned or mirrored by an orientation tag, which some annotation tools ignore. "
-        "Check that the outlines lie on their tissue, or save the picture without the tag and outline that."
     )
 
 

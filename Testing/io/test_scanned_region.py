@@ -7,9 +7,10 @@ import shapely
 import tifffile
 from PIL import Image
 
+from prosregnet.cli.jobs.scene_case import case_on_disk
 from prosregnet.histology.case import Section
 from prosregnet.histology.section_inputs import read_section
-from prosregnet.io.annotations import write_qupath_geojson
+from prosregnet.io.annotations import read_annotations, write_qupath_geojson
 from prosregnet.io.slides import open_slide
 
 CORNER = (1200, 400)
@@ -45,16 +46,30 @@ def test_the_slide_is_its_scanned_part_on_every_level(leica, levels):
             np.testing.assert_array_equal(slide.thumbnail(len(level)), level)
 
 
-def test_outlines_from_qupath_and_from_asap_land_in_the_same_place(leica, tmp_path):
-    write_qupath_geojson(tmp_path / "qupath.geojson", {"Tumor": TUMOUR})
+@pytest.fixture
+def asap(tmp_path):
     on_glass = shapely.get_coordinates(TUMOUR) + 0.5 + CORNER
     (tmp_path / "asap.xml").write_text(
         '<ASAP_Annotations><Annotation Type="Polygon" PartOfGroup="Tumor">'
         + "".join(f'<Coordinate X="{x}" Y="{y}"/>' for x, y in on_glass)
         + "</Annotation></ASAP_Annotations>"
     )
+    return tmp_path / "asap.xml"
 
-    for name in ("qupath.geojson", "asap.xml"):
-        section = read_section("s01", Section(image=leica, annotations=tmp_path / name), {})
+
+def test_outlines_from_qupath_and_from_asap_land_in_the_same_place(leica, asap, tmp_path):
+    write_qupath_geojson(tmp_path / "qupath.geojson", {"Tumor": TUMOUR})
+
+    for path in (tmp_path / "qupath.geojson", asap):
+        section = read_section("s01", Section(image=leica, annotations=path), {})
         assert dict(section.drawn)["Tumor"].equals(TUMOUR)
         assert section.review == []
+
+
+def test_editing_another_class_in_the_module_leaves_asap_outlines_in_place(leica, asap, tmp_path):
+    path = tmp_path / "edited.geojson"
+    file = {"path": path, "annotations": asap, "image": leica, "edited": {"Urethra": np.eye(9) > 0}, "size": (500, 500)}
+
+    case_on_disk({"mri": "t2.nrrd", "gland": "gland.nrrd", "sections": [{"image": leica}]}, [file])
+
+    assert read_annotations(path)["Tumor"].equals(TUMOUR)

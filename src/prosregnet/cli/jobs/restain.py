@@ -27,7 +27,7 @@ def describe(path: str) -> dict[str, Any]:
 
 def name_classes(annotations: str, slide: str) -> dict[str, str]:
     """The colour of each class, once the outlines are known to lie on the slide."""
-    outlines = _outlines(annotations)
+    outlines = _outlines(annotations, slide)
     check_outlines_on_slide(outlines, _slide(slide).size, annotations)
     return label_colours(list(outlines))
 
@@ -52,7 +52,7 @@ def read_window(
         "fixed": _slide(fixed).read_region(corner_xy, size, downsample, _slide(fixed).background).copy(),
         "moving": read_aligned_region(_slide(moving), mapping, corner_xy, size, downsample),
     }
-    outlines = _outlines(annotations) if annotations else {}
+    outlines = _outlines(annotations, moving if annotations_on == "moving" else fixed) if annotations else {}
     for name, colour in label_colours(list(outlines)).items():
         bendable = shapely.segmentize(outlines[name], max(_slide(moving).size) / 300)
         rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts_of(bendable))]
@@ -79,8 +79,8 @@ def _slide(path: str) -> Slide:
     return _cached_slide(path, _version_of(path))
 
 
-def _outlines(path: str) -> dict[str, Region]:
-    return _cached_outlines(path, _version_of(path))
+def _outlines(path: str, slide: str) -> dict[str, Region]:
+    return _cached_outlines(path, _slide(slide).corner_on_glass, _version_of(path))
 
 
 @lru_cache(maxsize=2)
@@ -89,5 +89,5 @@ def _cached_slide(path: str, version: int) -> Slide:
 
 
 @lru_cache(maxsize=1)
-def _cached_outlines(path: str, version: int) -> dict[str, Region]:
-    return read_annotations(path)
+def _cached_outlines(path: str, corner_on_glass: tuple[int, int], version: int) -> dict[str, Region]:
+    return read_annotations(path, corner_on_glass)

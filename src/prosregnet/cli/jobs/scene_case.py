@@ -11,9 +11,10 @@ from prosregnet.geometry.affine import resized_to_original
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.outlines import region_of
 from prosregnet.histology.case import Case
-from prosregnet.io.annotations import read_annotations, write_qupath_geojson
+from prosregnet.io.annotations import read_drawing, write_qupath_geojson
 from prosregnet.io.class_names import class_key
 from prosregnet.io.files import staged_file
+from prosregnet.io.slides import open_slide
 from prosregnet.io.volumes import Volume, write_volume
 
 
@@ -35,9 +36,12 @@ def case_on_disk(case: dict[str, Any], files: list[dict[str, Any]]) -> Case:
 def _write_edited_annotations(file: dict[str, Any], path: Path) -> None:
     """The classes that no one touched keep their full precision."""
     edited = {class_key(name) for name in file["edited"]}
-    outlines = {
-        name: each for name, each in read_annotations(file["annotations"]).items() if class_key(name) not in edited
-    }
+    corner_on_glass = (0, 0)
+    if file["image"]:
+        with open_slide(file["image"]) as slide:
+            corner_on_glass = slide.corner_on_glass
+    drawing = read_drawing(file["annotations"], corner_on_glass)
+    outlines = {name: each for name, each in drawing.outlines.items() if class_key(name) not in edited}
     for name, mask in file["edited"].items():
         outlines[name] = region_of(mask, resized_to_original(mask.shape[::-1], file["size"]))
-    write_qupath_geojson(path, {name: shape for name, shape in outlines.items() if not shape.is_empty})
+    write_qupath_geojson(path, outlines, marks=[each for each in drawing.marks if class_key(each[0]) not in edited])

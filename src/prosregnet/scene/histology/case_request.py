@@ -74,6 +74,14 @@ def _with_edits(session: Session, section: DraftSection, folder: Path, files: Fi
     if edited := {name: mask for (kind, name), mask in drawn.items() if kind == "class"}:
         content = fingerprint(str(entry.annotations), *edited, *edited.values())
         path = folder / f"{safe_stem(section.id)}-outlines-{content}.geojson"
-        files.append({"path": path, "annotations": entry.annotations, "edited": edited, "size": section.size})
+        files.append(
+            {
+                "path": path,
+                "annotations": entry.annotations,
+                "image": entry.image,
+                "edited": edited,
+                "size": section.size,
+            }
+        )
         entry.annotations = path
     return entry

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from prosregnet.api.trus import score_trus
 from prosregnet.geometry.affine import affine_from
 from prosregnet.io.landmark_pairs import read_landmark_pairs
 from prosregnet.io.rigid_transforms import write_rigid
+from prosregnet.io.volumes import Volume, read_volume, write_volume
 from prosregnet.report.trus import write_trus_report
 from support.browser import chromium, opened
 from support.command import run_prosregnet
@@ -68,6 +70,30 @@ def test_score_prints_the_registrations_own_estimate(result):
 
     assert run.returncode == 0
     assert float(run.stdout) == pytest.approx(result.record.measures["estimated_tre_mm"], abs=0.01)
+
+
+def test_zones_are_joined_on_the_command_line_as_the_refusal_says(result, tmp_path):
+    phantom, gland = fusion_phantom(), read_volume(fusion_phantom().mr_gland)
+    zones = gland.array.astype(np.uint8)
+    zones[len(zones) // 2 :] *= 2
+    write_volume(Volume(zones, gland.grid), tmp_path / "zones.nii.gz")
+    score = [
+        "trus",
+        "score",
+        "--mr",
+        phantom.mr,
+        "--trus",
+        phantom.trus,
+        "--transform",
+        result.folder / "transform.tfm",
+    ]
+
+    run = run_prosregnet(*score, "--mr-gland", json.dumps({"path": str(tmp_path / "zones.nii.gz"), "value": [1, 2]}))
+
+    assert float(run.stdout) == pytest.approx(result.record.measures["estimated_tre_mm"], abs=0.01)
+    for typed, words in ((tmp_path / "zones.nii.gz", '"value": 1'), ("{path: a, value: 1}", "quotes"), ("", "a path")):
+        with pytest.raises(prosregnet.InputError, match=words):
+            score_trus(phantom.mr, phantom.trus, result.folder / "transform.tfm", mr_gland=typed)
 
 
 def test_a_doubtful_registration_is_written_and_exits_3(tmp_path):

@@ -10,6 +10,7 @@ from prosregnet.training import trus
 from prosregnet.training.options import TrainingOptions
 from prosregnet.training.trus_augmentation import field_view
 from prosregnet.training.trus_cases import read_pairs
+from prosregnet.training.trus_descent import fit_regressor, mr_examples, trus_examples
 from prosregnet.trus.networks import FIELD_WEIGHTS, load_networks
 from support.fusion import fusion_phantom
 
@@ -32,6 +33,17 @@ def test_a_views_targets_lead_from_its_gland_to_the_gland_it_is_given(pair):
         assert expected_mm.abs().mean() < 2.5
 
 
+@pytest.mark.parametrize("examples", [trus_examples, mr_examples])
+def test_a_fitted_pose_regressor_predicts_new_steps_and_favours_no_side(pair, examples):
+    regressor = fit_regressor([pair], lambda each: examples(each, 60, np.random.default_rng(0)))
+    features, steps = examples(pair, 20, np.random.default_rng(5))
+
+    found = regressor.step(features)
+
+    assert ((found - steps).std(dim=0) < torch.tensor([0.3] * 3 + [0.8] * 3) * steps.std(dim=0)).all()
+    assert found[20:] == pytest.approx(found[:20] * torch.tensor([-1, 1, 1, 1, -1, -1]), abs=2e-3)
+
+
 def test_one_patients_scans_are_held_out_together(tmp_path):
     names = ["p1-a", "p1-b", "p2-a", "p3-a", "p4-a", "p5-a"]
 
@@ -50,6 +62,7 @@ def test_validation_folders_are_never_read(tmp_path):
 def test_a_stopped_training_resumes_to_the_same_weights(pair, tmp_path, monkeypatch):
     monkeypatch.setattr(trus, "read_pairs", lambda _: [replace(pair, folder=tmp_path / name) for name in "abcd"])
     settings = {"steps_per_epoch": "1", "trus_epochs": "1", "mr_epochs": "2", "cnn_epochs": "1", "reversal_epochs": "1"}
+    settings["patches_per_pair"] = "2"
 
     def stop_midway(_, message):
         if message.startswith("mr: epoch 2"):

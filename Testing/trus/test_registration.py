@@ -9,6 +9,7 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.networks import load_networks
@@ -153,6 +154,21 @@ def test_a_half_turn_that_swaps_left_and_right_reads_badly():
 @pytest.mark.parametrize(("scale", "words"), [(1 / 0.7, "exactly 1 mm"), (0.7, "mL on the MR"), (2, "rectal probe")])
 def test_a_wrong_spacing_is_said(scale, words):
     assert words in review_of(pair_with(trus=with_header(phantom_scans().trus, scale * np.eye(3))))
+
+
+def test_a_true_spacing_of_1_mm_raises_no_doubt(tmp_path):
+    phantom = write_fusion_phantom(tmp_path, seed=1, trus_spacing_mm=1.0)
+
+    assert review_of(pair_with(trus=read_volume(phantom.trus))) == ""
+
+
+@pytest.mark.parametrize("miss_mm", [(5, 0, 0), (0, -5, 0), (0, 0, 5), (0, 0, -5)])
+def test_the_pose_regressor_returns_towards_one_place(miss_mm):
+    settled, _ = usual_pair().regressed_pose(affine_from(np.eye(3), usual_pair().trus_reading().centre_lps))
+
+    centre, _ = usual_pair().regressed_pose(affine_from(np.eye(3), settled + miss_mm))
+
+    assert np.linalg.norm(centre - settled) < 2.5
 
 
 def test_swapped_scans_and_noise_are_flagged():

@@ -48,6 +48,15 @@ def test_a_ball_has_its_centre_volume_and_surface(seed):
     assert radii_mm == pytest.approx(15, abs=2)  # half a stored slice and half a working voxel
 
 
+def test_missing_values_are_black_on_a_scale_below_zero():
+    trus = phantom_scans().trus
+    decibels = np.where(trus.array == 0, np.nan, trus.array - 300.0)
+
+    found, clean = (prepare_scan(volume).volume.array for volume in (Volume(decibels, trus.grid), trus))
+
+    assert np.abs(found - clean).max() < 0.05
+
+
 @pytest.mark.parametrize("role", ["mr", "trus"])
 def test_only_the_missing_blur_is_added(role):
     sharp = to_working_grid(getattr(phantom_scans(), role))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ from prosregnet.api.trus import read_scans
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.io.landmark_pairs import read_landmark_pairs
 from prosregnet.io.rigid_transforms import read_rigid
+from prosregnet.training.trus import held_out_fold
+from prosregnet.training.trus_cases import read_pairs
+from prosregnet.training.trus_descent import PATCHES_PER_PAIR, fit_regressor, trus_examples
 from prosregnet.trus.contour import contour_of
-from prosregnet.trus.networks import Networks, load_networks
+from prosregnet.trus.networks import FOLDS, Networks, load_networks
 from prosregnet.trus.pose import perturbed, surface_error_mm
 from prosregnet.trus.scans import Scans
 
@@ -56,6 +60,17 @@ def networks() -> Networks:
     """The shipped networks, or those in the folder that PROSREGNET_TRUS_WEIGHTS names."""
     folder = os.environ.get("PROSREGNET_TRUS_WEIGHTS")
     return load_networks(Path(folder) if folder else None, "cpu")
+
+
+def blind_networks(cases: list[Case]) -> list[Networks]:
+    """For each training case, the one U-Net that never saw its patient, and a pose regressor fitted without it too."""
+    pairs, folds = read_pairs(DATA / "train"), held_out_fold([case.folder for case in cases])
+    blind = []
+    for fold in range(FOLDS):
+        seen = [pair for pair, held_out in zip(pairs, folds, strict=True) if held_out != fold]
+        examples = partial(trus_examples, count=PATCHES_PER_PAIR, rng=np.random.default_rng(0))
+        blind.append(replace(networks(), trus=(networks().trus[fold],), trus_pose=fit_regressor(seen, examples)))
+    return [blind[fold] for fold in folds]
 
 
 def mean_and_spread(values: Sequence[float]) -> str:

@@ -48,6 +48,10 @@ def turned(axis: str, degrees: float) -> Callable[[Scans, Scans], Scans]:
     return lambda scans, _: relabelled(scans, Rotation.from_euler(axis, degrees, degrees=True).as_matrix())
 
 
+def written_as_1_mm(true_mm: float) -> Callable[[Scans, Scans], Scans]:
+    return lambda scans, _: relabelled(replace(scans, trus=regridded(scans.trus, (true_mm,) * 3)), np.eye(3) / true_mm)
+
+
 def cut_short(scans: Scans, share: float) -> Scans:
     """A sweep that stops before the base."""
     array = scans.trus.array[: int(share * len(scans.trus.array))]
@@ -76,7 +80,7 @@ FAULTS: dict[str, Callable[[Scans, Scans], Scans]] = {
     "Turned 90° in the coronal plane": turned("y", 90),
     "Turned 180° in the coronal plane": turned("y", 180),
     "Another patient's": lambda scans, other: replace(scans, trus=other.trus),
-    "Spacing of 1.5 mm written as 1 mm": lambda scans, _: relabelled(scans, np.eye(3) / 1.5),
+    **{f"Spacing of {true_mm} mm written as 1 mm": written_as_1_mm(true_mm) for true_mm in (0.5, 0.8, 1.25, 1.5)},
     "Spacing written 1.5 times too large": lambda scans, _: relabelled(scans, np.eye(3) * 1.5),
     "Spacing written twice too large": lambda scans, _: relabelled(scans, np.eye(3) * 2),
     "Sweep cut to 70% of its length": lambda scans, _: cut_short(scans, 0.7),

@@ -1,9 +1,11 @@
 """Registering an MR to an ultrasound, and scoring a pose."""
 
+import re
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
+from pydantic import ValidationError
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import apply_affine
@@ -132,7 +134,7 @@ def read_scans(mr: Source, trus: Source, mr_gland: Source | None = None, trus_gl
     for role, title, scan, gland in (("mr", "MR", mr, mr_gland), ("trus", "Ultrasound", trus, trus_gland)):
         with problems.about(title):
             volume = volumes[role] = read_image(_source(scan))
-            if gland:
+            if gland is not None:
                 mask = read_mask(_source(gland), volume.grid, volume.frame_of_reference)
                 volumes[f"{role}_gland"] = Volume(mask, volume.grid)
     problems.raise_any()
@@ -140,7 +142,16 @@ def read_scans(mr: Source, trus: Source, mr_gland: Source | None = None, trus_gl
 
 
 def _source(given: Source) -> VolumeSource:
-    return VolumeSource.model_validate(given)
+    """A path, or the JSON with which a case file chooses a series, a segment or values inside one."""
+    try:
+        if isinstance(given, str) and re.match(r"\s*\{.*path.*:", given, re.DOTALL):
+            return VolumeSource.model_validate_json(given)
+        return VolumeSource.model_validate(given)
+    except ValidationError as error:
+        raise InputError(
+            f"{given!r} names no volume. Give a path, or JSON in single quotes: "
+            + """'{"path": "a.nrrd", "value": 1}'."""
+        ) from error
 
 
 def _measures(estimate: Estimate, landmark_errors_mm: list[float]) -> dict[str, float]:

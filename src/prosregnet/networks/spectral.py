@@ -23,8 +23,8 @@ class SpectralConv2d(nn.Conv2d):
             for part in of_kernels
         )
         product = torch.stack([real[:, 0] + imaginary[:, 1], real[:, 1] - imaginary[:, 0]], dim=1)
-        outputs: Tensor = (inverse @ product.view(inverse.shape[1], -1)).view(-1, count, self.out_channels) + self.bias
-        return outputs.permute(1, 2, 0).unflatten(2, (side - kernel + 1, -1)).contiguous()
+        outputs = (inverse @ product.view(inverse.shape[1], -1)).view(-1, count, self.out_channels) + self.bias
+        return torch.unflatten(outputs.permute(1, 2, 0), 2, (side - kernel + 1, -1)).contiguous()
 
 
 @cache

@@ -22,7 +22,8 @@ from prosregnet.training.muon import Muon
 from prosregnet.training.options import Settings, TrainingOptions
 from prosregnet.training.trus_augmentation import field_view, overlaid_view, sweep_view
 from prosregnet.training.trus_cases import TrainingPair, read_pairs
-from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
+from prosregnet.training.trus_descent import PATCHES_PER_PAIR, fit_pose_regressors
+from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, POSE_WEIGHTS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
 from prosregnet.trus.sampling import as_tensor, volume_device
 
 _UPRIGHT_VIEWS = 7
@@ -34,6 +35,7 @@ class TrusSettings(Settings):
     mr_epochs: PositiveInt = 9
     reversal_epochs: PositiveInt = 12
     cnn_epochs: PositiveInt = 14
+    patches_per_pair: PositiveInt = PATCHES_PER_PAIR
     learning_rate: PositiveFloat = 0.008
     only: str = ""
     """Names of networks, with commas. Several such runs can share a folder; a last, full one writes the weights."""
@@ -48,16 +50,22 @@ class _Recipe(NamedTuple):
 
 
 def train(options: TrainingOptions, progress: Progress = silent) -> None:
-    """Train the gland field networks, the reversal network and the two-channel network."""
+    """Train the gland field networks, the reversal network, the two-channel network and the pose regressors."""
     settings = options.settings(TrusSettings)
-    recipes = _recipes(read_pairs(options.data), settings)
-    names = settings.only.split(",") if settings.only else list(recipes)
-    if not set(names) <= set(recipes):
-        raise InputError(f"--set only={settings.only} names an unknown network. Choose from {','.join(recipes)}.")
+    pairs = read_pairs(options.data)
+    recipes = _recipes(pairs, settings)
+    known = [*recipes, "pose"]
+    names = settings.only.split(",") if settings.only else known
+    if not set(names) <= set(known):
+        raise InputError(f"--set only={settings.only} names an unknown network. Choose from {','.join(known)}.")
     networks = nn.ModuleDict()
     for place, name in enumerate(names):
         share = portion(progress, place / len(names), (place + 1) / len(names))
-        networks[name] = _train_one(name, recipes[name], settings, options, share)
+        if name == "pose":  # solved in one step, so it has no checkpoint
+            regressors = fit_pose_regressors(pairs, options.seed, settings.patches_per_pair, share)
+            save_weights(regressors, options.out / POSE_WEIGHTS)
+        else:
+            networks[name] = _train_one(name, recipes[name], settings, options, share)
     if not settings.only:
         save_weights(networks.pop("cnn"), options.out / REGRESSOR_WEIGHTS)
         save_weights(networks, options.out / FIELD_WEIGHTS)

@@ -8,7 +8,7 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.rigid_transforms import read_rigid
 from prosregnet.io.volumes import read_volume
-from prosregnet.trus.contour import Contour, contour_of
+from prosregnet.trus.contour import Contour, contour_of, radius_mm
 from prosregnet.trus.resolution import prepare_scan
 from prosregnet.trus.sampling import Sampler
 
@@ -31,6 +31,7 @@ class TrainingPair:
     trus: LabelledScan
     mr_to_trus: Array
     surface_mr: Array
+    radius_mm: float
 
 
 def read_pairs(data: Path) -> list[TrainingPair]:
@@ -54,7 +55,7 @@ def _read_pair(folder: Path) -> TrainingPair:
     mr_gland, trus_gland = (_read_contour(folder / f"{name}_gland.nii.gz") for name in ("mr", "trus"))
     mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps)
     trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps))
-    return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps)
+    return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps, radius_mm(mr_gland.volume_ml))
 
 
 def _read_contour(path: Path) -> Contour:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from prosregnet.geometry.affine import Array
+from prosregnet.trus.contour import radius_mm
 from prosregnet.trus.estimate import Estimate
 from prosregnet.trus.metrics.learned import LearnedMetric
 from prosregnet.trus.pair import ScanPair
@@ -11,13 +12,16 @@ from prosregnet.trus.registration import multipass
 
 MIN_OVERLAP = 0.6
 # The networks squeeze a gland into a sweep that is too short, so even a little left outside is a warning.
-MIN_COVERAGE = 0.975
+MIN_COVERAGE = 0.95
 MAX_SPREAD_MM = 3.5
 MAX_FAN_MM = 160.0
-# The gland's width on the ultrasound over that on the MR, and how far its logarithm may stray. The networks lean
-# towards the MR gland that they are shown, so a small mismatch in what they read stands for a large one.
-USUAL_SIZE_RATIO = 1.03
-MAX_READ_MISMATCH = 0.09
+USUAL_FAN_MM = (75.0, 110.0)
+# In the training pairs the gland is a little wider on the ultrasound than on the MR, and the more so the smaller it is.
+USUAL_WIDTH_RATIO_AT_50_ML = 1.03
+USUAL_WIDTH_RATIO_POWER = -0.06
+# How far that ratio's logarithm may stray. The networks lean towards the MR gland that they are shown, so a small
+# mismatch in what they read stands for a large one.
+MAX_READ_MISMATCH = 0.11
 MAX_CONTOUR_MISMATCH = 0.2
 MAX_CONTOUR_OFFSET_MM = 15.0
 
@@ -55,14 +59,16 @@ def _doubts_of_mr(pair: ScanPair) -> list[str]:
 
 def _doubts_of_size(pair: ScanPair, reading: Reading) -> list[str]:
     mr_ml, trus_ml = (pair.mr_gland or pair.mr_reading).volume_ml, (pair.trus_gland or reading).volume_ml
-    mismatch = abs(np.log(max(trus_ml, 0.1) / max(mr_ml, 0.1)) / 3 - np.log(USUAL_SIZE_RATIO))
+    usual_ratio = USUAL_WIDTH_RATIO_AT_50_ML * (max(mr_ml, 1) / 50) ** USUAL_WIDTH_RATIO_POWER
+    mismatch = abs(np.log(radius_mm(trus_ml) / radius_mm(mr_ml) / usual_ratio))
+    usual_fan = USUAL_FAN_MM[0] <= pair.fan_span_mm <= USUAL_FAN_MM[1]
     allowed = MAX_CONTOUR_MISMATCH if pair.trus_gland else MAX_READ_MISMATCH
     if np.allclose(pair.trus_spacing_mm, 1, atol=1e-4) and (
-        mismatch > 0.7 * allowed or pair.fan_span_mm > 0.8 * MAX_FAN_MM or reading.upright < MIN_UPRIGHT
+        mismatch > 0.85 * allowed or not usual_fan or reading.upright < MIN_UPRIGHT
     ):
         return [
-            "The ultrasound's spacing is exactly 1 mm, which exports write when they lose the true spacing, and the "
-            "gland does not fit at that scale. Check the spacing against the scanner's."
+            "The ultrasound's spacing is exactly 1 mm, which exports write when they lose the true spacing, and at "
+            "that scale the gland or the fan has an unusual size. Check the spacing against the scanner's."
         ]
     if pair.fan_span_mm > MAX_FAN_MM:
         return [f"The ultrasound spans {pair.fan_span_mm:.0f} mm, more than a rectal probe sees. Check its spacing."]

@@ -20,6 +20,11 @@ class Contour:
     """Signed distance to the surface, negative inside."""
 
 
+def radius_mm(volume_ml: float) -> float:
+    """Of a ball of that volume; at least 1 mL, since a scan that is no prostate can read as none."""
+    return float(np.cbrt(750 * max(volume_ml, 1) / np.pi))
+
+
 def contour_of(mask: Volume) -> Contour | None:
     """The contour of a mask's non-zero voxels, on whatever grid; None if they fill no working voxel."""
     working = to_working_grid(Volume(mask.array > 0, mask.grid))

@@ -10,6 +10,7 @@ from torch import nn
 
 from prosregnet.errors import InputError
 from prosregnet.networks.gland_fields import GlandFieldNet
+from prosregnet.networks.pose_regressor import PoseRegressor
 from prosregnet.networks.reversal import ReversalNet
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
 from prosregnet.networks.tre_regressor import TreRegressor
@@ -18,6 +19,7 @@ from prosregnet.trus.sampling import volume_device
 FOLDS = 4
 TRUS_NETWORKS = ("trus0", "trus1", "trus2", "trus3")
 FIELD_WEIGHTS = "trus.safetensors"
+POSE_WEIGHTS = "trus-pose.safetensors"
 REGRESSOR_WEIGHTS = "trus-cnn.safetensors"
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -29,6 +31,8 @@ class Networks:
     """Each was trained without a different quarter of the patients."""
     mr: nn.Module
     reversal: nn.Module
+    trus_pose: nn.Module
+    mr_pose: nn.Module
     regressor: nn.Module
     device: torch.device
 
@@ -40,9 +44,10 @@ def load_networks(folder: Path | None = None, device_name: str = "auto") -> Netw
     readers = nn.ModuleDict({name: GlandFieldNet() for name in [*TRUS_NETWORKS, "mr"]})
     readers["reversal"] = ReversalNet()
     _loaded(readers, folder / FIELD_WEIGHTS, device)
+    poses = _loaded(nn.ModuleDict({"trus": PoseRegressor(), "mr": PoseRegressor()}), folder / POSE_WEIGHTS, device)
     regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
     trus = tuple(readers[name] for name in TRUS_NETWORKS)
-    return Networks(trus, readers["mr"], readers["reversal"], regressor, device)
+    return Networks(trus, readers["mr"], readers["reversal"], poses["trus"], poses["mr"], regressor, device)
 
 
 def placed(network: Network, device: torch.device) -> Network:

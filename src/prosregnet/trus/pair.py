@@ -3,11 +3,15 @@
 import cv2
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.io.volumes import Volume
 from prosregnet.networks.gland_fields import CUBE_SPACING_MM, CUBE_VOXELS, centred_points_mm, typical_gland_mm
+from prosregnet.networks.pose_regressor import BALL_DISTANCE
+from prosregnet.trus.contour import radius_mm
+from prosregnet.trus.descent import REGRESSION_SHARE, descend, patch_points_lps
 from prosregnet.trus.networks import Networks
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of, nearest_quarter_turn, pose_through, sphere_points
 from prosregnet.trus.reading import Reading, check_reversal, field_points_lps, find_gland, read_view
@@ -38,8 +42,7 @@ class ScanPair:
             view = affine_from(mr_grid.direction, self.centre_mr)
             self.mr_reading = read_view([networks.mr], self.sample_mr, view, typical)
         else:
-            view = affine_from(mr_grid.direction, middle_of(mr_grid))
-            self.mr_reading = find_gland([networks.mr], self.sample_mr, view, typical)
+            self.mr_reading = self._find_mr_gland(typical)
             self.centre_mr = self.mr_reading.centre_lps
             self.surface_mr = sphere_points(self.centre_mr)
         self.gland_to_mr = affine_from(mr_grid.direction, self.centre_mr)
@@ -74,6 +77,21 @@ class ScanPair:
         cube = apply_affine(self.gland_to_mr, centred_points_mm(CUBE_VOXELS, CUBE_SPACING_MM).numpy())
         points = as_tensor(cube.reshape(-1, 3), self.device)
         return points[self.sample_mr_distance(points, "border") < _REGION_MARGIN_MM]
+
+    def regressed_pose(self, view_to_lps: Array) -> tuple[Array, Rotation]:
+        """Where the pose regressor puts the gland's centre in the ultrasound, and its turn from the view's axes."""
+        radius = radius_mm((self.mr_gland or self.mr_reading).volume_ml)
+        gland_mm = self.sample_mr_distance(as_tensor(patch_points_lps(self.gland_to_mr, radius), self.device), "border")
+        return descend(self.networks.trus_pose, self.sample_trus, view_to_lps, radius, gland_mm / radius)
+
+    def _find_mr_gland(self, typical_mm: Tensor) -> Reading:
+        grid = self.mr.volume.grid
+        reading = find_gland(
+            [self.networks.mr], self.sample_mr, affine_from(grid.direction, middle_of(grid)), typical_mm
+        )
+        view, ball = affine_from(grid.direction, reading.centre_lps), BALL_DISTANCE.to(self.device)
+        regressed_lps, _ = descend(self.networks.mr_pose, self.sample_mr, view, radius_mm(reading.volume_ml), ball)
+        return reading.centred_at(reading.centre_lps + REGRESSION_SHARE * (regressed_lps - reading.centre_lps))
 
     def _read_turned(self, turn: int) -> Reading:
         if turn not in self._readings:

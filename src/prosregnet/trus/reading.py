@@ -60,6 +60,15 @@ class Reading:
         index = ndimage.center_of_mass(self._inside + 1e-9)[::-1]
         return apply_affine(self.distance_mm.grid.index_to_lps, index)
 
+    def centred_at(self, centre_lps: Array) -> "Reading":
+        """The same shape, with the vote and the surface both about this point."""
+        grid = self.distance_mm.grid
+        shifted = VolumeGrid(
+            grid.size, affine_from(np.eye(3), centre_lps - self.outline_centre_lps) @ grid.index_to_lps
+        )
+        gland_to_lps = affine_from(self.gland_to_lps[:3, :3], centre_lps)
+        return replace(self, gland_to_lps=gland_to_lps, distance_mm=Volume(self.distance_mm.array, shifted))
+
     @property
     def _inside(self) -> Array:
         return np.asarray(np.clip(0.5 - self.distance_mm.array / FIELD_SPACING_MM, 0, 1))

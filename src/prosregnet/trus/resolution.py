@@ -40,7 +40,9 @@ def prepare_scan(volume: Volume) -> WorkingScan:
 
 def to_working_grid(volume: Volume) -> Volume:
     """Resample along the scan's own axes, averaging where it is finer, and order them nearest to L, P, S."""
-    array = np.nan_to_num(volume.array.astype(np.float32), copy=False, nan=0, posinf=0, neginf=0)
+    array = volume.array.astype(np.float32)
+    known = np.isfinite(array)
+    array[~known] = array.min(where=known, initial=0)  # black, even on a scale of decibels below zero
     grid = volume.grid
     stored_axes = linear_sum_assignment(-np.abs(grid.direction))[1]
     working_to_stored = affine_from(np.zeros((3, 3)))

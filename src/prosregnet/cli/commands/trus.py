@@ -6,10 +6,11 @@ import typer
 from prosregnet.cli.console import Device, DeviceOption, finish, progress_bar, warn
 from prosregnet.trus.choices import MetricName, OptimizerName
 
-Mr = Annotated[Path, typer.Option(help="The T2 MR: NIfTI, NRRD, MHA or a DICOM folder.")]
-Trus = Annotated[Path, typer.Option(help="The 3D ultrasound, with its true spacing.")]
-MrGland = Annotated[Path | None, typer.Option(help="Gland mask on the MR. Without it the gland is found.")]
-TrusGland = Annotated[Path | None, typer.Option(help="Gland mask on the ultrasound; improves the result.")]
+# Text rather than paths, since each may also be JSON that chooses inside a file.
+Mr = Annotated[str, typer.Option(metavar="PATH", help="The T2 MR: NIfTI, NRRD, MHA or a DICOM folder.")]
+Trus = Annotated[str, typer.Option(metavar="PATH", help="The 3D ultrasound, with its true spacing.")]
+MrGland = Annotated[str | None, typer.Option(metavar="PATH", help="Gland mask on the MR; else it is found.")]
+TrusGland = Annotated[str | None, typer.Option(metavar="PATH", help="Gland mask on the ultrasound, if drawn.")]
 Weights = Annotated[Path | None, typer.Option(help="A folder written by `train trus`, for the shipped networks.")]
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.networks.tre_regressor import MAX_ERROR_MM
+from prosregnet.trus.descent import REGRESSION_SHARE
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import carry, surface_error_mm
 from prosregnet.trus.reading import Reading
@@ -21,37 +22,39 @@ class Calibration:
     """The error that typically remains where the networks see none."""
     interval_mm: tuple[float, float]
     """The truth less the estimate lies within this for nine in ten results, and nine in ten poses about the truth."""
-    surface_weight: float
-    outline_share: float
-    """How far the voted centre is moved towards the centre of the ultrasound's contour, or of the surface read."""
-    usual_tilt_share: float
-    """How far the voted tilt, which the scans show only faintly, is moved towards the usual one."""
+    surface_weight: float = 0.3
+    regression_shares: tuple[float, float] = (REGRESSION_SHARE, 0.5)
+    """How far the U-Nets' centre, and their turn, are moved towards the pose regressor's."""
+    contour_share: float = 0.7
+    """How far the centre is then moved towards that of the ultrasound's contour."""
 
 
-FROM_IMAGE = Calibration(
-    floor_mm=4.7, interval_mm=(-8.0, 5.0), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
-)
-WITH_CONTOUR = Calibration(
-    floor_mm=3.7, interval_mm=(-6.0, 4.0), surface_weight=0.3, outline_share=0.7, usual_tilt_share=0.5
-)
-# The training pairs' mean about the L and P axes: a probe tips the gland forward.
+FROM_IMAGE = Calibration(floor_mm=4.4, interval_mm=(-7.0, 4.0))
+WITH_CONTOUR = Calibration(floor_mm=3.7, interval_mm=(-6.0, 4.0))
+_OUTLINE_SHARE = 0.7
+# The scans show tilt only faintly, so the vote is moved towards the training pairs' mean about the L and P axes.
 _USUAL_TILT_DEG = np.array([-8.7, 0.0])
+_USUAL_TILT_SHARE = 0.5
 
 
 class LearnedMetric:
-    """Joins two disagreements: with the pose that the ultrasound's voxels vote for, and between the two surfaces."""
+    """Joins two disagreements: with the likeliest pose, and between the two surfaces."""
 
     def __init__(self, pair: ScanPair, reading: Reading, calibration: Calibration | None = None) -> None:
         self._pair, self._upright = pair, reading.upright
         self.calibration = calibration or (WITH_CONTOUR if pair.trus_gland else FROM_IMAGE)
         self.likeliest_pose = _likeliest_pose(pair, reading, self.calibration)
         self._trus_distance = Sampler((pair.trus_gland or reading).distance_mm, pair.device)
+        # A surface that was read says more of the gland's shape than of its place, so it moves to the likeliest one.
+        likeliest_lps = apply_affine(self.likeliest_pose, pair.centre_mr)
+        self._to_surface_mm = np.zeros(3) if pair.trus_gland else reading.outline_centre_lps - likeliest_lps
         # Zero on a contour, but not on the sphere that stands in for one.
         self._mr_distance_mm = pair.sample_mr_distance(as_tensor(pair.surface_mr, pair.device), "border")
 
     def __call__(self, poses: Array) -> Array:
         surface = self._pair.surface_mr
-        gaps_mm = self._trus_distance(as_tensor(carry(poses, surface), self._pair.device), "border")
+        carried = as_tensor(carry(poses, surface) + self._to_surface_mm, self._pair.device)
+        gaps_mm = self._trus_distance(carried, "border")
         surface_mm2 = (gaps_mm - self._mr_distance_mm).square().mean(dim=-1).cpu().numpy()
         vote_mm2 = surface_error_mm(poses, self.likeliest_pose, surface) ** 2
         weight = self.calibration.surface_weight
@@ -62,10 +65,21 @@ class LearnedMetric:
 
 
 def _likeliest_pose(pair: ScanPair, reading: Reading, calibration: Calibration) -> Array:
-    outline_lps = pair.trus_gland.centre_lps if pair.trus_gland else reading.outline_centre_lps
-    centre_lps = reading.centre_lps + calibration.outline_share * (outline_lps - reading.centre_lps)
     axes = reading.distance_mm.grid.direction
+    centre_lps = _towards(reading.centre_lps, reading.outline_centre_lps, _OUTLINE_SHARE)
     turn_deg = Rotation.from_matrix(np.linalg.solve(axes, reading.gland_to_lps[:3, :3])).as_rotvec(degrees=True)
-    turn_deg[:2] += calibration.usual_tilt_share * (_USUAL_TILT_DEG - turn_deg[:2])
+    turn_deg[:2] = _towards(turn_deg[:2], _USUAL_TILT_DEG, _USUAL_TILT_SHARE)
+
+    view = affine_from(axes, pair.trus_gland.centre_lps if pair.trus_gland else centre_lps)
+    regressed_lps, regressed_turn = pair.regressed_pose(view)
+    centre_share, turn_share = calibration.regression_shares
+    centre_lps = _towards(centre_lps, regressed_lps, centre_share)
+    turn_deg = _towards(turn_deg, regressed_turn.as_rotvec(degrees=True), turn_share)
+    if pair.trus_gland:
+        centre_lps = _towards(centre_lps, pair.trus_gland.centre_lps, calibration.contour_share)
     gland_to_trus = affine_from(axes @ Rotation.from_rotvec(turn_deg, degrees=True).as_matrix(), centre_lps)
     return np.asarray(gland_to_trus @ np.linalg.inv(pair.gland_to_mr))
+
+
+def _towards(start: Array, goal: Array, share: float) -> Array:
+    return np.asarray(start + share * (goal - start))

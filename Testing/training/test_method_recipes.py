@@ -19,7 +19,7 @@ TINY = {"epochs": "2", "steps_per_epoch": "2", "batch_size": "2"}
 RECIPES = {
     "voxelmorph": {"width": "8"},
     "se-resnet-tps": {"width": "8"},
-    "cnngeometric": {"views": "2", "spline_views": "2"},
+    "cnngeometric": {"views": "2"},
 }
 
 

@@ -42,6 +42,11 @@ class Stage(nn.Module):
         parameters: Tensor = self.identity + self.step * prediction.unflatten(1, self.identity.shape)
         return parameters
 
+    def both_ways(self, fixed_features: Tensor, moving_features: Tensor) -> Tensor:
+        """The mean of the prediction and of the reverse one undone, in which the network's habits cancel."""
+        there, back = self.forward(fixed_features, moving_features), self.forward(moving_features, fixed_features)
+        return self.identity + (there - back) / 2
+
 
 class Stages(nn.Module):
     """The trained part: an affine stage, and a spline stage with `grid` × `grid` control points."""

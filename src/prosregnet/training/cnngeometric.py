@@ -17,7 +17,6 @@ class GridLossSettings(StageSettings):
     epochs: PositiveInt = 20
     batch_size: int = Field(32, ge=2)
     steps_per_epoch: PositiveInt = 44
-    spline_views: int | None = Field(5, ge=2)
     decay: float = Field(0.85, gt=0)
 
 

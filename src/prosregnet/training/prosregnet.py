@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from prosregnet.errors import InputError
@@ -21,14 +21,17 @@ from prosregnet.training.loop import fit
 from prosregnet.training.options import TrainingOptions
 from prosregnet.training.sections import read_squares
 from prosregnet.training.synthetic import WarpRanges
-from prosregnet.training.views import LOSS_SIDE, WARP_GRID, ViewRecipe, Views, cached_views
+from prosregnet.training.views import LOSS_SIDE, ViewRecipe, Views, cached_views
 
 PairLoss = Callable[[Tensor, Views, Views], Tensor]
 """Takes the predicted places of the fixed view's LOSS_SIDE² pixels in the moving view, then those two views."""
 
+# Real outlines differ by more than an affine, so the first stage's masks bend a little too.
+_MASK_BENDS = (0.3, 0.0)
+
 
 class StageSettings(WarpRanges):
-    """The defaults are the paper's, except `depth` and the last four, which it does not have."""
+    """The defaults are the paper's, except `depth` and the last five, which it does not have."""
 
     depth: int = 18
     backbone: str | None = None
@@ -41,9 +44,9 @@ class StageSettings(WarpRanges):
     decay: PositiveFloat = 0.95
     steps_per_epoch: PositiveInt = 22
     views: int = Field(10, ge=2)
-    spline_views: int | None = Field(None, ge=2)
-    """The spline stage's own number of views, if it differs."""
-    restyled: float = Field(0.6, ge=0, le=1)
+    restyled: float = Field(1.0, ge=0, le=1)
+    fine_share: NonNegativeFloat = 0.4
+    broad_share: NonNegativeFloat = 0.9
 
 
 def train(options: TrainingOptions, progress: Progress) -> None:
@@ -73,11 +76,9 @@ def train_stages(
     }
     for number, (stage_name, places_of) in enumerate(places.items()):
         stage_progress = portion(progress, number / 2, (number + 1) / 2)
-        # A coarse spline learns next to nothing from warps finer than it can follow.
-        count, grid = (settings.spline_views or settings.views, min(settings.grid, WARP_GRID))
-        if masks_only := stage_name == "affine":
-            count, grid = settings.views, WARP_GRID
-        recipe = ViewRecipe(masks_only, count, ranges, settings.restyled, options.seed, grid)
+        masks_only = stage_name == "affine"
+        shares = _MASK_BENDS if masks_only else (settings.fine_share, settings.broad_share)
+        recipe = ViewRecipe(masks_only, settings.views, ranges, settings.restyled, options.seed, *shares)
         key = hashlib.sha256(json.dumps([repr(recipe), data_checksum, settings.depth, settings.backbone]).encode())
         cache = options.out / "views" / key.hexdigest()[:16]
         views = cached_views(squares, recipe, backbone, cache, portion(stage_progress, 0, 0.25))

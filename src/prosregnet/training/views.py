@@ -21,6 +21,7 @@ from prosregnet.training.synthetic import WarpRanges, random_affines, random_con
 
 LOSS_SIDE = 60
 WARP_GRID = 6
+_BROAD_GRID = 3
 _SQUARES_A_FILE = 32
 
 
@@ -42,8 +43,9 @@ class ViewRecipe:
     ranges: WarpRanges
     restyled: float
     seed: int
-    grid: int
-    """The views are bent by splines of this many control points a side."""
+    fine_share: float
+    broad_share: float
+    """How far a WARP_GRID spline and a 3×3 one bend a view, as shares of the range of a control point."""
 
 
 def cached_views(
@@ -68,14 +70,13 @@ def cached_views(
 def _views_of(
     square: Square, recipe: ViewRecipe, backbone: Backbone, generator: np.random.Generator
 ) -> dict[str, Tensor]:
-    # Each view takes half of a range, so that a pair spans all of it. Masks also bend a little, as real outlines
-    # differ by more than an affine, and pictures keep a little of the affine that the first stage leaves.
-    affine_share, spline_share = (0.5, 0.3) if recipe.masks_only else (0.1, 0.5)
-    controls = affine_map(
-        random_affines(generator, recipe.count, recipe.ranges, affine_share),
-        spline_basis(control_points(WARP_GRID), recipe.grid)
-        @ random_controls(generator, recipe.count, recipe.grid, recipe.ranges, spline_share),
-    )
+    # A mask takes half of the affine range, so that a pair spans all of it. A picture has what the first stage leaves.
+    affines = random_affines(generator, recipe.count, recipe.ranges, 0.5 if recipe.masks_only else 0.1)
+    bent = random_controls(generator, recipe.count, WARP_GRID, recipe.ranges, recipe.fine_share)
+    if recipe.broad_share:
+        broad = random_controls(generator, recipe.count, _BROAD_GRID, recipe.ranges, recipe.broad_share)
+        bent = spline_basis(bent, _BROAD_GRID) @ broad
+    controls = affine_map(affines, bent)
     layers = torch.from_numpy(np.dstack([square.masked, square.mask])).permute(2, 0, 1)
     if generator.random() < 0.5:
         layers = layers.flip(2)

@@ -34,14 +34,14 @@ class TwoStageNetwork:
     @torch.inference_mode()
     def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
         masks = [(pair.mri.mask[..., None], pair.section.mask[..., None]) for pair in pairs]
-        affines = self._stages.affine(*map(self._features, self._batches(masks)))
+        affines = self._stages.affine.both_ways(*map(self._features, self._batches(masks)))
         pictures = [
             both if pair.section.picture is None else (pair.mri.masked, pair.section.masked)
             for pair, both in zip(pairs, masks, strict=True)
         ]
         fixed, moving = self._batches(pictures)
         moving = resample(moving, affine_map(affines, square_points(SIDE).to(self._device)))
-        splines = self._stages.spline(self._features(fixed), self._features(moving))
+        splines = self._stages.spline.both_ways(self._features(fixed), self._features(moving))
         return [
             Estimate(partial(_composed, affine, controls, self._stages.grid))
             for affine, controls in zip(affines.cpu(), splines.cpu(), strict=True)

@@ -151,7 +151,9 @@ def test_a_half_turn_that_swaps_left_and_right_reads_badly():
     assert assess(usual_pair(), pose).error_mm > 20
 
 
-@pytest.mark.parametrize(("scale", "words"), [(1 / 0.7, "exactly 1 mm"), (0.7, "mL on the MR"), (2, "rectal probe")])
+@pytest.mark.parametrize(
+    ("scale", "words"), [(1 / 0.7, "exactly 1 mm"), (0.7, "mL on the MR"), (1.3, "mL on the MR"), (2, "rectal probe")]
+)
 def test_a_wrong_spacing_is_said(scale, words):
     assert words in review_of(pair_with(trus=with_header(phantom_scans().trus, scale * np.eye(3))))
 

@@ -15,7 +15,7 @@ MIN_OVERLAP = 0.6
 MIN_COVERAGE = 0.95
 MAX_SPREAD_MM = 3.5
 MAX_FAN_MM = 160.0
-USUAL_FAN_MM = (75.0, 110.0)
+USUAL_FAN_MM = (78.0, 110.0)
 # In the training pairs the gland is a little wider on the ultrasound than on the MR, and the more so the smaller it is.
 USUAL_WIDTH_RATIO_AT_50_ML = 1.03
 USUAL_WIDTH_RATIO_POWER = -0.06
@@ -23,6 +23,7 @@ USUAL_WIDTH_RATIO_POWER = -0.06
 # mismatch in what they read stands for a large one.
 MAX_READ_MISMATCH = 0.11
 MAX_CONTOUR_MISMATCH = 0.2
+SHARE_ALLOWED_IF_SUSPECT = 0.6
 MAX_CONTOUR_OFFSET_MM = 15.0
 
 
@@ -61,11 +62,12 @@ def _doubts_of_size(pair: ScanPair, reading: Reading) -> list[str]:
     mr_ml, trus_ml = (pair.mr_gland or pair.mr_reading).volume_ml, (pair.trus_gland or reading).volume_ml
     usual_ratio = USUAL_WIDTH_RATIO_AT_50_ML * (max(mr_ml, 1) / 50) ** USUAL_WIDTH_RATIO_POWER
     mismatch = abs(np.log(radius_mm(trus_ml) / radius_mm(mr_ml) / usual_ratio))
-    usual_fan = USUAL_FAN_MM[0] <= pair.fan_span_mm <= USUAL_FAN_MM[1]
+    odd_fan = not USUAL_FAN_MM[0] <= pair.fan_span_mm <= USUAL_FAN_MM[1]
+    at_1_mm = np.allclose(pair.trus_spacing_mm, 1, atol=1e-4)
     allowed = MAX_CONTOUR_MISMATCH if pair.trus_gland else MAX_READ_MISMATCH
-    if np.allclose(pair.trus_spacing_mm, 1, atol=1e-4) and (
-        mismatch > 0.85 * allowed or not usual_fan or reading.upright < MIN_UPRIGHT
-    ):
+    if at_1_mm or odd_fan:
+        allowed *= SHARE_ALLOWED_IF_SUSPECT
+    if at_1_mm and (mismatch > allowed or odd_fan or reading.upright < MIN_UPRIGHT):
         return [
             "The ultrasound's spacing is exactly 1 mm, which exports write when they lose the true spacing, and at "
             "that scale the gland or the fan has an unusual size. Check the spacing against the scanner's."

@@ -53,6 +53,7 @@ class ScanPair:
         shells = [self.centre_mr + share * (self.surface_mr - self.centre_mr) for share in (0.55, 0.8, 0.95)]
         self._interior_mr = as_tensor(np.concatenate(shells), self.device)  # three shells of equal volume
         self._readings: dict[int, Reading] = {}
+        self._regressed: dict[bytes, tuple[Array, Rotation]] = {}
 
     def trus_reading(self, pose: Array | None = None) -> Reading:
         """The ultrasound as it is stored, or turned as `pose` turns it if it then looks more upright."""
@@ -80,9 +81,13 @@ class ScanPair:
 
     def regressed_pose(self, view_to_lps: Array) -> tuple[Array, Rotation]:
         """Where the pose regressor puts the gland's centre in the ultrasound, and its turn from the view's axes."""
-        radius = radius_mm((self.mr_gland or self.mr_reading).volume_ml)
-        gland_mm = self.sample_mr_distance(as_tensor(patch_points_lps(self.gland_to_mr, radius), self.device), "border")
-        return descend(self.networks.trus_pose, self.sample_trus, view_to_lps, radius, gland_mm / radius)
+        key = view_to_lps.tobytes()  # every live estimate asks again
+        if key not in self._regressed:
+            radius = radius_mm((self.mr_gland or self.mr_reading).volume_ml)
+            points_mr = as_tensor(patch_points_lps(self.gland_to_mr, radius), self.device)
+            gland = self.sample_mr_distance(points_mr, "border") / radius
+            self._regressed[key] = descend(self.networks.trus_pose, self.sample_trus, view_to_lps, radius, gland)
+        return self._regressed[key]
 
     def _find_mr_gland(self, typical_mm: Tensor) -> Reading:
         grid = self.mr.volume.grid

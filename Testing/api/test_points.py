@@ -1,4 +1,6 @@
 import csv
+import json
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +9,7 @@ import pytest
 
 from prosregnet import InputError
 from prosregnet.api.points import map_point_table
+from support.command import run_prosregnet
 
 
 def columns(path, names):
@@ -55,3 +58,15 @@ def test_a_refusal_names_its_cause_and_writes_nothing(phantom_result, tmp_path, 
     with pytest.raises(InputError, match=cause):
         map_point_table(phantom_result.folder, tmp_path / "in.csv", tmp_path / out, to=to)
     assert [path.read_text() for path in tmp_path.iterdir()] == [f"section,x,y\n{row}\n"]
+
+
+def test_the_command_repeats_why_a_result_needs_review(phantom_result, tmp_path):
+    folder = shutil.copytree(phantom_result.folder, tmp_path / "result")
+    record = json.loads((folder / "result.json").read_text())
+    (folder / "result.json").write_text(json.dumps(record | {"review": ["Left and right are a guess."]}))
+    (tmp_path / "in.csv").write_text("section,x,y\ns02,250,201\n")
+
+    run = run_prosregnet("map-points", folder, tmp_path / "in.csv", tmp_path / "out.csv", "--to", "mri")
+
+    assert run.returncode == 0
+    assert "Left and right are a guess." in run.stderr

@@ -4,7 +4,7 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet.errors import InputError
-from prosregnet.io.sources import VolumeSource, read_image, read_mask, read_series
+from prosregnet.io.sources import VolumeSource, read_image, read_mask, read_series, read_transform
 from prosregnet.io.volumes import Volume, to_sitk, write_volume
 from support.dicom import oblique_volume
 
@@ -120,3 +120,14 @@ def test_keys_that_do_nothing_are_refused(tmp_path):
         VolumeSource(path="t2.nrrd", segmnt="gland")
     with pytest.raises(InputError, match="`transform` does not apply to a mask"):
         read_mask(VolumeSource(path=tmp_path, transform="a.tfm"), VOLUME.grid)
+
+
+@pytest.mark.parametrize("lines_kept", [3, 4])
+def test_a_transform_file_that_was_cut_short_is_not_read_as_the_identity(tmp_path, lines_kept):
+    path = tmp_path / "pose.tfm"
+    sitk.WriteTransform(sitk.TranslationTransform(3, (1, 2, 3)), str(path))
+    assert read_transform(path).TransformPoint((0, 0, 0)) == (1, 2, 3)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:lines_kept]))
+
+    with pytest.raises(InputError, match="cut short"):
+        read_transform(path)

@@ -150,12 +150,17 @@ def _read_mask_as_stored(source: VolumeSource) -> Volume:
 
 def read_transform(path: Path) -> sitk.Transform:
     if not path.is_file():
-        raise InputError(f"{path} does not exist. Check the path.")
+        raise InputError(f"{path}: there is no such transform file. Check the path.")
     try:
         with ITK_FILES:
             transform: sitk.Transform = sitk.ReadTransform(str(path))
     except RuntimeError as error:
         raise InputError(f"{path} is not a transform. Save it from Slicer or ITK as .tfm or .h5.") from error
+    # ITK reads a text file that lacks either line as the identity.
+    if path.suffix.lower() in (".tfm", ".txt"):
+        keys = [line.partition(b":")[0].strip() for line in path.read_bytes().splitlines()]
+        if not 0 < keys.count(b"Parameters") == keys.count(b"FixedParameters"):
+            raise InputError(f"{path} is cut short: it needs Parameters and FixedParameters. Save it again.")
     if transform.GetDimension() != 3:
         raise InputError(f"{path} is a 2D transform. Give a 3D one.")
     return transform

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from prosregnet.cli.console import warn
+
 _FRAMES = "mri or section for histology, trus or mr for ultrasound, fixed or moving for slides."
 
 
@@ -18,5 +20,8 @@ def add_to(app: typer.Typer) -> None:
     ) -> None:
         """Carry a table of points from one side of a result to the other."""
         from prosregnet.api.points import map_point_table
+        from prosregnet.api.results import load_result
 
         print(f"Mapped {map_point_table(result, table, out, to=to)} points to {out}")
+        for reason in load_result(result).record.review:
+            warn(f"The result needs review: {reason}")

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from prosregnet.histology.preparation import SIDE, Square
 from prosregnet.networks.backbone import Backbone
-from prosregnet.networks.warps import affine_map, control_points, resample, spline_basis, square_points
+from prosregnet.networks.warps import affine_map, resample, spline_basis, square_points
 from prosregnet.progress import Progress
 from prosregnet.training.synthetic import WarpRanges, random_affines, random_controls, restyle
 

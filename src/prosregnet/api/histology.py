@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from prosregnet.errors import InputError
+from prosregnet.histology.carried_verdicts import carried_verdicts
 from prosregnet.histology.case import Case
 from prosregnet.histology.case_file import read_case
 from prosregnet.histology.inputs import CaseInputs, read_inputs
@@ -91,7 +92,7 @@ def register(
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
         save_sections(result, mri, sections, histology)
-        result.save_verdicts(verdicts or Verdicts.read(out).outdated())
+        result.save_verdicts(verdicts or _earlier_verdicts(out, record))
         progress(0.9, "Writing the report")
         write_histology_report(result)
     progress(1, "Done")
@@ -114,6 +115,11 @@ def check_same_patient(out: Path, case_id: str, mri_checksum: str) -> None:
         earlier = HistologyRecord.read(out)
         if earlier.id != case_id and earlier.mri_checksum != mri_checksum:
             raise InputError(f"{out} holds verdicts or notes on another case, {earlier.id}. Choose another folder.")
+
+
+def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:
+    verdicts = Verdicts.read(out)
+    return verdicts if verdicts == Verdicts() else carried_verdicts(verdicts, HistologyRecord.read(out), record)
 
 
 def _with_stains(section: SectionInputs, progress: Progress) -> SectionInputs:

@@ -56,9 +56,12 @@ class HistologyRecord(ResultRecord):
     case_review: list[str] = []
     """The part of `review` that is not about one section."""
     sections: list[SectionRecord]
+    rejected: list[str] = []
+    """The sections that the labels and measures leave out."""
 
     def summarise(self, verdicts: Verdicts) -> None:
         """Set the case's measures and reasons for review from the sections that are not rejected."""
+        self.rejected = [section.id for section in self.sections if verdicts.rejects(section.id)]
         kept = [section for section in self.sections if not verdicts.rejects(section.id)]
         names = dict.fromkeys(name for section in kept for name in section.measures)
         self.measures = {name: fmean(each.measures[name] for each in kept if name in each.measures) for name in names}

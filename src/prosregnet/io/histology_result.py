@@ -166,11 +166,11 @@ class HistologyResult:
 
     def save_verdicts(self, verdicts: Verdicts) -> None:
         """Save verdicts and notes, and rewrite the labels and summary if that changes which sections count."""
-        saved, self.verdicts = Verdicts.read(self.folder), verdicts
-        if not self.segments_path.exists() or any(saved.rejects(each.id) != each.rejected for each in self.sections):
+        self.verdicts = verdicts
+        self.record.summarise(verdicts)
+        if not self.segments_path.exists() or HistologyRecord.read(self.folder).rejected != self.record.rejected:
             self._write_labels()
         verdicts.write(self.folder)
-        self.record.summarise(verdicts)
         self.record.write(self.folder)
 
     def _write_labels(self) -> None:

@@ -1,5 +1,6 @@
 """`verdicts.json`: what people made of a histology result."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Literal, Self
 
@@ -10,14 +11,14 @@ from prosregnet.io.files import staged_file
 from prosregnet.io.results import VERDICTS_FILE
 
 
-class Verdict(BaseModel):
+class Verdict(BaseModel, extra="forbid"):
     verdict: Literal["accepted", "rejected"] | None = None
     note: str = ""
     out_of_date: bool = False
     """Given before the latest registration. A rejected section stays out of the labels until it is judged again."""
 
 
-class Verdicts(BaseModel):
+class Verdicts(BaseModel, extra="forbid"):
     format: Literal[1] = 1
     note: str = ""
     sections: dict[str, Verdict] = {}
@@ -26,9 +27,13 @@ class Verdicts(BaseModel):
     def read(cls, folder: Path) -> Self:
         path = folder / VERDICTS_FILE
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+            return cls.model_validate_json(path.read_bytes().removeprefix(BOM_UTF8)) if path.exists() else cls()
         except ValidationError as error:
-            raise InputError(f"{path} is damaged. Mend it, or move it away to start without verdicts.") from error
+            fault = error.errors()[0]
+            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise InputError(
+                f"{path} is damaged ({cause}). Mend it, or move it away to start without verdicts."
+            ) from error
 
     def write(self, folder: Path) -> None:
         with staged_file(folder / VERDICTS_FILE) as staging:

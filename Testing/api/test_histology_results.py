@@ -1,10 +1,13 @@
 """A result folder appears whole or not at all, and keeps what people added to it."""
 
+import json
 import shutil
 
 import pytest
 
 from prosregnet import InputError, load_result, register
+from prosregnet.api.points import map_point_table
+from prosregnet.api.report import write_report
 from prosregnet.io.results import checksum
 from prosregnet.io.verdicts import Verdict, Verdicts
 from support.cases import CaseCopy, error_mm, label_points_lps
@@ -76,6 +79,50 @@ def test_verdicts_and_notes_survive_a_new_registration_as_out_of_date(earlier, p
     assert result.verdicts.of("s02") == Verdict(verdict="rejected", note="Torn", out_of_date=True)
     assert cancer_levels(result) == {-6, 3}
     assert ["rejected before" in reason for reason in result.record.review] == [True]
+
+
+def test_verdicts_follow_their_slides_when_default_ids_shift(earlier, phantom, tmp_path):
+    judged = {"s01": Verdict(verdict="accepted", note="Apex"), "s02": Verdict(verdict="rejected", note="Torn")}
+    earlier.save_verdicts(Verdicts(sections=judged))
+    shorter = CaseCopy(phantom, tmp_path / "shorter")
+    del shorter.entries["sections"][0]
+    for section in shorter.entries["sections"]:
+        section.pop("id", None)
+    result = register(shorter.save(), earlier.folder)
+
+    assert result.verdicts.sections == {"s01": Verdict(verdict="rejected", note="Torn", out_of_date=True)}
+    assert cancer_levels(result) == {3}
+    assert "former s01" in result.verdicts.note
+    assert "Accepted. Apex" in result.verdicts.note
+
+
+def test_a_report_brings_the_labels_into_line_with_verdicts_edited_by_hand(earlier):
+    for verdict, levels, rejected in (("rejected", {-6, 3}, ["s02"]), ("accepted", {-6, 0, 3}, [])):
+        typed = json.dumps({"sections": {"s02": {"verdict": verdict}}})
+        (earlier.folder / "verdicts.json").write_text(typed, encoding="utf-8-sig")
+        write_report(earlier.folder)
+
+        assert cancer_levels(earlier) == levels
+        assert load_result(earlier.folder).record.rejected == rejected
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"), [({"Verdict": "rejected"}, "s02: Verdict"), ({"verdict": "reject"}, "'accepted' or 'rejected'")]
+)
+def test_a_mistyped_verdict_is_named(earlier, typed, cause):
+    (earlier.folder / "verdicts.json").write_text(json.dumps({"sections": {"s02": typed}}))
+
+    with pytest.raises(InputError, match=cause):
+        write_report(earlier.folder)
+
+
+def test_mapped_points_never_replace_a_file_of_the_result(earlier, tmp_path):
+    (tmp_path / "in.csv").write_text("section,x,y\ns01,100,100\n")
+    before = checksum(earlier.folder)
+
+    with pytest.raises(InputError, match="belongs to this result"):
+        map_point_table(earlier.folder, tmp_path / "in.csv", earlier.folder / "verdicts.json", to="mri")
+    assert checksum(earlier.folder) == before
 
 
 def test_notes_do_not_pass_to_another_patient(earlier, phantom, tmp_path):

@@ -10,6 +10,7 @@ from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.point_tables import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
+from prosregnet.io.results import check_nothing_is_lost
 
 # For each kind of result and each target frame, the columns read and the columns written.
 _COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {
@@ -29,6 +30,7 @@ def map_point_table(result_folder: str | Path, table_path: str | Path, out: str 
     table = read_point_table(table_path, ("section", *read) if isinstance(result, HistologyResult) else read)
     if out.exists() and out.samefile(table_path):
         raise InputError(f"{out} is the input table. Write to another file, so that its points are kept.")
+    check_nothing_is_lost(result.folder, [out])
     points = table.points(read)
     mapped = np.empty((len(points), len(written)))
     if isinstance(result, HistologyResult):

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -98,6 +98,16 @@ def check_replaceable(out: Path) -> None:
             f"{out} holds files that are not part of a result, such as {min(foreign)}. "
             "Move them, or choose a new or empty folder."
         )
+
+
+def check_nothing_is_lost(folder: Path, outputs: Iterable[Path]) -> None:
+    """Refuse to write over a file of the result in `folder`, or over one of its inputs."""
+    record = ResultRecord.read(folder)
+    own = [folder / name for name in (RESULT_FILE, *record.files)]
+    precious = {path.resolve() for path in (*own, *(Path(each.path) for each in record.inputs.values()))}
+    for file in outputs:
+        if file.exists() and not precious.isdisjoint([file.resolve(), *file.resolve().parents]):
+            raise InputError(f"{file} belongs to this result or its inputs. Choose another name.")
 
 
 def _check_place(out: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.io.histology_result import HistologyResult, SectionResult
-from prosregnet.io.results import RESULT_FILE, read_result_json
+from prosregnet.io.results import check_nothing_is_lost
 from prosregnet.progress import Progress, silent
 
 # The names that we give in a folder. Those for sections cannot be mistaken for a lab's own slides and outlines.
@@ -57,7 +57,7 @@ def export_result(
         files = [out]
     else:
         files = [out / _FILE_NAMES[format].format(each.id) for each in sections]
-    _check_nothing_is_lost(result, files)
+    check_nothing_is_lost(result.folder, files)
 
     # Each format imports its own libraries, some of which are slow to load.
     if format == "dicom-seg":
@@ -90,11 +90,3 @@ def _chosen_sections(result: HistologyResult, section_id: str | None) -> list[Se
         names = ", ".join(each.id for each in sections)
         raise InputError(f"There is nothing to export, as {names} of {result.folder} is rejected. Judge it again.")
     return [each for each in sections if not each.rejected]
-
-
-def _check_nothing_is_lost(result: HistologyResult, files: list[Path]) -> None:
-    own = [result.folder / name for name in (RESULT_FILE, *read_result_json(result.folder).get("files", []))]
-    precious = {path.resolve() for path in (*own, *(Path(each.path) for each in result.record.inputs.values()))}
-    for file in files:
-        if file.exists() and not precious.isdisjoint([file.resolve(), *file.resolve().parents]):
-            raise InputError(f"{file} belongs to this result or its inputs. Choose another name.")

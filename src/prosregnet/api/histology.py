@@ -15,6 +15,7 @@ from prosregnet.histology.labels import label_name, role_of
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.placement import place_sections
 from prosregnet.histology.registration import register_sections
+from prosregnet.histology.repeats import repeated_files
 from prosregnet.histology.saving import save_sections
 from prosregnet.histology.section_inputs import SectionInputs
 from prosregnet.histology.warping import warp_sections
@@ -73,9 +74,11 @@ def register(
         histology = warp_sections(sections, mri.stack, output_pixel_um, portion(progress, 0.6, 0.8))
         clock.lap("warp")
 
+    input_files = {name: each.result() for name, each in described.items()}
+    series_review = [f"Series {name}: {reason}" for name, series in mri.series.items() for reason in series.review]
     record = HistologyRecord(
         id=case_id,
-        inputs={name: each.result() for name, each in described.items()},
+        inputs=input_files,
         method=method,
         model=chosen.model,
         timings_s=clock.laps_s,
@@ -85,7 +88,7 @@ def register(
         classes=_roles(inputs),
         mri_labels=list(mri.labels),
         mri_series={name: series.units for name, series in mri.series.items()},
-        case_review=[f"Series {name}: {reason}" for name, series in mri.series.items() for reason in series.review],
+        case_review=[*series_review, *repeated_files(sections, input_files)],
         sections=[section.record for section in sections],
     )
     with staged_result(out) as staging:

@@ -134,6 +134,19 @@ def test_notes_do_not_pass_to_another_patient(earlier, phantom, tmp_path):
         register(other.save(), earlier.folder)
 
 
+def test_an_id_carries_notes_to_another_mri_only_with_one_of_the_same_slides(earlier, phantom, tmp_path):
+    earlier.save_verdicts(Verdicts(note="For Tuesday"))
+    case = CaseCopy(phantom, tmp_path / "case", slice(1))
+    case.entries |= {"id": earlier.record.id, "mri": "adc.nii.gz"}
+    case.sections[0]["image"] = case.put_picture("other.png", case.picture("s01.png") ^ 1)
+
+    with pytest.raises(InputError, match="another case"):
+        register(case.save(), earlier.folder)
+
+    case.sections[0]["image"] = "s01.png"
+    assert register(case.save(), earlier.folder).verdicts.note == "For Tuesday"
+
+
 def test_an_output_too_fine_to_hold_is_refused(phantom, tmp_path):
     with pytest.raises(InputError, match="larger --output-pixel-um"):
         register(phantom.case_path, tmp_path / "out", output_pixel_um=1)

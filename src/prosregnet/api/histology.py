@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.carried_verdicts import carried_verdicts
+from prosregnet.histology.carried_verdicts import carried_verdicts, is_same_case
 from prosregnet.histology.case import Case
 from prosregnet.histology.case_file import read_case
 from prosregnet.histology.inputs import CaseInputs, read_inputs
@@ -21,7 +21,7 @@ from prosregnet.histology.section_inputs import SectionInputs
 from prosregnet.histology.warping import warp_sections
 from prosregnet.io.histology_record import HistologyRecord
 from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.results import VERDICTS_FILE, check_replaceable, describe_input, staged_result
+from prosregnet.io.results import check_replaceable, describe_input, staged_result
 from prosregnet.io.verdicts import Verdicts
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
@@ -51,9 +51,7 @@ def register(
     files = {} if isinstance(case, Case) else {"case": Path(case)}
     case = case if isinstance(case, Case) else read_case(Path(case))
     inputs = read_inputs(case, portion(progress, 0, 0.25))
-    mri, mri_checksum = inputs.mri, inputs.mri.checksum
-    case_id = case.id or f"case-{mri_checksum[:6]}"
-    check_same_patient(out, case_id, mri_checksum)
+    mri = inputs.mri
     clock.lap("read")
 
     with ThreadPoolExecutor(1) as hasher:
@@ -77,13 +75,13 @@ def register(
     input_files = {name: each.result() for name, each in described.items()}
     series_review = [f"Series {name}: {reason}" for name, series in mri.series.items() for reason in series.review]
     record = HistologyRecord(
-        id=case_id,
+        id=case.id or f"case-{mri.checksum[:6]}",
         inputs=input_files,
         method=method,
         model=chosen.model,
         timings_s=clock.laps_s,
         mri=case.mri,
-        mri_checksum=mri_checksum,
+        mri_checksum=mri.checksum,
         labels=sorted({name for section in sections for name in section.section_outlines}),
         classes=_roles(inputs),
         mri_labels=list(mri.labels),
@@ -91,6 +89,7 @@ def register(
         case_review=[*series_review, *repeated_files(sections, input_files)],
         sections=[section.record for section in sections],
     )
+    check_same_patient(out, record)
     with staged_result(out) as staging:
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
@@ -112,12 +111,14 @@ class _Clock:
         self.laps_s[name], self._last = round(now - self._last, 3), now
 
 
-def check_same_patient(out: Path, case_id: str, mri_checksum: str) -> None:
+def check_same_patient(out: Path, record: HistologyRecord) -> None:
     """Notes must neither be lost nor pass to another patient."""
-    if (out / VERDICTS_FILE).exists() and Verdicts.read(out) != Verdicts():
+    if Verdicts.read(out) != Verdicts():
         earlier = HistologyRecord.read(out)
-        if earlier.id != case_id and earlier.mri_checksum != mri_checksum:
-            raise InputError(f"{out} holds verdicts or notes on another case, {earlier.id}. Choose another folder.")
+        if not is_same_case(earlier, record):
+            raise InputError(
+                f"{out} holds verdicts or notes on another case, {earlier.id}, with another MRI. Choose another folder."
+            )
 
 
 def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:

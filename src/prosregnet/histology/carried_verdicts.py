@@ -4,6 +4,11 @@ from prosregnet.io.histology_record import HistologyRecord
 from prosregnet.io.verdicts import Verdict, Verdicts
 
 
+def is_same_case(earlier: HistologyRecord, later: HistologyRecord) -> bool:
+    """An id alone proves nothing, since it is often left unchanged in a copied case file."""
+    return earlier.mri_checksum == later.mri_checksum or (earlier.id == later.id and bool(_new_ids(earlier, later)))
+
+
 def carried_verdicts(verdicts: Verdicts, earlier: HistologyRecord, later: HistologyRecord) -> Verdicts:
     """Each verdict follows its section's picture, since default ids shift when a section is added or removed."""
     new_ids = _new_ids(earlier, later)

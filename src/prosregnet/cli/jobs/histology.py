@@ -51,7 +51,7 @@ def save_case(case: Answer, files: list[Answer], path: str) -> None:
 def save_result(folder: str, out: str, verdicts: Answer, last_saved: Answer, progress: Progress) -> Answer:
     """Copy a result to `out`. Gives the verdicts written, which keep what others have added there since."""
     record = HistologyResult.load(Path(folder)).record
-    api.check_same_patient(Path(out), record.id, record.mri_checksum)
+    api.check_same_patient(Path(out), record)
     ours, earlier = Verdicts.model_validate(verdicts), Verdicts.model_validate(last_saved)
     merged = merged_verdicts(ours, earlier, Verdicts.read(Path(out)))
     with staged_result(Path(out)) as staging:

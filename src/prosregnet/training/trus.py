@@ -34,7 +34,7 @@ class TrusSettings(Settings):
     trus_epochs: PositiveInt = 24
     mr_epochs: PositiveInt = 9
     reversal_epochs: PositiveInt = 12
-    cnn_epochs: PositiveInt = 14
+    cnn_epochs: PositiveInt = 100
     patches_per_pair: PositiveInt = PATCHES_PER_PAIR
     learning_rate: PositiveFloat = 0.008
     only: str = ""

@@ -7,6 +7,7 @@ from prosregnet import InputError, register
 from prosregnet.api.suggestions import suggest
 from prosregnet.histology.pairing import candidate_slices, pair_in_order
 from prosregnet.histology.preparation import Orientation
+from prosregnet.io.volumes import read_volume
 from prosregnet.phantoms.prostate import write_phantom
 from support.cases import CaseCopy, label_points_lps
 from support.command import run_prosregnet
@@ -28,6 +29,17 @@ def without(case, *keys):
 
 def angle_between(first_deg, second_deg):
     return abs((first_deg - second_deg + 180) % 360 - 180)
+
+
+def test_slices_counted_from_the_wrong_end_are_questioned(phantom, phantom_result, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case")
+    last = read_volume(case.folder / "t2.nii.gz").grid.size[2] - 1
+    for section in case.sections:
+        section["mri_slice"] = last - section["mri_slice"]
+    result = register(case.save(), tmp_path / "out")
+
+    assert f"from the other end, this one on {phantom.sections[0].mri_slice}." in result.record.sections[0].review[0]
+    assert phantom_result.record.review == []
 
 
 def test_all_three_are_estimated_and_stay_under_review(turned, tmp_path):

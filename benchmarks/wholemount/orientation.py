@@ -61,6 +61,18 @@ def flagged(inputs: CaseInputs, **stated: object) -> list[bool]:
     return [bool(each.review) for each in place_sections(replace(inputs, sections=sections))]
 
 
+def flagged_when_counted_backwards(inputs: CaseInputs) -> list[bool]:
+    last = len(inputs.mri.stack.view(inputs.mri.gland)) - 1
+    slices = [last - index for index in inputs.stated_slices]
+    sections = [
+        replace(each, entry=each.entry.model_copy(update={"mri_slice": index}))
+        for each, index in zip(inputs.sections, slices, strict=True)
+    ]
+    placed = place_sections(replace(inputs, sections=sections, stated_slices=slices))
+    moved = [each for each, true in zip(placed, inputs.stated_slices, strict=True) if each.index != true]
+    return [any("other end" in reason for reason in each.review) for each in moved]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", default="validation")
@@ -77,6 +89,7 @@ def main() -> None:
         estimated.append([outlines, len(found), f"{np.median(miss_deg):.1f}°", *shares, f"{seconds:.2f}"])
         statements = ({}, {"flip": True}, {"rotation_deg": 180.0})
         flags = [np.concatenate([flagged(each.inputs, **stated) for each in group]) for stated in statements]
+        flags.append(np.concatenate([flagged_when_counted_backwards(each.inputs) for each in group]))
         checked.append([outlines, *(f"{each.mean():.0%}" for each in flags)])
     header = [
         "MRI outlines",
@@ -88,7 +101,8 @@ def main() -> None:
         "CPU s a section",
     ]
     print_table(header, estimated)
-    print_table(["Flagged, by MRI outlines", "Stated rightly", "Stated mirrored", "Stated upside down"], checked)
+    statements = ["Stated rightly", "Stated mirrored", "Stated upside down", "Slices counted backwards"]
+    print_table(["Flagged, by MRI outlines", *statements], checked)
 
 
 if __name__ == "__main__":

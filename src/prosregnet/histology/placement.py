@@ -20,6 +20,8 @@ from prosregnet.progress import Progress, silent
 
 # Log odds. A stated side is usually right, so the mirror must fit far better before anyone is troubled.
 _CLEARLY_WORSE = -3.0
+# Fits to different slices vary more than two fits to one.
+_CLEARLY_WORSE_SLICES = -6.0
 _MOST_FLIP_CONFIDENCE = 0.99
 _SLICES_TO_STAND_BY = 3
 # Sections on their side or upside down stay below this likeness, so above it no other turn is tried.
@@ -64,7 +66,8 @@ def place_sections(
     """`weights` are those of the default method, which does the comparing whichever method registers."""
     gland_slices = inputs.mri.gland_slices
     candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
-    slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set().union(*candidates))}
+    from_other_end = _counted_from_other_end(inputs)
+    slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set(from_other_end).union(*candidates))}
     method = load_method("best", device, weights)
     assert isinstance(method, Best)
     comparer = Comparer(method, slices)
@@ -79,10 +82,33 @@ def place_sections(
     stated_advantage = sum(
         odds for each, odds in zip(sides, advantages, strict=True) if each.section.entry.flip is not None
     )
-    return [
+    placements = [
         _place(each, index, stated is None, slices[index], comparer, stated_advantage < _CLEARLY_WORSE)
         for each, index, stated in zip(sides, chosen, inputs.stated_slices, strict=True)
     ]
+    if from_other_end:
+        _question_counting(placements, from_other_end, comparer)
+    return placements
+
+
+def _counted_from_other_end(inputs: CaseInputs) -> list[int]:
+    """The slices that were meant if a viewer numbered them the other way. None, unless each would hold gland."""
+    last, gland_slices = len(inputs.mri.stack.view(inputs.mri.gland)) - 1, inputs.mri.gland_slices
+    stated = [section.entry.mri_slice for section in inputs.sections]
+    others = [last - index for index in stated if index is not None and last - index in gland_slices]
+    return others if len(others) == len(stated) and others != stated else []
+
+
+def _question_counting(placements: Sequence[Placement], others: Sequence[int], comparer: Comparer) -> None:
+    pairs = list(zip(placements, others, strict=True))
+    compared = [comparer.compare([each.pair.section], [each.index, other])[0] for each, other in pairs]
+    if sum(stated.score - other.score for stated, other in compared) < _CLEARLY_WORSE_SLICES:
+        for each, other in pairs:
+            if other != each.index:
+                each.review.append(
+                    f"The sections fit clearly better with the slices counted from the other end, this one on {other}. "
+                    "Check the slice: cancer may be at the wrong level."
+                )
 
 
 def _compare_sides(section: SectionInputs, indices: list[int], comparer: Comparer) -> _Sides:

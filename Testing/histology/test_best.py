@@ -6,24 +6,11 @@ import shapely
 import torch
 
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import read_inputs
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.preparation import Pair, square_of
 from prosregnet.networks.deformation import MODES, deform, least_area_changes, modes
 from prosregnet.networks.warps import square_points
-from prosregnet.training.sections import stated_pairs
 from support.cases import interior_points
-
-
-@pytest.fixture(scope="module")
-def inputs(phantom):
-    return read_inputs(read_case(phantom.case_path))
-
-
-@pytest.fixture(scope="module")
-def pairs(inputs):
-    return [pair for _, _, pair in stated_pairs(inputs)]
 
 
 def mean_error_mm(pairs, inputs, phantom):

@@ -5,26 +5,13 @@ import pytest
 import shapely
 
 from prosregnet import InputError, register
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import read_inputs
 from prosregnet.histology.methods.interface import METHODS, Estimate, load_method
 from prosregnet.histology.preparation import Orientation, Pair, prepare_section
 from prosregnet.histology.registration import transform_of
-from prosregnet.training.sections import stated_pairs
 from support.cases import error_mm, interior_points, label_points_lps
 
 LEARNED = [name for name in METHODS if not name.startswith("rapsodi")]
 BOXES = Estimate(lambda points: points)
-
-
-@pytest.fixture(scope="module")
-def inputs(phantom):
-    return read_inputs(read_case(phantom.case_path))
-
-
-@pytest.fixture(scope="module")
-def pairs(inputs):
-    return [pair for _, _, pair in stated_pairs(inputs)]
 
 
 def mean_error_mm(estimates, pairs, inputs, phantom):

@@ -62,7 +62,7 @@ def flagged(inputs: CaseInputs, **stated: object) -> list[bool]:
 
 
 def flagged_when_counted_backwards(inputs: CaseInputs) -> list[bool]:
-    last = len(inputs.mri.stack.view(inputs.mri.gland)) - 1
+    last = inputs.mri.stack.count - 1
     slices = [last - index for index in inputs.stated_slices]
     sections = [
         replace(each, entry=each.entry.model_copy(update={"mri_slice": index}))

@@ -66,7 +66,7 @@ def place_sections(
     """`weights` are those of the default method, which does the comparing whichever method registers."""
     gland_slices = inputs.mri.gland_slices
     candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
-    from_other_end = _counted_from_other_end(inputs)
+    from_other_end = _counted_from_other_end(inputs, gland_slices)
     slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set(from_other_end).union(*candidates))}
     method = load_method("best", device, weights)
     assert isinstance(method, Best)
@@ -91,9 +91,9 @@ def place_sections(
     return placements
 
 
-def _counted_from_other_end(inputs: CaseInputs) -> list[int]:
+def _counted_from_other_end(inputs: CaseInputs, gland_slices: list[int]) -> list[int]:
     """The slices that were meant if a viewer numbered them the other way. None, unless each would hold gland."""
-    last, gland_slices = len(inputs.mri.stack.view(inputs.mri.gland)) - 1, inputs.mri.gland_slices
+    last = inputs.mri.stack.count - 1
     stated = [section.entry.mri_slice for section in inputs.sections]
     others = [last - index for index in stated if index is not None and last - index in gland_slices]
     return others if len(others) == len(stated) and others != stated else []

@@ -1,0 +1,15 @@
+import pytest
+
+from prosregnet.histology.case_file import read_case
+from prosregnet.histology.inputs import read_inputs
+from prosregnet.training.sections import stated_pairs
+
+
+@pytest.fixture(scope="module")
+def inputs(phantom):
+    return read_inputs(read_case(phantom.case_path))
+
+
+@pytest.fixture(scope="module")
+def pairs(inputs):
+    return [pair for _, _, pair in stated_pairs(inputs)]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from prosregnet.geometry.affine import Array, affine_from, resized_to_original, screen_turn
-from prosregnet.histology.case_file import read_case, write_case
+from prosregnet.histology.case.file import read_case, write_case
 from prosregnet.phantoms.huge_slide import write_huge_slide
 from prosregnet.phantoms.prostate import write_phantom
 from prosregnet.phantoms.restaining import restained

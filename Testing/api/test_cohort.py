@@ -10,9 +10,9 @@ from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.running import register_cohort
 from prosregnet.histology.methods import best
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.io.cohort_summary import CaseOutcome, Status
-from prosregnet.io.verdicts import Verdict, Verdicts
 from prosregnet.report.cohort import write_index
+from prosregnet.results.cohort_summary import CaseOutcome, Status
+from prosregnet.results.verdicts import Verdict, Verdicts
 from support.browser import chromium, opened
 from support.cohorts import add_case, summary_of
 from support.command import run_prosregnet

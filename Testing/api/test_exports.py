@@ -11,13 +11,13 @@ import tifffile
 from prosregnet import InputError, load_result, register
 from prosregnet.api.exports.exporting import export_result
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.histology.preparation import Orientation
-from prosregnet.io.annotations import read_annotations
-from prosregnet.io.slides import open_slide
-from prosregnet.io.sources import VolumeSource, read_mask
-from prosregnet.io.verdicts import Verdict, Verdicts
-from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.io.annotations.drawing import read_annotations
+from prosregnet.io.slides.slide import open_slide
+from prosregnet.io.volumes.sources import VolumeSource, read_mask
+from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.prostate import write_phantom
+from prosregnet.results.verdicts import Verdict, Verdicts
 from support.command import run_prosregnet
 from support.dicom import write_series
 

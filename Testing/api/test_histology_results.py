@@ -8,8 +8,8 @@ import pytest
 from prosregnet import InputError, load_result, register
 from prosregnet.api.points import map_point_table
 from prosregnet.api.report import write_report
-from prosregnet.io.results import checksum
-from prosregnet.io.verdicts import Verdict, Verdicts
+from prosregnet.results.folder import checksum
+from prosregnet.results.verdicts import Verdict, Verdicts
 from support.cases import CaseCopy, error_mm, label_points_lps
 
 

@@ -8,8 +8,8 @@ import shapely
 
 from prosregnet import InputError, load_result, register, register_restain
 from prosregnet.geometry.outlines import moved_by, parts_of
-from prosregnet.io.annotations import read_annotations, read_drawing, write_qupath_geojson
-from prosregnet.io.slides import open_slide
+from prosregnet.io.annotations.drawing import read_annotations, read_drawing, write_qupath_geojson
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.restaining import placement, rescanned, restained
 from prosregnet.phantoms.slide_pair import PIXEL_SIZE_UM, write_slide_pair
 from support.browser import chromium, opened

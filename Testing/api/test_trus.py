@@ -8,9 +8,9 @@ import SimpleITK as sitk
 import prosregnet
 from prosregnet.api.trus import score_trus
 from prosregnet.geometry.affine import affine_from
-from prosregnet.io.landmark_pairs import read_landmark_pairs
-from prosregnet.io.rigid_transforms import write_rigid
-from prosregnet.io.volumes import Volume, read_volume, write_volume
+from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
+from prosregnet.io.transforms.rigid import write_rigid
+from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.report.trus import write_trus_report
 from support.browser import chromium, opened
 from support.command import run_prosregnet

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from prosregnet.geometry.affine import affine_from, apply_affine, screen_turn
 from prosregnet.geometry.slide_transform import PixelField, SlideTransform
-from prosregnet.io.slide_transforms import read_slide_transform, write_slide_transform
+from prosregnet.io.transforms.slide import read_slide_transform, write_slide_transform
 
 
 def random_transform(seed):

@@ -1,8 +1,8 @@
 import pytest
 
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import read_inputs
-from prosregnet.training.sections import stated_pairs
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.training.histology.sections import stated_pairs
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet import InputError
-from prosregnet.histology.case_file import read_case, write_case
-from prosregnet.histology.inputs import read_inputs
+from prosregnet.histology.case.file import read_case, write_case
+from prosregnet.histology.inputs.reading import read_inputs
 from support.cases import CaseCopy
 from support.command import run_prosregnet
 

@@ -6,10 +6,10 @@ import shapely
 import torch
 
 from prosregnet.geometry.affine import apply_affine
+from prosregnet.histology.inputs.preparation import Pair, square_of
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.preparation import Pair, square_of
-from prosregnet.networks.deformation import MODES, deform, least_area_changes, modes
-from prosregnet.networks.warps import square_points
+from prosregnet.networks.histology.deformation import MODES, deform, least_area_changes, modes
+from prosregnet.networks.histology.warps import square_points
 from support.cases import interior_points
 
 

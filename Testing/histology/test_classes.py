@@ -1,10 +1,10 @@
 import pytest
 import shapely
 
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import read_inputs
-from prosregnet.histology.labels import labels_from, role_of
-from prosregnet.io.annotations import write_qupath_geojson
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.labels import labels_from, role_of
+from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.io.annotations.drawing import write_qupath_geojson
 from support.cases import CaseCopy
 
 

@@ -2,9 +2,9 @@ import pytest
 import shapely
 
 from prosregnet.errors import InputError
-from prosregnet.histology.detection import OverlapRule, compare_with_mri
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.verdicts import Verdict
+from prosregnet.findings.detection import OverlapRule, compare_with_mri
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.verdicts import Verdict
 from support.board_case import FALSE_POSITIVE_LP, UNSAMPLED_SLICE
 
 

@@ -4,10 +4,10 @@ import shapely
 import SimpleITK as sitk
 
 from prosregnet import register
-from prosregnet.histology.detection import OverlapRule, compare_with_mri
-from prosregnet.histology.foci import find_foci, link_regions
-from prosregnet.histology.review_views import slices_to_review
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.findings.detection import OverlapRule, compare_with_mri
+from prosregnet.findings.foci import find_foci, link_regions
+from prosregnet.findings.review_views import slices_to_review
+from prosregnet.results.histology import HistologyResult
 from support.board_case import MISSED_LP, MISSED_RADIUS_MM, board_case
 
 SQUARE, NOTHING = shapely.box(0, 0, 4, 4), shapely.MultiPolygon()

@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from prosregnet.geometry.outlines import parts_of, region_of
-from prosregnet.histology.gland_outline import close_seams, main_pieces
+from prosregnet.histology.inputs.gland_outline import close_seams, main_pieces
 
 
 def test_speckled_tissue_becomes_one_gland_of_the_same_outline():

@@ -6,10 +6,10 @@ import shapely
 import tifffile
 from PIL import ExifTags, Image
 
-from prosregnet.histology.case import Section
-from prosregnet.histology.labels import labels_from
-from prosregnet.histology.section_inputs import read_section
-from prosregnet.io.annotations import write_qupath_geojson
+from prosregnet.histology.case.labels import labels_from
+from prosregnet.histology.case.model import Section
+from prosregnet.histology.inputs.sections import read_section
+from prosregnet.io.annotations.drawing import write_qupath_geojson
 from support.cases import CaseCopy
 
 TUMOUR = shapely.Point(320, 290).buffer(25)

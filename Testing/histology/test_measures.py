@@ -6,7 +6,7 @@ from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.outlines import mask_of
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.histology.measures import measure_section
+from prosregnet.histology.mapping.measures import measure_section
 
 STACK = AxialStack(VolumeGrid((100, 50, 1), affine_from(np.diag([0.5, 1.0, 3.0]))))
 GLAND = shapely.box(9.75, 9.5, 29.75, 29.5)

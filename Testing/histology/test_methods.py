@@ -5,9 +5,9 @@ import pytest
 import shapely
 
 from prosregnet import InputError, register
+from prosregnet.histology.inputs.preparation import Orientation, Pair, prepare_section
+from prosregnet.histology.mapping.registration import transform_of
 from prosregnet.histology.methods.interface import METHODS, Estimate, load_method
-from prosregnet.histology.preparation import Orientation, Pair, prepare_section
-from prosregnet.histology.registration import transform_of
 from support.cases import error_mm, interior_points, label_points_lps
 
 LEARNED = [name for name in METHODS if not name.startswith("rapsodi")]

@@ -5,9 +5,9 @@ import pytest
 
 from prosregnet import InputError, register
 from prosregnet.api.suggestions import suggest
-from prosregnet.histology.pairing import candidate_slices, pair_in_order
-from prosregnet.histology.preparation import Orientation
-from prosregnet.io.volumes import read_volume
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.histology.placement.pairing import candidate_slices, pair_in_order
+from prosregnet.io.volumes.volume import read_volume
 from prosregnet.phantoms.prostate import write_phantom
 from support.cases import CaseCopy, label_points_lps
 from support.command import run_prosregnet

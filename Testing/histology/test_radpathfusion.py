@@ -6,9 +6,9 @@ import SimpleITK as sitk
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import apply_affine, screen_turn
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.radpathfusion import import_study
-from prosregnet.io.volumes import Volume, write_volume
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.radpathfusion import import_study
+from prosregnet.io.volumes.volume import Volume, write_volume
 from support.command import run_prosregnet
 from support.dicom import oblique_volume
 

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 from prosregnet import register
-from prosregnet.histology.preparation import Orientation
+from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.phantoms.prostate import write_phantom
 from support.cases import CaseCopy, error_mm, interior_points, label_points_lps
 

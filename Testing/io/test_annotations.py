@@ -5,8 +5,13 @@ import pytest
 import shapely
 
 from prosregnet.errors import InputError
-from prosregnet.io.annotation_formats import shapes
-from prosregnet.io.annotations import check_outlines_on_slide, read_annotations, read_drawing, write_qupath_geojson
+from prosregnet.io.annotations import shapes
+from prosregnet.io.annotations.drawing import (
+    check_outlines_on_slide,
+    read_annotations,
+    read_drawing,
+    write_qupath_geojson,
+)
 
 
 def square(low, high):

@@ -7,9 +7,9 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet.errors import InputError
-from prosregnet.io.dicom_images import list_series
-from prosregnet.io.sources import VolumeSource, read_image, read_mask, read_series
-from prosregnet.io.volumes import Volume, from_sitk
+from prosregnet.io.dicom.images import list_series
+from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series
+from prosregnet.io.volumes.volume import Volume, from_sitk
 from support.dicom import oblique_volume, write_series
 
 

@@ -5,7 +5,7 @@ import pytest
 from pydicom.sr.codedict import codes
 
 from prosregnet.errors import InputError
-from prosregnet.io.sources import VolumeSource, read_image, read_mask
+from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask
 from support.dicom import oblique_volume, write_series
 
 VOLUME = oblique_volume()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from prosregnet.errors import InputError
-from prosregnet.io.point_tables import read_point_table
-from prosregnet.io.spreadsheets import as_cell, write_table
+from prosregnet.io.tables.points import read_point_table
+from prosregnet.io.tables.spreadsheets import as_cell, write_table
 
 
 def table_of(tmp_path, text, columns=("x", "y")):

@@ -4,8 +4,8 @@ import pytest
 import tifffile
 
 from prosregnet.geometry.affine import affine_from, apply_affine, screen_turn
-from prosregnet.io.pyramid_writer import write_warped_slide
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.pyramid_writer import write_warped_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.huge_slide import write_huge_slide
 
 SIZE = (1301, 1100)

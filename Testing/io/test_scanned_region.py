@@ -7,11 +7,11 @@ import shapely
 import tifffile
 from PIL import Image
 
-from prosregnet.cli.jobs.scene_case import case_on_disk
-from prosregnet.histology.case import Section
-from prosregnet.histology.section_inputs import read_section
-from prosregnet.io.annotations import read_annotations, write_qupath_geojson
-from prosregnet.io.slides import open_slide
+from prosregnet.histology.case.model import Section
+from prosregnet.histology.inputs.sections import read_section
+from prosregnet.io.annotations.drawing import read_annotations, write_qupath_geojson
+from prosregnet.io.slides.slide import open_slide
+from prosregnet.worker.jobs.scene_case import case_on_disk
 
 CORNER = (1200, 400)
 TUMOUR = shapely.box(300, 270, 340, 310)

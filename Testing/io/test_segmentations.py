@@ -7,8 +7,8 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.segmentations import Segment, read_segments, write_segments
-from prosregnet.io.sources import VolumeSource, read_mask
+from prosregnet.io.volumes.segmentations import Segment, read_segments, write_segments
+from prosregnet.io.volumes.sources import VolumeSource, read_mask
 from support.dicom import oblique_volume
 
 GRID = oblique_volume().grid

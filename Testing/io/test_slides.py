@@ -5,8 +5,8 @@ import tifffile
 from PIL import Image
 
 from prosregnet.errors import InputError
-from prosregnet.io.slide_sources import tiff as tiff_source
-from prosregnet.io.slides import open_slide, read_mask_image
+from prosregnet.io.slides import tiff as tiff_source
+from prosregnet.io.slides.slide import open_slide, read_mask_image
 
 WIDTH, HEIGHT = 611, 402
 

@@ -4,8 +4,8 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet.errors import InputError
-from prosregnet.io.sources import VolumeSource, read_image, read_mask, read_series, read_transform
-from prosregnet.io.volumes import Volume, to_sitk, write_volume
+from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series, read_transform
+from prosregnet.io.volumes.volume import Volume, to_sitk, write_volume
 from support.dicom import oblique_volume
 
 VOLUME = oblique_volume()

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from prosregnet.geometry.outlines import region_of
-from prosregnet.histology.gland_outline import close_seams
-from prosregnet.io.tissue import find_tissue
+from prosregnet.histology.inputs.gland_outline import close_seams
+from prosregnet.tissue.finding import find_tissue
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from prosregnet.networks.pair_network import LAYERS
-from prosregnet.networks.se_resnet_tps import SeResNetTps, SqueezeExcitation
-from prosregnet.networks.voxelmorph import VoxelMorph
-from prosregnet.networks.warps import affine_map, square_points
+from prosregnet.networks.histology.pair_network import LAYERS
+from prosregnet.networks.histology.se_resnet_tps import SeResNetTps, SqueezeExcitation
+from prosregnet.networks.histology.voxelmorph import VoxelMorph
+from prosregnet.networks.histology.warps import affine_map, square_points
 
 
 @pytest.mark.parametrize(("depth", "blocks"), [(10, 4), (18, 8), (50, 16), (152, 50)])

@@ -3,11 +3,11 @@ import torch
 from torch.nn import functional
 
 from prosregnet import InputError
-from prosregnet.networks.backbone import Backbone
-from prosregnet.networks.prosregnet import correlate
-from prosregnet.networks.spectral import SpectralConv2d
+from prosregnet.networks.histology.backbone import Backbone
+from prosregnet.networks.histology.prosregnet import correlate
+from prosregnet.networks.histology.spectral import SpectralConv2d
+from prosregnet.networks.histology.warps import control_points, spline_basis
 from prosregnet.networks.storage import SHIPPED_FOLDER
-from prosregnet.networks.warps import control_points, spline_basis
 
 
 @pytest.fixture(autouse=True)

@@ -18,13 +18,13 @@ from prosregnet import load_result, register
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.outlines import region_of
-from prosregnet.histology.case_file import read_case
-from prosregnet.io.annotations import read_annotations, write_qupath_geojson
+from prosregnet.histology.case.file import read_case
+from prosregnet.io.annotations.drawing import read_annotations, write_qupath_geojson
 from prosregnet.io.palette import GREEN, SKY_BLUE, YELLOW
-from prosregnet.io.verdicts import Verdict
-from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.panels import dialogs
 from prosregnet.panels.worker_process import shared_worker
+from prosregnet.results.verdicts import Verdict
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, ras_from_lps, read_matrix
 from prosregnet.scene.histology import display

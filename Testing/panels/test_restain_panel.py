@@ -7,10 +7,10 @@ from support.rig import Rig, zoom_by_hand  # isort: split
 
 from prosregnet.api.restain import register_restain
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.io.annotations import read_annotations
-from prosregnet.io.restain_result import RestainResult
-from prosregnet.io.slides import open_slide
+from prosregnet.io.annotations.drawing import read_annotations
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.slide_pair import write_slide_pair
+from prosregnet.results.restain import RestainResult
 from prosregnet.scene import markups
 from prosregnet.scene.restain.display import PANES
 from prosregnet.scene.views import SliceView

@@ -10,8 +10,8 @@ import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
 from prosregnet.geometry.affine import affine_from, apply_affine
-from prosregnet.io.segmentations import read_segments
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.segmentations import read_segments
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import vtk_matrix
 from prosregnet.scene.trus import display

@@ -12,8 +12,8 @@ from PySide6.QtTest import QTest
 
 from prosregnet import register
 from prosregnet.io.palette import SKY_BLUE, YELLOW
-from prosregnet.io.verdicts import Verdict, Verdicts
-from prosregnet.io.volumes import read_volume
+from prosregnet.io.volumes.volume import read_volume
+from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
 from prosregnet.scene.views import SliceView

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from prosregnet.findings.detection import OverlapRule, compare_with_mri
 from prosregnet.geometry.affine import apply_affine, pixel_centres
-from prosregnet.histology.detection import OverlapRule, compare_with_mri
 from prosregnet.io.palette import SKY_BLUE, YELLOW
-from prosregnet.io.verdicts import Verdict, Verdicts
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.report.histology import write_histology_report
+from prosregnet.results.verdicts import Verdict, Verdicts
 from support.board_case import UNSAMPLED_SLICE, copy_of, pixels_of
 from support.browser import chromium, opened
 from support.command import run_prosregnet

@@ -6,7 +6,7 @@ import pytest
 
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.restaining import placement, rescanned, restained
 from prosregnet.restain.registration import align_slides
 from support.slide_pairs import POINTS, SIZE, bent, saved, section, unbend

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume, write_volume
+from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.scene import markups, segments, transforms, views, volumes
 from prosregnet.scene.state import SceneState
 from support import slicer_app

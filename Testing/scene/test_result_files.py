@@ -11,7 +11,7 @@ from support.slicer_app import core, load_transform
 # isort: split
 from prosregnet import register
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.io.volumes import read_volume
+from prosregnet.io.volumes.volume import read_volume
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import lps_from_ras, ras_from_lps
 from support.cases import CaseCopy, interior_points

@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image
 
 from prosregnet.geometry.affine import apply_affine, pixel_centres
-from prosregnet.histology.case_file import read_case
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.histology.case.file import read_case
 from prosregnet.io.palette import rgb_fractions
-from prosregnet.io.volumes import Volume, read_volume, write_volume
+from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
+from prosregnet.results.histology import HistologyResult
 
 MISSED_LP, MISSED_RADIUS_MM = (-9.0, -9.0), 3.5
 FALSE_POSITIVE_LP = (-13.0, 8.0)

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 
 STUDY_UID, FRAME_UID = (generate_uid(entropy_srcs=[name]) for name in ("study", "frame"))
 

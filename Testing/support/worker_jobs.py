@@ -37,7 +37,7 @@ def crash():
 
 
 if __name__ == "__main__":
-    from prosregnet.cli.worker import serve
+    from prosregnet.worker.process import serve
 
-    sys.modules["prosregnet.cli.jobs.trial"] = sys.modules[__name__]
+    sys.modules["prosregnet.worker.jobs.trial"] = sys.modules[__name__]
     serve(Path(sys.argv[1]))

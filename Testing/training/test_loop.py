@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from prosregnet import InputError
+from prosregnet.training.histology.sections import find_files
 from prosregnet.training.loop import fit
-from prosregnet.training.sections import find_files
 
 
 def trained(checkpoint, epochs, identity=None, held_out_loss=None):

@@ -6,13 +6,13 @@ import torch
 
 from prosregnet import InputError, register
 from prosregnet.api.training import train
+from prosregnet.networks.histology.warps import affine_map, control_points, square_points
 from prosregnet.networks.storage import load_weights
-from prosregnet.networks.warps import affine_map, control_points, square_points
-from prosregnet.training.cnngeometric import grid_loss
+from prosregnet.training.histology.cnngeometric import grid_loss
+from prosregnet.training.histology.pair_networks import PairSettings, SyntheticPairs
+from prosregnet.training.histology.sections import read_squares
+from prosregnet.training.histology.views import LOSS_SIDE, WARP_GRID, Views
 from prosregnet.training.options import TrainingOptions
-from prosregnet.training.pair_networks import PairSettings, SyntheticPairs
-from prosregnet.training.sections import read_squares
-from prosregnet.training.views import LOSS_SIDE, WARP_GRID, Views
 from support.cases import CaseCopy
 
 TINY = {"epochs": "2", "steps_per_epoch": "2", "batch_size": "2"}

@@ -6,11 +6,11 @@ import torch
 
 from prosregnet.errors import InputError
 from prosregnet.networks.storage import load_weights
-from prosregnet.training import trus
 from prosregnet.training.options import TrainingOptions
-from prosregnet.training.trus_augmentation import field_view
-from prosregnet.training.trus_cases import read_pairs
-from prosregnet.training.trus_descent import fit_regressor, mr_examples, trus_examples
+from prosregnet.training.trus import recipe as trus
+from prosregnet.training.trus.augmentation import field_view
+from prosregnet.training.trus.cases import read_pairs
+from prosregnet.training.trus.descent import fit_regressor, mr_examples, trus_examples
 from prosregnet.trus.networks import FIELD_WEIGHTS, load_networks
 from support.fusion import fusion_phantom
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume, read_volume
+from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.contour import contour_of
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of
 from prosregnet.trus.resolution import prepare_scan, to_working_grid

@@ -8,7 +8,7 @@ from benchmarks.commands import cost_of
 from benchmarks.tables import print_table
 from benchmarks.wholemount.cases import patient_folders, read_patient
 from benchmarks.wholemount.peers import peer_seconds
-from prosregnet.histology.case_file import read_case, write_case
+from prosregnet.histology.case.file import read_case, write_case
 
 _PEER_STRIDE = 3
 """elastix runs a fixed number of iterations, so every third section tells its time."""

@@ -9,7 +9,7 @@ from benchmarks import huge_slides
 from benchmarks.commands import cost_of
 from benchmarks.tables import print_table
 from prosregnet.geometry.affine import apply_affine, pixel_centres
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.results.histology import HistologyResult
 
 _RUNS = 3
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from prosregnet.api.trus import read_scans
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.io.landmark_pairs import read_landmark_pairs
-from prosregnet.io.rigid_transforms import read_rigid
-from prosregnet.training.trus import held_out_fold
-from prosregnet.training.trus_cases import read_pairs
-from prosregnet.training.trus_descent import PATCHES_PER_PAIR, fit_regressor, trus_examples
+from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
+from prosregnet.io.transforms.rigid import read_rigid
+from prosregnet.training.trus.cases import read_pairs
+from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_regressor, trus_examples
+from prosregnet.training.trus.recipe import held_out_fold
 from prosregnet.trus.contour import contour_of
 from prosregnet.trus.networks import FOLDS, Networks, load_networks
 from prosregnet.trus.pose import perturbed, surface_error_mm

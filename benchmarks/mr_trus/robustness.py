@@ -13,7 +13,7 @@ from prosregnet.api.trus import read_scans
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume, resample
+from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.estimate import GOOD_BELOW_MM

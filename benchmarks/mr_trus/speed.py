@@ -12,9 +12,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from prosregnet.api.trus import register_trus
-from prosregnet.io.volumes import to_sitk
-from prosregnet.io.worker_messages import MARK, decode, encode
+from prosregnet.io.volumes.volume import to_sitk
 from prosregnet.phantoms.fusion import write_fusion_phantom
+from prosregnet.worker.messages import MARK, decode, encode
 
 from ..tables import print_table
 from .cases import DATA, Case, read_case
@@ -76,7 +76,7 @@ def main() -> None:
                 write_fusion_phantom(scratch / "phantom", trus_spacing_mm=0.5).mr.parent
             ),
         }
-        command = [sys.executable, "-m", "prosregnet.cli.worker", folder]
+        command = [sys.executable, "-m", "prosregnet.worker.process", folder]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
             rows = [row(name, case, worker, scratch) for name, case in cases.items()]
     print_table(["Scans", "Files to report, s", "SimpleITK Mattes, in memory, s", "Live estimate, ms"], rows)

@@ -12,7 +12,7 @@ from benchmarks.tables import print_table
 from benchmarks.wholemount.cases import patient_folders
 from prosregnet.geometry.affine import fit_affine
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.restain.registration import Alignment, align_slides
 
 from .pairs import PAIRS, TISSUES, KnownPair, kidney_pair, restained_pairs, scanned_pairs, serial_pairs

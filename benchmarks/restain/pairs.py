@@ -13,9 +13,9 @@ from PIL import Image
 from benchmarks.wholemount.cases import DATA
 from prosregnet.geometry.affine import Array, apply_affine, pixel_centres
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import open_slide
-from prosregnet.io.tissue import find_tissue
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.restaining import STAINS, placement, rescanned, restained, smooth_noise
+from prosregnet.tissue.finding import find_tissue
 
 PAIRS = DATA / "slides" / "pairs"
 TISSUES = [

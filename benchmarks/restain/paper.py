@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.tables import print_table
 from prosregnet.geometry.affine import Array, fit_affine, screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.restain.consensus import density_weights, regress_across_levels
 from prosregnet.restain.matchers import MATCHERS
 from prosregnet.restain.patches import PatchMatches, SlidePair

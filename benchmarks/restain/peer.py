@@ -7,7 +7,7 @@ import numpy as np
 
 from prosregnet.geometry.affine import affine_from, resized_to_original
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.restain.matchers import sift_pairs
 
 _SIDE = 1500

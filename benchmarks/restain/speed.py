@@ -11,7 +11,7 @@ from benchmarks import huge_slides
 from benchmarks.commands import cost_of
 from benchmarks.tables import print_table
 from prosregnet.geometry.affine import apply_affine, pixel_centres
-from prosregnet.io.restain_result import IMAGE_FILE, RestainResult
+from prosregnet.results.restain import IMAGE_FILE, RestainResult
 
 from .pairs import KnownPair
 from .peer import align_by_sift

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import ndimage
 
 from prosregnet.geometry.affine import Array
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import CaseInputs, read_inputs
-from prosregnet.histology.preparation import Pair, prepare_slice
-from prosregnet.training.sections import stated_pairs
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.preparation import Pair, prepare_slice
+from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
+from prosregnet.training.histology.sections import stated_pairs
 
 DATA = Path(os.environ.get("PROSREGNET_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 SMOOTHING_MM = 2.0

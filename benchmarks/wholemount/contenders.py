@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from prosregnet.api.training import train
+from prosregnet.histology.inputs.preparation import Pair
 from prosregnet.histology.methods.interface import METHODS, Estimate, load_method
-from prosregnet.histology.preparation import Pair
 from prosregnet.training.options import TrainingOptions
 
 from .cases import DATA

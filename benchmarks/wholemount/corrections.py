@@ -12,8 +12,8 @@ from prosregnet.geometry.affine import Array
 from prosregnet.geometry.corrections import FoldError, apply_corrections
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.section_transform import SectionTransform
+from prosregnet.histology.mapping.registration import transform_of
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.registration import transform_of
 
 from .cases import MarkedSection, Patient, patient_folders, read_patient
 from .scoring import Score, interior_error_mm, paired_difference_mm

@@ -14,10 +14,10 @@ import numpy as np
 from benchmarks.tables import print_table
 from prosregnet.geometry.affine import affine_from, resized_to_original
 from prosregnet.geometry.outlines import moved_by
-from prosregnet.histology.inputs import CaseInputs
-from prosregnet.histology.placement import place_sections
-from prosregnet.histology.preparation import Orientation
-from prosregnet.histology.section_inputs import SectionInputs
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.histology.inputs.reading import CaseInputs
+from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.placement.placing import place_sections
 
 from .cases import patient_folders, read_patient, with_drawn_outlines
 

@@ -15,11 +15,11 @@ from PIL import Image
 from benchmarks.tables import print_table
 from prosregnet.errors import Problems
 from prosregnet.geometry.affine import pixel_centres
-from prosregnet.histology.case import Case, Section
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import CaseInputs, read_inputs
-from prosregnet.histology.mri_inputs import MriInputs, read_mri
-from prosregnet.histology.placement import place_sections
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.model import Case, Section
+from prosregnet.histology.inputs.mri import MriInputs, read_mri
+from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
+from prosregnet.histology.placement.placing import place_sections
 from prosregnet.phantoms.prostate import write_phantom
 
 from .cases import DATA

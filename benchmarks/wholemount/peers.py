@@ -14,8 +14,8 @@ from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, apply_affine, fit_affine, pixel_centres
 from prosregnet.geometry.square import pixel_to_square
+from prosregnet.histology.inputs.preparation import SIDE, Pair
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.preparation import SIDE, Pair
 
 PEERS = ("elastix", "ants")
 _HERE = Path(__file__).resolve().parent

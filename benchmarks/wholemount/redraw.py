@@ -10,7 +10,7 @@ import numpy as np
 from support.rig import Rig
 
 # isort: split
-from prosregnet.histology.case import Correction
+from prosregnet.histology.case.model import Correction
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.histology.corrections_presenter import ON_MRI
 

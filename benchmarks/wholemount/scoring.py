@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 
 from prosregnet.geometry.outlines import mask_of, region_on_plane
-from prosregnet.histology.measures import dice
+from prosregnet.histology.mapping.measures import dice
+from prosregnet.histology.mapping.registration import transform_of
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.registration import transform_of
 
 from .cases import Patient
 

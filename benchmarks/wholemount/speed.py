@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.commands import cost_of
 from benchmarks.tables import print_table
-from prosregnet.histology.case_file import read_case
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.preparation import Pair
+from prosregnet.histology.mapping.registration import transform_of
 from prosregnet.histology.methods.interface import METHODS
-from prosregnet.histology.preparation import Pair
-from prosregnet.histology.registration import transform_of
 from prosregnet.networks.devices import choose_device
 
 from .cases import Patient

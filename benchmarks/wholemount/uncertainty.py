@@ -8,9 +8,9 @@ from scipy import stats
 
 from benchmarks.tables import print_table
 from prosregnet.geometry.affine import apply_affine
+from prosregnet.histology.mapping.registration import transform_of
+from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM, summarise_errors
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.registration import transform_of
-from prosregnet.histology.uncertainty import CLOSE_ENOUGH_MM, summarise_errors
 
 from .cases import Patient, patient_folders, read_patient
 

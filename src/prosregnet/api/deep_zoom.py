@@ -8,10 +8,10 @@ from pathlib import Path, PureWindowsPath
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
-from prosregnet.histology.warping import warp_slide
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.results import InputFile, checksum
-from prosregnet.io.slides import open_slide
+from prosregnet.histology.mapping.warping import warp_slide
+from prosregnet.io.slides.slide import open_slide
+from prosregnet.results.folder import InputFile, checksum
+from prosregnet.results.histology import HistologyResult
 
 
 class SlideReader:

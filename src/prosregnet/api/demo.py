@@ -9,10 +9,10 @@ from prosregnet.api.histology import register
 from prosregnet.api.restain import restain_demo
 from prosregnet.api.trus import trus_demo
 from prosregnet.errors import InputError
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.point_tables import read_point_table
+from prosregnet.io.tables.points import read_point_table
 from prosregnet.phantoms.prostate import write_phantom
 from prosregnet.progress import Progress, portion, silent
+from prosregnet.results.histology import HistologyResult
 
 _MARKER = ".prosregnet-demo"
 

@@ -7,24 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.carried_verdicts import carried_verdicts, is_same_case
-from prosregnet.histology.case import Case
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import CaseInputs, read_inputs
-from prosregnet.histology.labels import label_name, role_of
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.labels import label_name, role_of
+from prosregnet.histology.case.model import Case
+from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
+from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.mapping.carried_verdicts import carried_verdicts, is_same_case
+from prosregnet.histology.mapping.registration import register_sections
+from prosregnet.histology.mapping.repeats import repeated_files
+from prosregnet.histology.mapping.saving import save_sections
+from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.placement import place_sections
-from prosregnet.histology.registration import register_sections
-from prosregnet.histology.repeats import repeated_files
-from prosregnet.histology.saving import save_sections
-from prosregnet.histology.section_inputs import SectionInputs
-from prosregnet.histology.warping import warp_sections
-from prosregnet.io.histology_record import HistologyRecord
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.results import check_replaceable, describe_input, staged_result
-from prosregnet.io.verdicts import Verdicts
+from prosregnet.histology.placement.placing import place_sections
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
+from prosregnet.results.folder import check_replaceable, describe_input, staged_result
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.histology_record import HistologyRecord
+from prosregnet.results.verdicts import Verdicts
 
 
 def register(

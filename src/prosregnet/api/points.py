@@ -8,9 +8,9 @@ import numpy as np
 
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.point_tables import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
-from prosregnet.io.results import check_nothing_is_lost
+from prosregnet.io.tables.points import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
+from prosregnet.results.folder import check_nothing_is_lost
+from prosregnet.results.histology import HistologyResult
 
 # For each kind of result and each target frame, the columns read and the columns written.
 _COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from prosregnet.api.results import load_result
-from prosregnet.histology.detection import OverlapRule
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.trus_result import TrusResult
+from prosregnet.findings.detection import OverlapRule
 from prosregnet.report.histology import write_histology_report
 from prosregnet.report.page import REPORT_FILE
 from prosregnet.report.restain import write_restain_report
 from prosregnet.report.trus import write_trus_report
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.trus import TrusResult
 
 
 def write_report(folder: str | Path, rule: OverlapRule | None = None) -> tuple[Path, list[str]]:

@@ -11,10 +11,18 @@ import numpy as np
 
 from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
-from prosregnet.io.aligned_slides import write_aligned_slide
-from prosregnet.io.annotations import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
-from prosregnet.io.drawing_checks import other_pixels_reasons
-from prosregnet.io.restain_result import (
+from prosregnet.io.annotations.checks import other_pixels_reasons
+from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
+from prosregnet.io.slides.aligned import write_aligned_slide
+from prosregnet.io.slides.slide import Slide, open_slide
+from prosregnet.io.transforms.slide import read_slide_transform, write_slide_transform
+from prosregnet.progress import Progress, portion, silent
+from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
+from prosregnet.restain.carrying import carry_marks, carry_outlines
+from prosregnet.restain.matchers import MATCHERS
+from prosregnet.restain.registration import Alignment, align_slides
+from prosregnet.results.folder import InputFile, check_replaceable, describe_input, staged_result
+from prosregnet.results.restain import (
     IMAGE_FILE,
     OUTLINES_FILE,
     TRANSFORM_FILE,
@@ -23,14 +31,6 @@ from prosregnet.io.restain_result import (
     RestainResult,
     SlideFacts,
 )
-from prosregnet.io.results import InputFile, check_replaceable, describe_input, staged_result
-from prosregnet.io.slide_transforms import read_slide_transform, write_slide_transform
-from prosregnet.io.slides import Slide, open_slide
-from prosregnet.progress import Progress, portion, silent
-from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
-from prosregnet.restain.carrying import carry_marks, carry_outlines
-from prosregnet.restain.matchers import MATCHERS
-from prosregnet.restain.registration import Alignment, align_slides
 
 _RIGID_ENOUGH = 0.001
 """A median residual up to this share of a section's longer side, about 0.05 mm, is not worth a deformation."""

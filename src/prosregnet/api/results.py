@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.restain_result import RestainResult
-from prosregnet.io.results import RESULT_FILE, read_result_json
-from prosregnet.io.trus_result import TrusResult
+from prosregnet.results.folder import RESULT_FILE, read_result_json
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.restain import RestainResult
+from prosregnet.results.trus import TrusResult
 
 Result = HistologyResult | TrusResult | RestainResult
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from prosregnet.histology.case import Case
-from prosregnet.histology.case_file import read_case
-from prosregnet.histology.inputs import read_inputs
-from prosregnet.histology.placement import place_sections
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.model import Case
+from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.histology.placement.placing import place_sections
 from prosregnet.progress import Progress, portion, silent
 
 

@@ -6,7 +6,15 @@ from prosregnet.errors import InputError
 from prosregnet.progress import Progress, silent
 from prosregnet.training.options import TrainingOptions
 
-NETWORKS = ("prosregnet", "best", "cnngeometric", "se-resnet-tps", "voxelmorph", "trus")
+_RECIPES = {
+    "prosregnet": "histology.prosregnet",
+    "best": "histology.best",
+    "cnngeometric": "histology.cnngeometric",
+    "se-resnet-tps": "histology.se_resnet_tps",
+    "voxelmorph": "histology.voxelmorph",
+    "trus": "trus.recipe",
+}
+NETWORKS = tuple(_RECIPES)
 
 
 def train(network: str, options: TrainingOptions, progress: Progress = silent) -> None:
@@ -15,4 +23,4 @@ def train(network: str, options: TrainingOptions, progress: Progress = silent) -
         raise InputError(f"There is no network {network!r}. Choose from {', '.join(NETWORKS)}.")
     if not options.data.is_dir():
         raise InputError(f"{options.data} is not a folder. Give the folder of training cases as --data.")
-    import_module(f"prosregnet.training.{network.replace('-', '_')}").train(options, progress)
+    import_module(f"prosregnet.training.{_RECIPES[network]}").train(options, progress)

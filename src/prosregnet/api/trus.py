@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.io.landmark_pairs import read_landmark_pairs
-from prosregnet.io.results import check_replaceable, describe_input, staged_result
-from prosregnet.io.rigid_transforms import read_rigid, rigid_to_sitk, write_rigid
-from prosregnet.io.sources import VolumeSource, read_image, read_mask
-from prosregnet.io.trus_result import MR_FILE, MR_GLAND_FILE, TRANSFORM_FILE, TRUS_ON_MR_FILE, TrusRecord, TrusResult
-from prosregnet.io.volumes import Volume, resample, write_volume
+from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
+from prosregnet.io.transforms.rigid import read_rigid, rigid_to_sitk, write_rigid
+from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask
+from prosregnet.io.volumes.volume import Volume, resample, write_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
+from prosregnet.results.folder import check_replaceable, describe_input, staged_result
+from prosregnet.results.trus import MR_FILE, MR_GLAND_FILE, TRANSFORM_FILE, TRUS_ON_MR_FILE, TrusRecord, TrusResult
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.estimate import Estimate

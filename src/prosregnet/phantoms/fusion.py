@@ -10,10 +10,10 @@ from scipy.special import expit
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.landmark_pairs import LANDMARK_COLUMNS
-from prosregnet.io.rigid_transforms import write_rigid
-from prosregnet.io.spreadsheets import write_table
-from prosregnet.io.volumes import Volume, write_volume
+from prosregnet.io.tables.landmark_pairs import LANDMARK_COLUMNS
+from prosregnet.io.tables.spreadsheets import write_table
+from prosregnet.io.transforms.rigid import write_rigid
+from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.phantoms.anatomy import Anatomy
 
 _PROBE_RADIUS_MM = 9.0

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from prosregnet.geometry.affine import Array, affine_from, resized_to_original
-from prosregnet.io.pyramid_writer import TILE, encode_tile, level_sizes, tile_corners, write_encoded_pyramid
-from prosregnet.io.slides import Rgb
+from prosregnet.io.slides.pyramid_writer import TILE, encode_tile, level_sizes, tile_corners, write_encoded_pyramid
+from prosregnet.io.slides.slide import Rgb
 
 _LEVEL_FACTOR = 4  # As in Aperio's slides.
 _TEXTURE_SIDE = 2048

@@ -12,11 +12,11 @@ from scipy.special import expit
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, pixel_centres
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.histology.case import Case, Section
-from prosregnet.histology.case_file import write_case
-from prosregnet.histology.preparation import Orientation
-from prosregnet.io.spreadsheets import write_table
-from prosregnet.io.volumes import Volume, write_volume
+from prosregnet.histology.case.file import write_case
+from prosregnet.histology.case.model import Case, Section
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.io.tables.spreadsheets import write_table
+from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.phantoms.anatomy import Anatomy, Tissue
 
 _GRID = VolumeGrid((160, 160, 15), affine_from(np.diag([0.5, 0.5, 3.0]), [-39.75, -39.75, -21.0]))

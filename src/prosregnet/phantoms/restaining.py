@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, screen_turn
-from prosregnet.io.slides import Rgb
+from prosregnet.io.slides.slide import Rgb
 
 # Optical densities in red, green and blue, from Ruifrok and Johnston (2001).
 HAEMATOXYLIN = (0.65, 0.70, 0.29)

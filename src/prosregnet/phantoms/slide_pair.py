@@ -9,9 +9,9 @@ import shapely
 
 from prosregnet.geometry.affine import Array, apply_affine, pixel_centres
 from prosregnet.geometry.outlines import Region, moved_by
-from prosregnet.io.annotations import write_qupath_geojson
-from prosregnet.io.pyramid_writer import TILE, write_pyramid
-from prosregnet.io.slides import Rgb
+from prosregnet.io.annotations.drawing import write_qupath_geojson
+from prosregnet.io.slides.pyramid_writer import TILE, write_pyramid
+from prosregnet.io.slides.slide import Rgb
 from prosregnet.phantoms.restaining import DAB, EOSIN, HAEMATOXYLIN, brightfield, placement, rescanned, smooth_noise
 
 PIXEL_SIZE_UM = 2.0

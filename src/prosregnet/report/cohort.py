@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from prosregnet.io.cohort_summary import SUMMARY_FILE, CaseOutcome, Status, measure_names
 from prosregnet.report.page import REPORT_FILE, write_page
+from prosregnet.results.cohort_summary import SUMMARY_FILE, CaseOutcome, Status, measure_names
 
 
 def write_index(outcomes: Sequence[CaseOutcome], path: Path) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from prosregnet.findings.detection import RULE_WORDING, OverlapRule, Status, compare_with_mri
+from prosregnet.findings.review_views import home_square, layers_of, named_in_views, opening_slice, slices_to_review
 from prosregnet.geometry.grid_lines import GRID_STEP_MM
-from prosregnet.histology.detection import RULE_WORDING, OverlapRule, Status, compare_with_mri
-from prosregnet.histology.review_views import home_square, layers_of, named_in_views, opening_slice, slices_to_review
-from prosregnet.histology.uncertainty import CLOSE_ENOUGH_MM
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, label_colours
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.slice_pages import Box, slice_pages
+from prosregnet.results.histology import HistologyResult
 
 
 def write_histology_report(result: HistologyResult, rule: OverlapRule | None = None) -> None:

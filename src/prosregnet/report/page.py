@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prosregnet.io.files import staged_file
-from prosregnet.io.measure_names import figure, key_title
 from prosregnet.report.privacy import without_identifiers
+from prosregnet.results.measure_names import figure, key_title
 from prosregnet.version import __version__
 
 REPORT_FILE = "report.html"

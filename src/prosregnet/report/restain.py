@@ -9,13 +9,13 @@ from PIL import Image
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.outlines import Region, parts_of, warp_region
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.aligned_slides import read_aligned_region
-from prosregnet.io.annotations import read_annotations
+from prosregnet.io.annotations.drawing import read_annotations
 from prosregnet.io.palette import label_colours
-from prosregnet.io.restain_result import OUTLINES_FILE, PREVIEWS_FOLDER, Preview, RestainResult
-from prosregnet.io.slides import Slide, open_slide
+from prosregnet.io.slides.aligned import read_aligned_region
+from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.pictures import picture_uri, svg_path
+from prosregnet.results.restain import OUTLINES_FILE, PREVIEWS_FOLDER, Preview, RestainResult
 
 _OVERVIEW_SIDE = 1100
 _DETAIL_SIDE = 320

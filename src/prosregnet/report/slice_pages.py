@@ -7,15 +7,15 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from prosregnet.findings.review_views import Layer, section_on
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid_lines import deformed_grid_lines
 from prosregnet.geometry.outlines import Region, parts_of
-from prosregnet.histology.review_views import Layer, section_on
-from prosregnet.histology.section_states import SectionState, figures_of, state_of
-from prosregnet.io.histology_result import HistologyResult, SectionResult
 from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, rgb_fractions
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
+from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.section_states import SectionState, figures_of, state_of
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02

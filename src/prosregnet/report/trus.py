@@ -8,10 +8,10 @@ from contourpy import contour_generator
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.palette import label_colours
-from prosregnet.io.trus_result import MR_FILE, MR_GLAND_FILE, TRUS_ON_MR_FILE, TrusResult
-from prosregnet.io.volumes import Volume, read_volume, resample
+from prosregnet.io.volumes.volume import Volume, read_volume, resample
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.pictures import picture_uri, svg_path, to_grey
+from prosregnet.results.trus import MR_FILE, MR_GLAND_FILE, TRUS_ON_MR_FILE, TrusResult
 
 _SIDE_MM = 90.0
 _SIDE_PX = 360

@@ -7,7 +7,7 @@ import shapely
 
 from prosregnet.geometry.outlines import Region, moved_by, warp_region
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.annotations import Mark
+from prosregnet.io.annotations.drawing import Mark
 
 _MAX_SHARE_OFF_SLIDE = 0.05
 

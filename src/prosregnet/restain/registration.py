@@ -6,7 +6,7 @@ import numpy as np
 
 from prosregnet.geometry.affine import apply_affine, pixel_centres
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.slides import Slide
+from prosregnet.io.slides.slide import Slide
 from prosregnet.progress import Progress, silent
 from prosregnet.restain import checks
 from prosregnet.restain.consensus import fit_correction, regress_across_levels

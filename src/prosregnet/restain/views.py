@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine, resized_to_original
-from prosregnet.io.slides import Rgb, Slide
-from prosregnet.io.tissue import find_tissue
+from prosregnet.io.slides.slide import Rgb, Slide
+from prosregnet.tissue.finding import find_tissue
 
 _OVERVIEW_SIDE = 2048
 _REGION_SIDE = 256

@@ -11,7 +11,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, read_matrix, vtk_matrix
 from prosregnet.scene.state import Node
 

@@ -11,7 +11,7 @@ from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
 
 _WALL_TOLERANCE_MM = 0.002  # Finer than a cell, as outlines are also seen over the slide at full resolution.

@@ -7,7 +7,7 @@ import slicer
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, RAS_TO_LPS, read_matrix, vtk_matrix
 from prosregnet.scene.state import Node
 

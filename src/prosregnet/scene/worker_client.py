@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
-from prosregnet.io.worker_messages import MARK, cancel_file, decode, encode
 from prosregnet.progress import Progress
+from prosregnet.worker.messages import MARK, cancel_file, decode, encode
 
 CANCEL_GRACE_S = 2.0
 CRASH_MESSAGE = (
@@ -95,7 +95,9 @@ class WorkerClient:
             return
         if not self._started:
             self._started = True
-            self._process.start(["-u", "-m", "prosregnet.cli.worker", str(self._exchange)], self._read, self._exited)
+            self._process.start(
+                ["-u", "-m", "prosregnet.worker.process", str(self._exchange)], self._read, self._exited
+            )
         elif self.pid is not None:
             request = self._waiting.popleft()
             line = encode({"id": request.id, "job": request.job, "arguments": request.arguments}, self._exchange)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.pose import SURFACE_POINTS
 from prosregnet.trus.resolution import WORKING_SPACING_MM, to_working_grid
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.networks.pose_regressor import PATCH_POINTS
+from prosregnet.networks.trus.pose_regressor import PATCH_POINTS
 from prosregnet.trus.sampling import Sampler, as_tensor
 
 REGRESSION_SHARE = 0.75

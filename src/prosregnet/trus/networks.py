@@ -9,11 +9,11 @@ import torch
 from torch import nn
 
 from prosregnet.errors import InputError
-from prosregnet.networks.gland_fields import GlandFieldNet
-from prosregnet.networks.pose_regressor import PoseRegressor
-from prosregnet.networks.reversal import ReversalNet
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
-from prosregnet.networks.tre_regressor import TreRegressor
+from prosregnet.networks.trus.gland_fields import GlandFieldNet
+from prosregnet.networks.trus.pose_regressor import PoseRegressor
+from prosregnet.networks.trus.reversal import ReversalNet
+from prosregnet.networks.trus.tre_regressor import TreRegressor
 from prosregnet.trus.sampling import volume_device
 
 FOLDS = 4

@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
-from prosregnet.io.volumes import Volume
-from prosregnet.networks.gland_fields import CUBE_SPACING_MM, CUBE_VOXELS, centred_points_mm, typical_gland_mm
-from prosregnet.networks.pose_regressor import BALL_DISTANCE
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.networks.trus.gland_fields import CUBE_SPACING_MM, CUBE_VOXELS, centred_points_mm, typical_gland_mm
+from prosregnet.networks.trus.pose_regressor import BALL_DISTANCE
 from prosregnet.trus.contour import radius_mm
 from prosregnet.trus.descent import REGRESSION_SHARE, descend, patch_points_lps
 from prosregnet.trus.networks import Networks

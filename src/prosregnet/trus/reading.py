@@ -12,15 +12,15 @@ from torch import Tensor, nn
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
-from prosregnet.networks.gland_fields import (
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.networks.trus.gland_fields import (
     CUBE_SPACING_MM,
     CUBE_VOXELS,
     FIELD_SPACING_MM,
     FIELD_VOXELS,
     centred_points_mm,
 )
-from prosregnet.networks.reversal import reversed_copies
+from prosregnet.networks.trus.reversal import reversed_copies
 from prosregnet.trus.pose import sphere_points, surface_error_mm
 from prosregnet.trus.sampling import Sampler, as_tensor
 

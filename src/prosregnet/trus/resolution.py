@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 
 WORKING_SPACING_MM = 1.5
 TRAINING_BLUR_MM = 4.0

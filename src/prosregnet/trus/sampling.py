@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from prosregnet.geometry.affine import Array, affine_from
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.networks.devices import choose_device
 
 CPU = torch.device("cpu")

@@ -8,7 +8,7 @@ import numpy as np
 
 from prosregnet.errors import Problems
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.contour import Contour, contour_of
 
 MIN_EXTENT_MM = 20.0

@@ -10,10 +10,10 @@ from pathlib import Path
 from prosregnet.api.cohort.finding import STATE_FOLDER
 from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.errors import InputError
-from prosregnet.histology.case_file import read_case
+from prosregnet.histology.case.file import read_case
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.io.cohort_summary import CaseOutcome, Status
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.results.cohort_summary import CaseOutcome, Status
+from prosregnet.results.histology import HistologyResult
 
 _LOADING = threading.Lock()
 

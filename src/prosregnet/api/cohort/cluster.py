@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError
 
 from prosregnet.api.cohort.cases import CaseJob, run_case
 from prosregnet.errors import InputError
-from prosregnet.io.cohort_summary import CaseOutcome, Status
+from prosregnet.results.cohort_summary import CaseOutcome, Status
 
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 1

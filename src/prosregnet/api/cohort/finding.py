@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from prosregnet.errors import InputError
-from prosregnet.io.cohort_summary import INDEX_FILE, SUMMARY_FILE
-from prosregnet.io.results import RESULT_FILE
+from prosregnet.results.cohort_summary import INDEX_FILE, SUMMARY_FILE
+from prosregnet.results.folder import RESULT_FILE
 
 CASE_FILE = "case.json"
 STATE_FOLDER = ".cohort"

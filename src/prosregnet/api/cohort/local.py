@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from prosregnet.api.cohort.cases import CaseJob, run_case
-from prosregnet.io.cohort_summary import CaseOutcome
+from prosregnet.results.cohort_summary import CaseOutcome
 
 _CASES_AT_ONCE = 2
 """Most steps of a case use one core, outside Python's lock. Threads, unlike processes, share the model."""

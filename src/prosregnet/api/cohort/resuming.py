@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case import Case
+from prosregnet.histology.case.model import Case
 from prosregnet.io.files import staged_file
-from prosregnet.io.results import ResultRecord, checksum, read_result_json
+from prosregnet.results.folder import ResultRecord, checksum, read_result_json
 from prosregnet.version import __version__
 
 

@@ -9,10 +9,10 @@ from prosregnet.api.cohort.finding import STATE_FOLDER, find_cases
 from prosregnet.api.cohort.local import run_here
 from prosregnet.errors import InputError
 from prosregnet.histology.methods.interface import METHODS
-from prosregnet.io.cohort_summary import INDEX_FILE, SUMMARY_FILE, CaseOutcome, write_summary
-from prosregnet.io.results import RESULT_FILE
 from prosregnet.progress import Progress, silent
 from prosregnet.report.cohort import write_index
+from prosregnet.results.cohort_summary import INDEX_FILE, SUMMARY_FILE, CaseOutcome, write_summary
+from prosregnet.results.folder import RESULT_FILE
 
 
 def register_cohort(

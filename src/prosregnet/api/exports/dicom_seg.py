@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from prosregnet.errors import InputError
-from prosregnet.io.dicom_images import find_slices, read_dicom_image
-from prosregnet.io.dicom_seg_writer import write_dicom_seg
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.io.dicom.images import find_slices, read_dicom_image
+from prosregnet.io.dicom.seg_writer import write_dicom_seg
 from prosregnet.io.palette import label_colours, rgb_fractions
-from prosregnet.io.segmentations import Segment
-from prosregnet.io.sources import is_dicom
-from prosregnet.io.volumes import Volume, resample
+from prosregnet.io.volumes.segmentations import Segment
+from prosregnet.io.volumes.sources import is_dicom
+from prosregnet.io.volumes.volume import Volume, resample
+from prosregnet.results.histology import HistologyResult
 
 # Converters may rescale a series, but leave the picture the same.
 _LEAST_CORRELATION = 0.98

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
-from prosregnet.io.histology_result import HistologyResult, SectionResult
-from prosregnet.io.results import check_nothing_is_lost
 from prosregnet.progress import Progress, silent
+from prosregnet.results.folder import check_nothing_is_lost
+from prosregnet.results.histology import HistologyResult, SectionResult
 
 # The names that we give in a folder. Those for sections cannot be mistaken for a lab's own slides and outlines.
 _FILE_NAMES = {

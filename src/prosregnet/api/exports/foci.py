@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.detection import Finding, OverlapRule, compare_with_mri
-from prosregnet.histology.lesions import Lesion
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.spreadsheets import write_table
+from prosregnet.findings.detection import Finding, OverlapRule, compare_with_mri
+from prosregnet.findings.lesions import Lesion
+from prosregnet.io.tables.spreadsheets import write_table
+from prosregnet.results.histology import HistologyResult
 
 _COLUMNS = (
     *("case", "focus", "side", "side_confirmed", "position", "classes", "sections"),

@@ -7,10 +7,10 @@ import shapely
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.outlines import parts_of, region_on_section
-from prosregnet.io.annotations import write_qupath_geojson
+from prosregnet.io.annotations.drawing import write_qupath_geojson
 from prosregnet.io.files import staged_file
-from prosregnet.io.histology_result import HistologyResult, SectionResult
 from prosregnet.io.palette import label_colours
+from prosregnet.results.histology import HistologyResult, SectionResult
 
 
 def export_geojson(result: HistologyResult, files: Mapping[SectionResult, Path]) -> None:

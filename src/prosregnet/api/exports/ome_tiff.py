@@ -11,11 +11,11 @@ import tifffile
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.io.files import staged_file
-from prosregnet.io.histology_result import HistologyResult, SectionResult
-from prosregnet.io.pyramid_writer import write_warped_slide
-from prosregnet.io.results import checksum
-from prosregnet.io.slides import open_slide
+from prosregnet.io.slides.pyramid_writer import write_warped_slide
+from prosregnet.io.slides.slide import open_slide
 from prosregnet.progress import Progress, portion
+from prosregnet.results.folder import checksum
+from prosregnet.results.histology import HistologyResult, SectionResult
 
 _MARGIN_MM = 1.0
 

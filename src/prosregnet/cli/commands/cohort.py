@@ -19,7 +19,7 @@ def cohort(
 ) -> None:
     """Register many cases, going on past bad ones and skipping those that are up to date."""
     from prosregnet.api.cohort.running import register_cohort
-    from prosregnet.io.cohort_summary import INDEX_FILE, Status
+    from prosregnet.results.cohort_summary import INDEX_FILE, Status
 
     with progress_bar() as progress:
         outcomes = register_cohort(

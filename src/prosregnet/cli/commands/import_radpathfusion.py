@@ -16,8 +16,8 @@ def add_to(app: typer.Typer) -> None:
         case: Annotated[Path, typer.Argument(metavar="CASE.json", help="The case file to write.")],
     ) -> None:
         """Turn a RadPathFusion study into a case file, and list the files that cannot be found."""
-        from prosregnet.histology.case_file import write_case
-        from prosregnet.histology.radpathfusion import import_study
+        from prosregnet.histology.case.file import write_case
+        from prosregnet.histology.case.radpathfusion import import_study
         from prosregnet.io.files import staged_file
 
         imported = import_study(study)

@@ -18,7 +18,7 @@ def report(
 ) -> None:
     """Write each result's report.html again, with its latest verdicts and notes."""
     from prosregnet.api.report import write_report
-    from prosregnet.histology.detection import OverlapRule
+    from prosregnet.findings.detection import OverlapRule
 
     rule = OverlapRule(least_overlap, least_sampled)
     problems, review = Problems(), []

@@ -9,17 +9,17 @@ import torch
 from torch import Tensor
 
 from prosregnet.geometry.affine import Array
-from prosregnet.histology.fitting.appearance import textures_of
-from prosregnet.histology.fitting.calibration import Calibration, error_terms
-from prosregnet.histology.fitting.fit import Glands, fit_pairs, unfolded
-from prosregnet.histology.fitting.outlines import outline_of
+from prosregnet.histology.inputs.preparation import Pair, Square
+from prosregnet.histology.methods.fitting.appearance import textures_of
+from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
+from prosregnet.histology.methods.fitting.fit import Glands, fit_pairs, unfolded
+from prosregnet.histology.methods.fitting.outlines import outline_of
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.preparation import Pair, Square
-from prosregnet.networks.backbone import Backbone
-from prosregnet.networks.compass import Compass, layout
-from prosregnet.networks.deformation import deform
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.matcher import Matcher
+from prosregnet.networks.histology.backbone import Backbone
+from prosregnet.networks.histology.compass import Compass, layout
+from prosregnet.networks.histology.deformation import deform
+from prosregnet.networks.histology.matcher import Matcher
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
 
 MATCHER_FILE, COMPASS_FILE = "best.safetensors", "compass.safetensors"

@@ -11,7 +11,7 @@ from prosregnet.errors import InputError
 
 if TYPE_CHECKING:
     from prosregnet.geometry.affine import Array
-    from prosregnet.histology.preparation import Pair
+    from prosregnet.histology.inputs.preparation import Pair
 
 METHODS = ("best", "prosregnet", "cnngeometric", "se-resnet-tps", "voxelmorph", "rapsodi", "rapsodi-stack")
 

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from prosregnet.geometry.affine import Array
+from prosregnet.histology.inputs.preparation import SIDE, Pair
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.preparation import SIDE, Pair
-from prosregnet.networks.backbone import Backbone
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.prosregnet import Stages
+from prosregnet.networks.histology.backbone import Backbone
+from prosregnet.networks.histology.prosregnet import Stages
+from prosregnet.networks.histology.warps import affine_map, resample, spline_basis, square_points
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
-from prosregnet.networks.warps import affine_map, resample, spline_basis, square_points
 
 # A processor is fastest when a layer's activations stay in its cache.
 _CPU_PICTURES_AT_ONCE = 4

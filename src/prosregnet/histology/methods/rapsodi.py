@@ -18,8 +18,8 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.outlines import mask_of
 from prosregnet.geometry.square import pixel_to_square
+from prosregnet.histology.inputs.preparation import Pair, Square
 from prosregnet.histology.methods.interface import Estimate
-from prosregnet.histology.preparation import Pair, Square
 
 _MASK_SIDE = 48
 _PICTURE_SIDE = 96

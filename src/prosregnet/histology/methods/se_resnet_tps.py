@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from prosregnet.histology.pair_method import PairMethod
-from prosregnet.networks.se_resnet_tps import SeResNetTps
+from prosregnet.histology.methods.pair_method import PairMethod
+from prosregnet.networks.histology.se_resnet_tps import SeResNetTps
 
 
 def load(device: str, weights: Path | None) -> PairMethod:

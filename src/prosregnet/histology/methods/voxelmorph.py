@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from prosregnet.histology.pair_method import PairMethod
-from prosregnet.networks.voxelmorph import VoxelMorph
+from prosregnet.histology.methods.pair_method import PairMethod
+from prosregnet.networks.histology.voxelmorph import VoxelMorph
 
 
 def load(device: str, weights: Path | None) -> PairMethod:

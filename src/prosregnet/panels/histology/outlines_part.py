@@ -5,7 +5,7 @@ from typing import Any
 
 import qt
 
-from prosregnet.histology.case import Role
+from prosregnet.histology.case.model import Role
 from prosregnet.panels import dialogs
 from prosregnet.panels.dialogs import ANNOTATION_FILES, SLIDE_FILES
 from prosregnet.panels.panel import Panel

@@ -1,6 +1,6 @@
 """Steps 4 and 5 of the form: looking at the result, and correcting it."""
 
-from prosregnet.histology.labels import SAMPLED
+from prosregnet.histology.case.labels import SAMPLED
 from prosregnet.io.palette import label_colours
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE

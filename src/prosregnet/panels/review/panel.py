@@ -7,15 +7,15 @@ from typing import Any, Literal
 import qt
 import slicer
 
-from prosregnet.histology.detection import RULE_WORDING, OverlapRule
-from prosregnet.histology.section_states import figures_of, state_of
-from prosregnet.io.measure_names import measures_line
+from prosregnet.findings.detection import RULE_WORDING, OverlapRule
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.review import tables
 from prosregnet.panels.review.notes import NoteBox
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import say
+from prosregnet.results.measure_names import measures_line
+from prosregnet.results.section_states import figures_of, state_of
 from prosregnet.scene.review.presenter import ReviewPresenter
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import qt
 
-from prosregnet.histology.detection import Finding, OverlapRule
-from prosregnet.histology.review_views import Layer
-from prosregnet.io.measure_names import figure, key_title
+from prosregnet.findings.detection import Finding, OverlapRule
+from prosregnet.findings.review_views import Layer
 from prosregnet.panels.widgets import fill_table, fit_height
+from prosregnet.results.measure_names import figure, key_title
 from prosregnet.scene.review.worklist import Entry
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import slicer
 
-from prosregnet.histology.case import Case
-from prosregnet.io.volumes import Volume
+from prosregnet.histology.case.model import Case
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.draft import MriInput

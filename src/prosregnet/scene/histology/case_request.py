@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case import Section
+from prosregnet.histology.case.model import Section
 from prosregnet.io.file_names import safe_stem
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.draft import DraftSection, fingerprint

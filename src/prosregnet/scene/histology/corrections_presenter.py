@@ -8,7 +8,7 @@ import slicer
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.histology.case import MAX_CORRECTIONS, Correction
+from prosregnet.histology.case.model import MAX_CORRECTIONS, Correction
 from prosregnet.io.palette import ORANGE, rgb_fractions
 from prosregnet.scene import markups, views
 from prosregnet.scene.histology import display

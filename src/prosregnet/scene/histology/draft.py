@@ -11,9 +11,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from prosregnet.histology.case import Correction, Role, Section
-from prosregnet.io.sources import VolumeSource
-from prosregnet.io.verdicts import Verdicts
+from prosregnet.histology.case.model import Correction, Role, Section
+from prosregnet.io.volumes.sources import VolumeSource
+from prosregnet.results.verdicts import Verdicts
 
 OutlineKind = Literal["mask", "exclude", "label", "class"]
 """The section's `mask` or `exclude`, one of its `labels`, or a class of its `annotations`."""

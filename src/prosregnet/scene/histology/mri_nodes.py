@@ -9,10 +9,10 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.histology.labels import role_of
+from prosregnet.histology.case.labels import role_of
 from prosregnet.io.palette import label_colours, rgb_fractions
-from prosregnet.io.sources import VolumeSource
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.sources import VolumeSource
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.histology.draft import Draft, MriInput, Origin, fingerprint
 from prosregnet.scene.state import SceneState

@@ -7,8 +7,8 @@ from typing import Any
 from prosregnet.errors import InputError
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.palette import WHITE, rgb_fractions
-from prosregnet.io.sources import VolumeSource
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.sources import VolumeSource
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.histology import display, mri_nodes
 from prosregnet.scene.histology.mri_nodes import GLAND, T2

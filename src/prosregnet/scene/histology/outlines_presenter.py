@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case import Role, Section, Stain
-from prosregnet.histology.labels import CANCER, LANDMARKS, URETHRA, role_of
+from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA, role_of
+from prosregnet.histology.case.model import Role, Section, Stain
 from prosregnet.scene import segments
 from prosregnet.scene.histology import display
 from prosregnet.scene.histology.draft import OutlineKind

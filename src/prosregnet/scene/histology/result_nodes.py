@@ -12,10 +12,10 @@ import slicer
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.io.histology_record import SectionRecord
-from prosregnet.io.histology_result import HistologyResult
 from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, label_colours, rgb_fractions
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.histology_record import SectionRecord
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.state import Node, SceneState

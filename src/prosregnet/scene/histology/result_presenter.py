@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from prosregnet.errors import InputError
-from prosregnet.io.cohort_summary import INDEX_FILE
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.sources import is_dicom
-from prosregnet.io.verdicts import Verdicts
+from prosregnet.io.volumes.sources import is_dicom
+from prosregnet.results.cohort_summary import INDEX_FILE
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.verdicts import Verdicts
 from prosregnet.scene.histology import display, mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.sections_presenter import adopt_estimate

@@ -11,11 +11,11 @@ import numpy as np
 import slicer
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, resized_to_original
-from prosregnet.histology.case import Section
-from prosregnet.histology.labels import CANCER, GLAND, role_of
-from prosregnet.histology.preparation import Orientation
+from prosregnet.histology.case.labels import CANCER, GLAND, role_of
+from prosregnet.histology.case.model import Section
+from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.io.palette import GREY, label_colours, rgb_fractions
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import segments, transforms, volumes
 from prosregnet.scene.histology.draft import Draft, DraftSection, Outline, OutlineKind, fingerprint
 from prosregnet.scene.state import Node, SceneState

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case import MAX_SECTIONS, Section
+from prosregnet.histology.case.model import MAX_SECTIONS, Section
 from prosregnet.scene.histology import display, mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.draft import DraftSection

@@ -7,10 +7,10 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import apply_affine
-from prosregnet.histology.case import Correction
-from prosregnet.io.histology_record import SectionRecord
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.verdicts import Verdict, Verdicts
+from prosregnet.histology.case.model import Correction
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.histology_record import SectionRecord
+from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.draft import Draft, DraftSection, fingerprint
 from prosregnet.scene.histology.mri_nodes import MriSurvey

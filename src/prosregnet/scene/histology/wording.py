@@ -1,7 +1,7 @@
 """How a section stands, in the words that the table, the captions and the panel share."""
 
-from prosregnet.histology.uncertainty import CLOSE_ENOUGH_MM
-from prosregnet.io.measure_names import measures_line
+from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
+from prosregnet.results.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.session import Session
 

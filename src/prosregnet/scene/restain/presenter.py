@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from prosregnet.geometry.affine import screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.file_names import unused_path
-from prosregnet.io.restain_result import RestainResult
-from prosregnet.io.slide_transforms import write_slide_transform
+from prosregnet.io.transforms.slide import write_slide_transform
+from prosregnet.results.restain import RestainResult
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.restain.display import SlideDisplay
 from prosregnet.scene.restain.point_pairs import PointPairs

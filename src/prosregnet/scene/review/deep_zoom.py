@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from prosregnet.geometry.affine import Array
-from prosregnet.io.histology_result import SectionResult
+from prosregnet.results.histology import SectionResult
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.review.images import Images, Window
 from prosregnet.scene.review.patient import Patient

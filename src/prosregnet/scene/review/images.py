@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import slicer
 
+from prosregnet.findings.review_views import section_on
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.planes import SlicePlane
-from prosregnet.histology.review_views import section_on
-from prosregnet.histology.section_states import state_of
-from prosregnet.io.measure_names import key_title
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.results.measure_names import key_title
+from prosregnet.results.section_states import state_of
 from prosregnet.scene import views, volumes
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.review import panes

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import slicer
 
+from prosregnet.findings.review_views import named_in_views
 from prosregnet.geometry.affine import Array
-from prosregnet.histology.review_views import named_in_views
 from prosregnet.io.palette import WHITE, rgb_fractions
 from prosregnet.scene import markups, views
 from prosregnet.scene.frames import ras_from_lps

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 from prosregnet.errors import InputError
-from prosregnet.histology.detection import compare_with_mri
-from prosregnet.histology.review_views import home_square, layers_of
-from prosregnet.io.histology_result import HistologyResult
-from prosregnet.io.results import VERDICTS_FILE
-from prosregnet.io.verdicts import Verdicts
+from prosregnet.findings.detection import compare_with_mri
+from prosregnet.findings.review_views import home_square, layers_of
 from prosregnet.report.page import REPORT_FILE
+from prosregnet.results.folder import VERDICTS_FILE
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.verdicts import Verdicts
 
 
 class Patient:

@@ -11,9 +11,9 @@ import slicer
 from numpy.typing import ArrayLike
 
 from prosregnet.errors import InputError
-from prosregnet.histology.detection import Finding, OverlapRule
-from prosregnet.histology.review_views import opening_slice, section_on, slices_to_review
-from prosregnet.io.histology_result import SectionResult
+from prosregnet.findings.detection import Finding, OverlapRule
+from prosregnet.findings.review_views import opening_slice, section_on, slices_to_review
+from prosregnet.results.histology import SectionResult
 from prosregnet.scene.crosshair import Crosshair
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.section_states import state_of
-from prosregnet.io.histology_result import HistologyResult
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.section_states import state_of
 
 
 @dataclass(frozen=True)

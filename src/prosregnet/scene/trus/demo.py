@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from prosregnet.io.landmark_pairs import read_landmark_pairs
 from prosregnet.io.palette import label_colours, rgb_fractions
-from prosregnet.io.volumes import read_volume
+from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
+from prosregnet.io.volumes.volume import read_volume
 from prosregnet.scene import markups, segments, volumes
 from prosregnet.scene.state import Node
 from prosregnet.scene.trus.inputs import new_node

@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 
 from prosregnet.geometry.affine import Array
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import transforms, views, volumes
 from prosregnet.scene.frames import read_matrix, vtk_matrix
 from prosregnet.scene.state import Node, SceneState

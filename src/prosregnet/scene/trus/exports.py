@@ -11,8 +11,8 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.file_names import distinct_stems, unused_path
-from prosregnet.io.rigid_transforms import write_rigid
-from prosregnet.io.segmentations import Segment, write_segments
+from prosregnet.io.transforms.rigid import write_rigid
+from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.scene import markups, segments
 from prosregnet.scene.frames import RAS_TO_LPS, vtk_matrix
 from prosregnet.scene.state import Node

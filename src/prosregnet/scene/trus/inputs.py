@@ -8,7 +8,7 @@ import slicer
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, read_matrix
 from prosregnet.scene.state import Node, SceneState

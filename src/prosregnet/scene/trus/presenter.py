@@ -8,7 +8,7 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.io.rigid_transforms import is_rigid
+from prosregnet.io.transforms.rigid import is_rigid
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import ras_from_lps, read_matrix
 from prosregnet.scene.jobs import Jobs

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.networks.gland_fields import centred_points_mm
-from prosregnet.networks.tre_regressor import MAX_ERROR_MM, PAIR_SPACING_MM, PAIR_VOXELS
+from prosregnet.networks.trus.gland_fields import centred_points_mm
+from prosregnet.networks.trus.tre_regressor import MAX_ERROR_MM, PAIR_SPACING_MM, PAIR_VOXELS
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.sampling import as_tensor, carry_points
 

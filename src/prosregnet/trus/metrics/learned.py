@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
-from prosregnet.networks.tre_regressor import MAX_ERROR_MM
+from prosregnet.networks.trus.tre_regressor import MAX_ERROR_MM
 from prosregnet.trus.descent import REGRESSION_SHARE
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import carry, surface_error_mm

@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 
 from prosregnet.geometry.affine import Array
-from prosregnet.io.volumes import Volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import QUARTER_TURNS
 from prosregnet.trus.sampling import Sampler, carry_points

@@ -1,0 +1,1 @@
+"""Cancer foci, and how they match the MRI's lesions."""

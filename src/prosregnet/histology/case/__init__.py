@@ -1,0 +1,1 @@
+"""A case, and the files that describe one."""

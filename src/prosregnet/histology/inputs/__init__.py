@@ -1,0 +1,1 @@
+"""What a case names, read, checked and prepared for the methods."""

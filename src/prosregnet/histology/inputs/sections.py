@@ -1,0 +1,158 @@
+"""The histology side of a case, read and checked. Regions are in the pixels of the section's file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from prosregnet.errors import InputError, Problems
+from prosregnet.geometry.affine import Array, resized_to_original
+from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
+from prosregnet.histology.case.labels import CANCER, GLAND, labels_from
+from prosregnet.histology.case.model import Role, Section
+from prosregnet.histology.inputs.gland_outline import close_seams, has_two_lobes, main_pieces
+from prosregnet.histology.inputs.label_checks import (
+    misplaced_cancer_reasons,
+    misplaced_gland_reasons,
+    missed_cancer_reasons,
+)
+from prosregnet.io.annotations.checks import other_pixels_reasons
+from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing
+from prosregnet.io.class_names import Spellings
+from prosregnet.io.slides.slide import Slide, believable_pixel_size_um, open_slide, read_mask_image
+from prosregnet.tissue.finding import find_tissue
+
+_THUMBNAIL_SIDE = 1024
+_LEAST_GLAND_PIXELS = 400
+_MAX_MASK_VERTICES = 2_000_000
+_BELIEVABLE_WIDTHS_MM = (15.0, 100.0)
+
+
+@dataclass(frozen=True, eq=False)
+class SectionInputs:
+    id: str
+    entry: Section
+    size: tuple[int, int]
+    thumbnail: Array | None
+    stated_pixel_size_um: float | None
+    gland: Region
+    tissue: Region
+    """The gland, and any tissue attached to it."""
+    excluded: Region | None
+    drawn: list[tuple[str, Region]]
+    """Each label mask and annotation class, under the name it was given."""
+    stain_outlines: list[dict[str, Region]]
+    """Each stain's annotations, still in the pixels of its own slide."""
+    review: list[str]
+
+    @property
+    def pixel_size_um(self) -> float | None:
+        """The stated size, unless no scanner has it or no prostate would be as wide as it implies."""
+        stated_um = believable_pixel_size_um(self.stated_pixel_size_um)
+        width_mm = (stated_um or 0) / 1000 * 2 * math.sqrt(self.gland.area / math.pi)
+        return stated_um if _BELIEVABLE_WIDTHS_MM[0] <= width_mm <= _BELIEVABLE_WIDTHS_MM[1] else None
+
+
+def read_section(
+    name: str, entry: Section, classes: Mapping[str, Role], spellings: Spellings | None = None
+) -> SectionInputs:
+    """`spellings` holds the class names that the case's earlier sections used."""
+    spellings = spellings or Spellings()
+    problems = Problems()
+    size, thumbnail, stated_um = None, None, entry.pixel_size_um
+    slide = None
+    if entry.image:
+        with problems.about("image"), open_slide(entry.image) as slide:
+            thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
+            size, stated_um = slide.size, stated_um or slide.stated_pixel_size_um
+
+    masks: dict[str, Region] = {}
+    mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
+    for key, path in mask_files.items():
+        if path:
+            with problems.about(key):
+                mask = read_mask_image(path)
+                if key == "mask" and not entry.image:
+                    size = mask.shape[1], mask.shape[0]
+                masks[key] = _mask_region(path, mask, size)
+
+    drawings, doubts = [], []
+    with problems.about("annotations"):
+        drawings.append(_read_drawing(entry.annotations, size, slide, spellings))
+        doubts += other_pixels_reasons(drawings[-1], slide) if slide else []
+    for number, stain in enumerate(entry.stains, start=1):
+        with problems.about(f"stain {number}"), open_slide(stain.image) as stained:
+            drawings.append(_read_drawing(stain.annotations, stained.size, stained, spellings))
+            doubts += [f"Stain {number}: {reason}" for reason in other_pixels_reasons(drawings[-1], stained)]
+    if entry.stains and not entry.image:
+        problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
+    problems.raise_any()
+    assert size is not None
+
+    annotated, *stain_outlines = (drawing.outlines for drawing in drawings)
+    drawn = [*((spellings.of(label), masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
+    found = shapely.MultiPolygon()
+    if thumbnail is not None:
+        found = filled(region_of(find_tissue(thumbnail), resized_to_original(thumbnail.shape[1::-1], size)))
+    labels = labels_from(drawn, classes)
+    stated = masks["mask"] if entry.mask else labels.get(GLAND)
+    outline = found if stated is None else stated
+    if outline.area < _LEAST_GLAND_PIXELS:
+        where = entry.mask or entry.image if stated is None or entry.mask else "its gland outline"
+        raise InputError(f"there is no tissue in {where}. Check the file, or give a mask that marks the gland.")
+    gland = close_seams(outline)
+    attached = [] if stated is None else [part for part in parts_of(found) if part.intersects(gland)]
+
+    review = missed_cancer_reasons(entry.labels, drawings, classes)
+    if entry.annotations and not review:
+        # Annotations without cancer say that there is none, whereas no annotations say nothing.
+        drawn.append((CANCER, shapely.MultiPolygon()))
+    review += doubts
+    if CANCER in labels:
+        review += misplaced_cancer_reasons(labels[CANCER], gland, found)
+    if stated is not None:
+        review += misplaced_gland_reasons(gland, found)
+    if (pieces := len(main_pieces(gland))) > 1:
+        review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
+    elif stated is None and has_two_lobes(gland):
+        review.append("The tissue has two lobes with a narrow waist. If they are two sections, give a mask of one.")
+    if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
+        review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
+    tissue = shapely.union_all([gland, *attached])
+    return SectionInputs(
+        name, entry, size, thumbnail, stated_um, gland, tissue, masks.get("exclude"), drawn, stain_outlines, review
+    )
+
+
+def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Region:
+    """`size` is None when the section's own file is unreadable, and the mask is read only to report on it too."""
+    mask_size = mask.shape[1], mask.shape[0]
+    if size is None:
+        return shapely.MultiPolygon()
+    # A smaller copy has each side rounded to whole pixels, so some one scale must explain both.
+    least, most = ((np.array(mask_size) + slack) / size for slack in (-1, 1))
+    scale = np.divide(mask_size, size)
+    if mask_size != size and (least.max() >= most.min() or scale.max() >= 1):
+        raise InputError(
+            f"{path} is {mask_size[0]} × {mask_size[1]} pixels, but its section is {size[0]} × {size[1]}. "
+            "Give a mask of the same size, or a uniformly smaller one."
+        )
+    if np.count_nonzero(mask[1:] != mask[:-1]) > _MAX_MASK_VERTICES / 2:
+        raise InputError(
+            f"{path} is too speckled to be a mask: its edges pass {_MAX_MASK_VERTICES:,} vertices. Smooth it."
+        )
+    return region_of(mask, resized_to_original(mask_size, size))
+
+
+def _read_drawing(
+    path: Path | None, size: tuple[int, int] | None, slide: Slide | None, spellings: Spellings
+) -> Drawing:
+    if path is None:
+        return Drawing({}, [])
+    drawing = read_drawing(path, slide.corner_on_glass if slide else (0, 0))
+    if size:
+        check_outlines_on_slide(drawing.outlines, size, path)
+    return drawing._replace(outlines={spellings.of(name): outline for name, outline in drawing.outlines.items()})

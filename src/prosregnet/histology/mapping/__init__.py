@@ -1,0 +1,1 @@
+"""From placed sections to measured, checked transforms and warped pictures."""

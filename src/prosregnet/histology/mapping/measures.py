@@ -1,0 +1,58 @@
+"""How well a warped section agrees with its MRI slice."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from prosregnet.geometry.affine import Array, Mask
+from prosregnet.geometry.outlines import Region, mask_of, parts_of
+from prosregnet.geometry.planes import AxialStack
+from prosregnet.histology.case.labels import CANCER, GLAND, LANDMARKS, SAMPLED, URETHRA
+
+
+def measure_section(
+    outlines: Mapping[str, Region], mri_masks: Mapping[str, Mask], stack: AxialStack, torn: Region
+) -> dict[str, float]:
+    """`outlines` and `torn` are in millimetres on the plane, and `mri_masks` are that slice of `stack.view`."""
+
+    def drawn(region: Region) -> Mask:
+        return mask_of(region, stack.size, stack.pixel_to_plane)
+
+    measures = _overlap(drawn(outlines[GLAND]), mri_masks[GLAND], ~drawn(torn), stack.pixel_mm)
+    if CANCER in outlines and CANCER in mri_masks:
+        cancer = drawn(outlines[CANCER])
+        found = _overlap(cancer, mri_masks[CANCER], drawn(outlines[SAMPLED]) | cancer, stack.pixel_mm)
+        measures |= {f"cancer_{name}": value for name, value in found.items()}
+    for label, name in ((URETHRA, "urethra_deviation_mm"), (LANDMARKS, "landmark_error_mm")):
+        if label in outlines and label in mri_masks:
+            blobs, count = ndimage.label(mri_masks[label], np.ones((3, 3)))
+            parts = parts_of(outlines[label])
+            if label == URETHRA and count and parts:
+                # A folded lumen is often drawn in several pieces, but is one structure.
+                blobs, count, parts = mri_masks[label].astype(int), 1, [outlines[label]]
+            if count and count == len(parts):
+                centres = np.array(ndimage.center_of_mass(blobs > 0, blobs, range(1, count + 1)))[:, ::-1]
+                distances = cdist(centres * stack.pixel_mm, shapely.get_coordinates(shapely.centroid(parts)))
+                measures[name] = float(distances[linear_sum_assignment(distances)].mean())
+    return measures
+
+
+def dice(first: Mask, second: Mask) -> float:
+    return 2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second))
+
+
+def _overlap(first: Mask, second: Mask, known: Mask, pixel_mm: Array) -> dict[str, float]:
+    first, second = first & known, second & known
+    if not (first.any() and second.any()):
+        return {"dice": 0.0} if first.any() or second.any() else {}
+    box = ndimage.find_objects((first | second).astype(np.int8))[0]
+    first, second = first[box], second[box]
+    farthest = [
+        ndimage.distance_transform_edt(~to, pixel_mm[::-1])[start].max()
+        for start, to in ((first, second), (second, first))
+    ]
+    return {"dice": dice(first, second), "hausdorff_mm": float(max(farthest))}

@@ -1,0 +1,121 @@
+"""From a case's inputs to a measured, checked transform for each section."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from prosregnet.errors import InputError, Problems
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.corrections import apply_corrections
+from prosregnet.geometry.outlines import Region, moved_by, region_on_plane
+from prosregnet.geometry.section_transform import SectionTransform
+from prosregnet.histology.case.labels import GLAND, SAMPLED, labels_from
+from prosregnet.histology.inputs.mri import MriInputs
+from prosregnet.histology.inputs.preparation import Pair
+from prosregnet.histology.inputs.reading import CaseInputs
+from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.mapping.checks import fit_reasons, stretch_reasons
+from prosregnet.histology.mapping.measures import measure_section
+from prosregnet.histology.mapping.uncertainty import error_map, summarise_errors
+from prosregnet.histology.methods.interface import Estimate, Method
+from prosregnet.histology.placement.placing import Placement
+from prosregnet.progress import Progress, silent
+from prosregnet.results.histology_record import SectionRecord
+
+
+@dataclass(frozen=True, eq=False)
+class RegisteredSection:
+    inputs: SectionInputs
+    record: SectionRecord
+    automatic: SectionTransform
+    transform: SectionTransform
+    section_outlines: dict[str, Region]
+    plane_outlines: dict[str, Region]
+    errors_mm: Array | None
+    """The expected error at each pixel of the MRI slice."""
+
+
+def register_sections(
+    inputs: CaseInputs, placements: Sequence[Placement], method: Method, progress: Progress = silent
+) -> list[RegisteredSection]:
+    progress(0, "Estimating the transforms")
+    apex_first = sorted(placements, key=lambda each: each.index, reverse=not inputs.mri.stack.ascends)
+    estimates = dict(zip(apex_first, method.estimate([each.pair for each in apex_first]), strict=True))
+    problems, registered = Problems(), []
+    for number, (section, placement) in enumerate(zip(inputs.sections, placements, strict=True)):
+        progress((number + 1) / (len(placements) + 1), f"Measuring section {section.id}")
+        with problems.about(f"section {section.id}"):
+            registered.append(_finish(inputs, section, placement, estimates[placement]))
+    problems.raise_any()
+    return registered
+
+
+def transform_of(estimate: Estimate, pair: Pair, mri: MriInputs, index: int) -> SectionTransform:
+    in_squares = _on_plane(estimate.mri_to_section, pair)
+    return SectionTransform.sampled_from(
+        lambda points_mm: apply_affine(pair.section.to_frame, in_squares(points_mm)),
+        mri.stack.plane(index),
+        moved_by(pair.mri.to_frame, pair.mri.gland).bounds,
+    )
+
+
+def _on_plane(of_square: Callable[[Array], Array], pair: Pair) -> Callable[[Array], Array]:
+    return lambda points_mm: of_square(apply_affine(np.linalg.inv(pair.mri.to_frame), points_mm))
+
+
+def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: Estimate) -> RegisteredSection:
+    mri, pair, index = inputs.mri, placement.pair, placement.index
+    automatic = transform_of(estimate, pair, mri, index)
+    transform = _corrected(automatic, section, mri.stack.thickness_mm)
+
+    labels = labels_from(section.drawn, inputs.case.classes) | {GLAND: section.gland}
+    # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
+    labels[SAMPLED] = shapely.union_all([section.tissue, *labels.values()])
+    outlines = {name: region_on_plane(region, transform) for name, region in labels.items()}
+    mri_masks = {name: mri.stack.view(mask)[index] for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
+    torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
+    measures = measure_section(outlines, mri_masks, mri.stack, torn)
+
+    errors_mm = confidence = expected_error_mm = None
+    if estimate.expected_error_mm:
+        errors_mm = error_map(_on_plane(estimate.expected_error_mm, pair), outlines[SAMPLED], mri.stack)
+        confidence, expected_error_mm = summarise_errors(errors_mm[mri_masks[GLAND] & (errors_mm > 0)])
+    record = SectionRecord(
+        id=section.id,
+        mri_slice=index,
+        mri_position_lps=tuple(transform.plane.to_lps(pair.mri.to_frame[:2, 2])),
+        plane_to_lps=transform.plane.plane_to_lps.tolist(),
+        flip=placement.orientation.flip,
+        rotation_deg=placement.orientation.rotation_deg,
+        side_confirmed=section.entry.side_confirmed and "flip" not in placement.estimated,
+        slice_confirmed=section.entry.slice_confirmed and "mri_slice" not in placement.estimated,
+        estimated=placement.estimated,
+        flip_confidence=placement.flip_confidence,
+        size=section.size,
+        pixel_size_um=section.pixel_size_um,
+        stated_pixel_size_um=section.stated_pixel_size_um,
+        corrections=len(section.entry.corrections),
+        confidence=confidence,
+        expected_error_mm=expected_error_mm,
+        measures=measures,
+        review=[
+            *placement.review,
+            *section.review,
+            *fit_reasons(measures),
+            *stretch_reasons(transform, pair, section.pixel_size_um),
+        ],
+    )
+    return RegisteredSection(section, record, automatic, transform, labels, outlines, errors_mm)
+
+
+def _corrected(automatic: SectionTransform, section: SectionInputs, thickness_mm: float) -> SectionTransform:
+    corrections = section.entry.corrections
+    for number, correction in enumerate(corrections, start=1):
+        if (depth_mm := abs(float(automatic.plane.depth_mm(correction.mri_lps)))) > thickness_mm / 2 + 0.01:
+            raise InputError(
+                f"correction {number} lies {depth_mm:.1f} mm off the section's slice. Place it again, or remove it."
+            )
+    section_xy, mri_lps = [each.section_xy for each in corrections], [each.mri_lps for each in corrections]
+    return apply_corrections(automatic, section_xy, mri_lps, section.gland)

@@ -1,0 +1,36 @@
+"""Writing registered sections into a result folder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prosregnet.histology.inputs.mri import MriInputs
+from prosregnet.histology.mapping.registration import RegisteredSection
+from prosregnet.io.volumes.volume import Volume, write_volume
+from prosregnet.results.histology import HistologyResult
+
+
+def save_sections(
+    result: HistologyResult, mri: MriInputs, sections: Sequence[RegisteredSection], histology: Volume
+) -> None:
+    """Write all but the labels and the record, which follow from the verdicts. `result` keeps what it is given,
+    so that its labels and report need read nothing back."""
+    grid = mri.t2.grid
+    result.t2, result.gland, result.histology = mri.t2, Volume(mri.gland, grid), histology
+    result.mri_labels = {name: Volume(mask, grid) for name, mask in mri.labels.items()}
+    result.series = {name: series.volume for name, series in mri.series.items()}
+    volumes = {result.t2_path: result.t2, result.gland_path: result.gland, result.histology_path: histology}
+    volumes |= {result.mri_label_paths[name]: volume for name, volume in result.mri_labels.items()}
+    volumes |= {result.series_paths[name]: volume for name, volume in result.series.items()}
+
+    errors_mm = np.zeros(grid.shape, np.float32)
+    for section, saved in zip(sections, result.sections, strict=True):
+        saved.save(section.automatic, section.transform, section.section_outlines)
+        saved.outlines = section.plane_outlines
+        if section.errors_mm is not None:
+            mri.stack.view(errors_mm)[section.record.mri_slice] = section.errors_mm
+    if errors_mm.any():
+        result.uncertainty = volumes[result.uncertainty_path] = Volume(errors_mm, grid)
+    for path, volume in volumes.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_volume(volume, path)

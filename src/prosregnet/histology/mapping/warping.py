@@ -1,0 +1,98 @@
+"""Sampling each section once, from its own pixels, onto the MRI's slices."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.geometry.planes import AxialStack
+from prosregnet.geometry.section_transform import SectionTransform
+from prosregnet.histology.mapping.registration import RegisteredSection
+from prosregnet.io.slides.slide import Slide, open_slide
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.progress import Progress
+
+MAX_OUTPUT_PIXELS = 400_000_000
+_DEFAULT_PIXELS_MM = (0.05, 0.1)
+_MARGIN_MM = 2.0
+_STRIP_PIXELS = 2_000_000
+_MASK_ONLY_GREY = 200
+
+
+def warp_sections(
+    sections: Sequence[RegisteredSection], stack: AxialStack, pixel_um: float | None, progress: Progress
+) -> Volume:
+    """The sections in RGB on black, from the first paired slice to the last. Slices between them stay empty."""
+    if pixel_um is None:
+        finest_mm = min(section.transform.section_pixel_mm for section in sections)
+        pixel_mm = min(round(float(np.clip(finest_mm, *_DEFAULT_PIXELS_MM)), 2), stack.pixel_mm.min() / 2)
+    else:
+        pixel_mm = pixel_um / 1000
+    bounds = shapely.total_bounds([section.plane_outlines["sampled"] for section in sections])
+    corner_mm = np.floor(bounds[:2] - _MARGIN_MM)
+    width, height = (int(np.ceil(each)) for each in (bounds[2:] + _MARGIN_MM - corner_mm) / pixel_mm)
+    indices = [section.record.mri_slice for section in sections]
+    slices = range(min(indices), max(indices) + 1)
+    if width * height * len(slices) > MAX_OUTPUT_PIXELS:
+        raise InputError(
+            f"Pixels of {pixel_mm * 1000:g} µm would make a volume of over {MAX_OUTPUT_PIXELS:,} voxels. Choose a "
+            "larger --output-pixel-um, and use `export --format ome-tiff` for full resolution."
+        )
+    grid = stack.patch_grid(slices, corner_mm, pixel_mm, (width, height))
+    volume = Volume(np.zeros((*grid.shape, 3), np.uint8), grid)
+    layers = AxialStack(grid).view(volume.array)
+    for number, section in enumerate(sections):
+        progress(number / len(sections), f"Warping section {section.record.id}")
+        layers[section.record.mri_slice - slices.start] = _warp(section, corner_mm, pixel_mm, (width, height))
+    return volume
+
+
+def warp_slide(
+    slide: Slide, transform: SectionTransform, tissue: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]
+) -> Array:
+    """A window of the plane in RGB, black outside `tissue`. `corner_mm` is the centre of its top left pixel."""
+    inside = painted(tissue, corner_mm, pixel_mm, size)
+    picture = np.zeros((*inside.shape, 3), np.uint8)
+    left, top, width, height = cv2.boundingRect(inside)
+    step = max(1, _STRIP_PIXELS // max(width, 1))
+    downsample = max(1.0, pixel_mm / transform.section_pixel_mm)
+    for row in range(top, top + height, step):
+        rows = min(step, top + height - row)
+        places = section_places(transform, corner_mm + pixel_mm * np.array([left, row]), pixel_mm, (width, rows))
+        picture[row : row + rows, left : left + width] = slide.sample(places, downsample)
+    masked: Array = cv2.bitwise_and(picture, picture, mask=inside)
+    return masked
+
+
+def _warp(section: RegisteredSection, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+    tissue = section.plane_outlines["sampled"]
+    if section.inputs.entry.image is None:
+        return painted(tissue, corner_mm, pixel_mm, size)[..., None] * _MASK_ONLY_GREY
+    with open_slide(section.inputs.entry.image) as slide:
+        return warp_slide(slide, section.transform, tissue, corner_mm, pixel_mm, size)
+
+
+def section_places(transform: SectionTransform, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+    """`plane_to_section` over a regular grid, where OpenCV is many times faster."""
+    field = transform.field
+    step = pixel_mm / field.spacing_mm
+    pixel_to_node = np.column_stack([np.eye(2) * step, (corner_mm - field.origin_mm) / field.spacing_mm])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    shifts_px = (field.shifts_mm @ transform.affine[:2, :2].T).astype(np.float32)
+    places: Array = cv2.warpAffine(shifts_px, pixel_to_node, size, flags=flags)
+    columns, rows = (pixel_mm * np.arange(count)[:, None] for count in size)
+    places += (apply_affine(transform.affine, corner_mm) + columns * transform.affine[:2, 0]).astype(np.float32)
+    places += (rows * transform.affine[:2, 1]).astype(np.float32)[:, None]
+    return places
+
+
+def painted(region: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+    """1 on a region and 0 elsewhere: quicker than `mask_of`, but up to half a pixel generous."""
+    canvas = np.zeros(size[::-1], np.uint8)
+    rings = [(shapely.get_coordinates(ring) - corner_mm) / pixel_mm for ring in shapely.get_rings(parts_of(region))]
+    cv2.fillPoly(canvas, [np.rint(ring * 16).astype(np.int32) for ring in rings], 1, shift=4)
+    return canvas

@@ -1,0 +1,70 @@
+"""The most probable map for each of a batch of pairs, given outlines and textures. It never folds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from prosregnet.histology.methods.fitting.evidence import Evidence
+from prosregnet.histology.methods.fitting.outlines import OutlineTerm
+from prosregnet.histology.methods.fitting.textures import TextureTerm
+from prosregnet.networks.histology.deformation import MODES, least_area_changes
+
+# Loose at first, so that the outlines find each other as wholes. Textures join once they are near.
+_OUTLINE_TOLERANCES = (0.4, 0.2, 0.1)
+_JOINT_TOLERANCES = (0.07, 0.05, 0.04, 0.04)
+_STIFFER = (4, 16, 64)
+_LEAST_AREA_CHANGE = 0.15
+
+
+class Glands(NamedTuple):
+    """A batch of squares from one side, as the fit sees them."""
+
+    outlines: Tensor
+    descriptors: Tensor
+    cover: Tensor
+
+    def take(self, rows: list[int]) -> "Glands":
+        return Glands(*(each[rows] for each in self))
+
+
+@dataclass(frozen=True)
+class Fits:
+    codes: Tensor
+    belief: Evidence
+    qualities: Tensor
+    """(n, 4): the broad and fine likeness of textures, and the logarithms of the map's strain and outline misfit."""
+
+
+def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1) -> Fits:
+    outlines = OutlineTerm(mri.outlines, sections.outlines)
+    has_picture = sections.cover.amax(dim=1, keepdim=True) > 0
+    textures = TextureTerm(mri.descriptors, sections.descriptors, mri.cover * has_picture)
+    prior = Evidence.prior(len(mri.cover), stiffness)
+    codes = torch.zeros(len(mri.cover), MODES, 2)
+    for tolerance in _OUTLINE_TOLERANCES:
+        codes = (prior + outlines.evidence(codes, tolerance)).codes()
+    for tolerance in _JOINT_TOLERANCES:
+        belief = prior + outlines.evidence(codes, tolerance) + textures.evidence(codes)
+        codes = belief.codes()
+    # The floors keep a near-perfect fit from counting for more than a good one.
+    costs = torch.stack([codes.square().sum(dim=(1, 2)) + 10, outlines.misfit(codes) + 1e-4], dim=1)
+    return Fits(codes, belief, torch.cat([textures.likeness(codes), costs.log()], dim=1))
+
+
+def unfolded(codes: Tensor, mri: Glands, sections: Glands) -> Tensor:
+    """The codes, with any that would fold or crush tissue fitted again more stiffly, and at last scaled down."""
+    codes = codes.clone()
+    for stiffness in _STIFFER:
+        if rows := _folding(codes):
+            codes[rows] = fit_pairs(mri.take(rows), sections.take(rows), stiffness).codes
+        else:
+            return codes
+    while rows := _folding(codes):
+        codes[rows] *= 0.8
+    return codes
+
+
+def _folding(codes: Tensor) -> list[int]:
+    return (least_area_changes(codes) < _LEAST_AREA_CHANGE).nonzero()[:, 0].tolist()

@@ -1,0 +1,1 @@
+"""Each section's level and orientation."""

@@ -1,0 +1,113 @@
+"""ImageScope's and ASAP's XML."""
+
+from collections import defaultdict
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely import affinity
+
+from prosregnet.io.annotations.shapes import (
+    UNCLASSIFIED,
+    ClassShapes,
+    Mark,
+    Outline,
+    enclosed_by,
+    mark_along,
+    outline_or_mark,
+    union_of,
+)
+
+_RECTANGLE, _ELLIPSE, _ARROW, _RULER = "1", "2", "3", "4"
+_SPLINE_STEPS = 8
+
+
+def parse_imagescope(root: Element) -> ClassShapes:
+    shapes: ClassShapes = []
+    for number, layer in enumerate(root.iter("Annotation"), start=1):
+        drawn: dict[str, list[Outline]] = defaultdict(list)
+        negatives = []
+        for region in layer.iter("Region"):
+            name, shape = _imagescope_class(layer, region, number), _imagescope_shape(region)
+            if region.get("NegativeROA") == "1":
+                negatives.append(shape)
+            elif shape.area:
+                drawn[name].append(shape)
+            else:
+                shapes.append((name, shape))
+        holes = shapely.STRtree(negatives)
+        for name, outlines in drawn.items():
+            for outline in outlines:
+                # An island drawn inside a hole is not cut away by that hole.
+                cuts = [negatives[i] for i in holes.query(outline) if not negatives[i].covers(outline)]
+                shapes.append((name, union_of([outline.difference(union_of(cuts))])))
+    return shapes
+
+
+def _imagescope_class(layer: Element, region: Element, number: int) -> str:
+    """A region's text is often its grade, so it stays apart from others in its layer."""
+    layer_name = layer.get("Name", "").strip() or _attribute_text(layer)
+    text = region.get("Text", "").strip() or _attribute_text(region)
+    if layer_name and text and text.casefold() != layer_name.casefold():
+        return f"{layer_name}: {text}"
+    return layer_name or text or f"Layer {layer.get('Id', number)}"
+
+
+def _attribute_text(element: Element) -> str:
+    for attribute in element.findall("Attributes/Attribute"):
+        name, value = attribute.get("Name", "").strip(), attribute.get("Value", "").strip()
+        is_column = name == "Description" or name.isdigit()
+        if text := value if is_column else "" if value else name:
+            return text
+    return ""
+
+
+def _imagescope_shape(region: Element) -> Outline | Mark:
+    kind, points = region.get("Type"), _points_of(list(region.iter("Vertex")))
+    if kind in (_ARROW, _RULER):
+        return mark_along(points)
+    if kind in (_RECTANGLE, _ELLIPSE) and len(points) == 2:
+        (left, top), (right, bottom) = points
+        if kind == _RECTANGLE:
+            return enclosed_by([(left, top), (right, top), (right, bottom), (left, bottom)])
+        circle = shapely.Point(points.mean(axis=0)).buffer(0.5, quad_segs=32)
+        return enclosed_by(affinity.scale(circle, right - left, bottom - top).exterior.coords)
+    return outline_or_mark(points)
+
+
+def parse_asap(root: Element, corner_on_glass: tuple[int, int]) -> ClassShapes:
+    shapes: ClassShapes = []
+    for annotation in root.iter("Annotation"):
+        kind = annotation.get("Type", "Polygon").lower()
+        vertices = sorted(annotation.iter("Coordinate"), key=lambda at: int(at.get("Order", 0)))
+        points = _points_of(vertices) - corner_on_glass
+        group = annotation.get("PartOfGroup", "None")
+        name = UNCLASSIFIED if group in ("", "None") else group
+        if kind in ("dot", "pointset"):
+            shapes += [(name, mark_along([point])) for point in points]
+        elif kind == "measurement":
+            shapes.append((name, mark_along(points)))
+        else:
+            shapes.append((name, outline_or_mark(_spline(points) if kind == "spline" else points)))
+    return shapes
+
+
+def _spline(points: NDArray[Any]) -> NDArray[Any]:
+    """The closed Catmull-Rom curve that ASAP draws through the points."""
+    before, after, beyond = (np.roll(points, -shift, axis=0)[:, None] for shift in (-1, 1, 2))
+    start = points[:, None]
+    t = np.linspace(0, 1, _SPLINE_STEPS, endpoint=False)[:, None]
+    curve: NDArray[Any] = start + 0.5 * (
+        (after - before) * t
+        + (2 * before - 5 * start + 4 * after - beyond) * t**2
+        + (3 * (start - after) + beyond - before) * t**3
+    )
+    return curve.reshape(-1, 2)
+
+
+def _points_of(vertices: list[Element]) -> NDArray[Any]:
+    """Both programs write a decimal comma where the computer's language has one."""
+    numbers = [float(vertex.attrib[axis].replace(",", ".")) for vertex in vertices for axis in "XY"]
+    return np.reshape(numbers, (-1, 2))

@@ -1,1 +1,0 @@
-"""One reader per family of slide files, each giving rectangles of stored samples."""

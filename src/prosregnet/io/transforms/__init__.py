@@ -1,0 +1,1 @@
+"""ITK's transform files."""

@@ -1,0 +1,186 @@
+"""The volumes that a case names: images, masks and further series, in any format that we read."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import SimpleITK as sitk
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Mask, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes.segmentations import select_segments, select_values
+from prosregnet.io.volumes.volume import ITK_FILES, Volume, read_volume_and_header, resample
+
+# A series that misses more of the gland than this is flagged.
+_MAX_UNCOVERED_FRACTION = 0.05
+_SAME_CORNER_MM = 2.0
+
+
+def _as_several(value: Any) -> Any:
+    return value if value is None or isinstance(value, list | tuple) else [value]
+
+
+def _not_blank(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("the path is empty. Name a file, or leave the key out")
+    return value
+
+
+NamedPath = Annotated[Path, BeforeValidator(_not_blank)]
+
+
+class VolumeSource(BaseModel):
+    """A file or DICOM folder, and what to take from it. Several segments or values are joined into one mask."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    path: NamedPath
+    series: str | None = None
+    segment: Annotated[tuple[str, ...] | None, BeforeValidator(_as_several)] = None
+    value: Annotated[tuple[int, ...] | None, BeforeValidator(_as_several)] = None
+    transform: NamedPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | Path) else given
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A further MRI series on the T2's grid, with 0 where it does not reach. `units` is empty unless stated."""
+
+    volume: Volume
+    units: str
+    review: list[str]
+
+
+def read_image(source: VolumeSource) -> Volume:
+    """A grey volume from NIfTI, NRRD, MHA or DICOM."""
+    _refuse_keys(source, "an image", "segment", "value", "transform")
+    return _read_grey(source)[0]
+
+
+def read_mask(source: VolumeSource, grid: VolumeGrid, frame_of_reference: str | None = None) -> Mask:
+    """The chosen structure on `grid`, placed by its position in the patient. It may be empty."""
+    _refuse_keys(source, "a mask", "transform")
+    mask = _read_mask_as_stored(source)
+    if _frames_differ(mask.frame_of_reference, frame_of_reference):
+        raise InputError(
+            f"{source.path} was drawn in another frame of reference than the MRI's. Give the series it was drawn on."
+        )
+    if _has_lost_its_place(mask.grid, grid):
+        raise InputError(
+            f"{source.path} has the scan's size, but lies elsewhere in the patient, as if saved without its origin, "
+            "spacing or directions. Copy those from the scan it was drawn on."
+        )
+    placed = resample(mask, grid, nearest=True)
+    if not placed.any() and mask.array.any():
+        raise InputError(
+            f"{source.path} marks nothing within the scan. Check that it belongs to this scan, and that it was saved "
+            "with its position in the patient."
+        )
+    return placed
+
+
+def read_series(source: VolumeSource, onto: Volume, gland: Mask | None = None) -> Series:
+    """Carry a series such as ADC onto the grid of the T2, `onto`, through `source.transform` if there is one."""
+    _refuse_keys(source, "a series", "segment", "value")
+    volume, units = _read_grey(source)
+    transform = read_transform(source.transform) if source.transform else None
+    covered = resample(
+        replace(volume, array=np.ones(volume.grid.shape, bool)), onto.grid, nearest=True, transform=transform
+    )
+    if not covered.any():
+        raise InputError(
+            f"{source.path} does not overlap the T2. Check that both are from one visit, or give a `transform`."
+        )
+    review = []
+    if transform is None and _frames_differ(volume.frame_of_reference, onto.frame_of_reference):
+        review.append(
+            "It has another frame of reference than the T2, so it may not line up. "
+            "Check the overlay, or give it a `transform`."
+        )
+    if gland is not None and gland.any() and (missed := 1 - covered[gland].mean()) > _MAX_UNCOVERED_FRACTION:
+        review.append(f"It does not reach {missed:.0%} of the gland.")
+    values = replace(volume, array=volume.array.astype(np.float32))
+    return Series(replace(onto, array=resample(values, onto.grid, nearest=False, transform=transform)), units, review)
+
+
+def is_dicom(path: Path) -> bool:
+    if not path.is_file():
+        return path.is_dir()
+    with path.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
+
+
+def _read_grey(source: VolumeSource) -> tuple[Volume, str]:
+    if is_dicom(source.path):
+        from prosregnet.io.dicom.images import read_dicom_image
+
+        return read_dicom_image(source.path, source.series)
+    volume = read_volume_and_header(source.path)[0]
+    _refuse_keys(source, "a file that is not DICOM", "series")
+    if volume.array.ndim != 3:
+        raise InputError(f"{source.path} has {volume.array.shape[3]} values in each voxel. Give a grey volume.")
+    if volume.array.dtype.kind == "f":
+        np.nan_to_num(volume.array, copy=False, posinf=0, neginf=0)
+    return volume, ""
+
+
+def _read_mask_as_stored(source: VolumeSource) -> Volume:
+    if source.segment and source.value:
+        raise InputError(f"{source.path} has both `segment` and `value`. Keep one.")
+    if is_dicom(source.path):
+        from prosregnet.io.dicom.segmentations import read_dicom_segments
+
+        return read_dicom_segments(source.path, source.series, source.segment, source.value)
+    volume, header = read_volume_and_header(source.path)
+    _refuse_keys(source, "a file that is not DICOM", "series")
+    if "Segment0_ID" in header or "Segment0_Name" in header:
+        return Volume(select_segments(source.path, volume.array, header, source.segment, source.value), volume.grid)
+    if source.segment:
+        raise InputError(f"{source.path} has no named segments. Choose by `value`, or leave `segment` out.")
+    return Volume(select_values(source.path, volume.array, source.value), volume.grid)
+
+
+def read_transform(path: Path) -> sitk.Transform:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such transform file. Check the path.")
+    try:
+        with ITK_FILES:
+            transform: sitk.Transform = sitk.ReadTransform(str(path))
+    except RuntimeError as error:
+        raise InputError(f"{path} is not a transform. Save it from Slicer or ITK as .tfm or .h5.") from error
+    # ITK reads a text file that lacks either line as the identity.
+    if path.suffix.lower() in (".tfm", ".txt"):
+        keys = [line.partition(b":")[0].strip() for line in path.read_bytes().splitlines()]
+        if not 0 < keys.count(b"Parameters") == keys.count(b"FixedParameters"):
+            raise InputError(f"{path} is cut short: it needs Parameters and FixedParameters. Save it again.")
+    if transform.GetDimension() != 3:
+        raise InputError(f"{path} is a 2D transform. Give a 3D one.")
+    return transform
+
+
+def _has_lost_its_place(mask: VolumeGrid, scan: VolumeGrid) -> bool:
+    """Scripts often save a mask with a blank header, or with only part of its scan's."""
+    has_stock_origin = not mask.origin_lps.any() or np.allclose(mask.origin_lps, scan.origin_lps, atol=0.01)
+    if mask.size != scan.size or not has_stock_origin:
+        return False
+    corners = list(product(*((0, count - 1) for count in scan.size)))
+    own, scans = (apply_affine(grid.index_to_lps, corners) for grid in (mask, scan))
+    return bool(np.linalg.norm(own[:, None] - scans, axis=2).min(axis=1).max() > _SAME_CORNER_MM)
+
+
+def _frames_differ(first: str | None, second: str | None) -> bool:
+    return bool(first and second and first != second)
+
+
+def _refuse_keys(source: VolumeSource, role: str, *keys: str) -> None:
+    for key in keys:
+        if getattr(source, key) is not None:
+            raise InputError(f"{source.path}: `{key}` does not apply to {role}. Leave it out.")

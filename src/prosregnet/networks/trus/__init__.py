@@ -1,0 +1,1 @@
+"""The networks that register MR to ultrasound."""

@@ -1,0 +1,1 @@
+"""Result folders: their records, reasons for review, verdicts and migrations."""

@@ -1,0 +1,1 @@
+"""Training the MR to ultrasound networks."""

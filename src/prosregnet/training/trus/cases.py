@@ -1,0 +1,70 @@
+"""The folders that the MR to ultrasound networks are trained from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from prosregnet.errors import InputError, Problems
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.transforms.rigid import read_rigid
+from prosregnet.io.volumes.volume import read_volume
+from prosregnet.trus.contour import Contour, contour_of, radius_mm
+from prosregnet.trus.resolution import prepare_scan
+from prosregnet.trus.sampling import Sampler
+
+REFERENCE_FILE = "reference.tfm"
+
+
+@dataclass(frozen=True)
+class LabelledScan:
+    intensity: Sampler
+    distance_mm: Sampler
+    grid: VolumeGrid
+    centre_lps: Array
+    """Where the MR gland's centre lies in this scan."""
+
+
+@dataclass(frozen=True)
+class TrainingPair:
+    folder: Path
+    mr: LabelledScan
+    trus: LabelledScan
+    mr_to_trus: Array
+    surface_mr: Array
+    radius_mm: float
+
+
+def read_pairs(data: Path) -> list[TrainingPair]:
+    found = sorted(path.parent for path in data.rglob(REFERENCE_FILE))
+    folders = [each for each in found if "validation" not in each.resolve().parts]
+    if not folders:
+        raise InputError(
+            f"{data} holds no training pairs. Each needs a folder, outside any named validation, with mr.nii.gz, "
+            f"mr_gland.nii.gz, trus.nii.gz, trus_gland.nii.gz and {REFERENCE_FILE}."
+        )
+    pairs, problems = [], Problems()
+    for folder in folders:
+        with problems.about():
+            pairs.append(_read_pair(folder))
+    problems.raise_any()
+    return pairs
+
+
+def _read_pair(folder: Path) -> TrainingPair:
+    mr_to_trus = read_rigid(folder / REFERENCE_FILE)
+    mr_gland, trus_gland = (_read_contour(folder / f"{name}_gland.nii.gz") for name in ("mr", "trus"))
+    mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps)
+    trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps))
+    return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps, radius_mm(mr_gland.volume_ml))
+
+
+def _read_contour(path: Path) -> Contour:
+    contour = contour_of(read_volume(path))
+    if contour is None:
+        raise InputError(f"{path} is empty. Outline the gland, or leave this pair out.")
+    return contour
+
+
+def _read_scan(path: Path, gland: Contour, centre_lps: Array) -> LabelledScan:
+    volume = prepare_scan(read_volume(path)).volume
+    return LabelledScan(Sampler(volume), Sampler(gland.distance_mm), volume.grid, centre_lps)

@@ -1,0 +1,152 @@
+"""Training the MR to ultrasound networks."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from prosregnet.errors import InputError
+from prosregnet.networks.storage import save_weights
+from prosregnet.networks.trus.gland_fields import GlandFieldNet
+from prosregnet.networks.trus.reversal import ReversalNet, reversed_copies
+from prosregnet.networks.trus.tre_regressor import TreRegressor
+from prosregnet.progress import Progress, portion, silent
+from prosregnet.training.loop import cosine_decay, fit
+from prosregnet.training.muon import Muon
+from prosregnet.training.options import Settings, TrainingOptions
+from prosregnet.training.trus.augmentation import field_view, overlaid_view, sweep_view
+from prosregnet.training.trus.cases import TrainingPair, read_pairs
+from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_pose_regressors
+from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, POSE_WEIGHTS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
+from prosregnet.trus.sampling import as_tensor, volume_device
+
+_UPRIGHT_VIEWS = 7
+
+
+class TrusSettings(Settings):
+    steps_per_epoch: PositiveInt = 100
+    trus_epochs: PositiveInt = 24
+    mr_epochs: PositiveInt = 9
+    reversal_epochs: PositiveInt = 12
+    cnn_epochs: PositiveInt = 100
+    patches_per_pair: PositiveInt = PATCHES_PER_PAIR
+    learning_rate: PositiveFloat = 0.008
+    only: str = ""
+    """Names of networks, with commas. Several such runs can share a folder; a last, full one writes the weights."""
+
+
+class _Recipe(NamedTuple):
+    seed: int
+    build: Callable[[], nn.Module]
+    loss: Callable[..., Tensor]
+    epochs: int
+    pairs: list[TrainingPair]
+
+
+def train(options: TrainingOptions, progress: Progress = silent) -> None:
+    """Train the gland field networks, the reversal network, the two-channel network and the pose regressors."""
+    settings = options.settings(TrusSettings)
+    pairs = read_pairs(options.data)
+    recipes = _recipes(pairs, settings)
+    known = [*recipes, "pose"]
+    names = settings.only.split(",") if settings.only else known
+    if not set(names) <= set(known):
+        raise InputError(f"--set only={settings.only} names an unknown network. Choose from {','.join(known)}.")
+    networks = nn.ModuleDict()
+    for place, name in enumerate(names):
+        share = portion(progress, place / len(names), (place + 1) / len(names))
+        if name == "pose":  # solved in one step, so it has no checkpoint
+            regressors = fit_pose_regressors(pairs, options.seed, settings.patches_per_pair, share)
+            save_weights(regressors, options.out / POSE_WEIGHTS)
+        else:
+            networks[name] = _train_one(name, recipes[name], settings, options, share)
+    if not settings.only:
+        save_weights(networks.pop("cnn"), options.out / REGRESSOR_WEIGHTS)
+        save_weights(networks, options.out / FIELD_WEIGHTS)
+
+
+def _recipes(pairs: list[TrainingPair], settings: TrusSettings) -> dict[str, _Recipe]:
+    folds = held_out_fold([pair.folder for pair in pairs])
+    if len(set(folds)) < FOLDS:
+        raise InputError(f"There are fewer than {FOLDS} patients. Add more: training holds some out in turn.")
+    recipes = {}
+    for fold, name in enumerate(TRUS_NETWORKS):
+        seen = [pair for pair, held_out in zip(pairs, folds, strict=True) if held_out != fold]
+        recipes[name] = _Recipe(fold, GlandFieldNet, partial(_field_loss, of_mr=False), settings.trus_epochs, seen)
+    recipes["mr"] = _Recipe(FOLDS, GlandFieldNet, partial(_field_loss, of_mr=True), settings.mr_epochs, pairs)
+    recipes["cnn"] = _Recipe(FOLDS + 1, TreRegressor, _regression_loss, settings.cnn_epochs, pairs)
+    seen = recipes[TRUS_NETWORKS[0]].pairs  # the other patients set its threshold
+    recipes["reversal"] = _Recipe(FOLDS + 2, ReversalNet, _reversal_loss, settings.reversal_epochs, seen)
+    return recipes
+
+
+def _train_one(
+    name: str, recipe: _Recipe, settings: TrusSettings, options: TrainingOptions, progress: Progress
+) -> nn.Module:
+    seed, device = 100 * options.seed + recipe.seed, volume_device(options.device)
+    torch.manual_seed(seed)
+    network = placed(recipe.build(), device)
+    fit(
+        network,
+        Muon(network, weight_decay=0.1),
+        partial(recipe.loss, network, recipe.pairs, device),
+        epochs=recipe.epochs,
+        steps_per_epoch=settings.steps_per_epoch,
+        learning_rate=cosine_decay(settings.learning_rate, recipe.epochs),
+        checkpoint=options.out / f"{name}.checkpoint",
+        identity={
+            "recipe": [recipe.epochs, settings.steps_per_epoch, settings.learning_rate],
+            "pairs": [pair.folder.name for pair in recipe.pairs],
+        },
+        seed=seed,
+        progress=progress,
+    )
+    return network
+
+
+def held_out_fold(folders: list[Path]) -> list[int]:
+    """The network that does not train on each folder. Folders named alike up to a hyphen are one patient's."""
+    patients = [folder.name.split("-")[0] for folder in folders]
+    return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
+
+
+def _field_loss(
+    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator, *, of_mr: bool
+) -> Tensor:
+    upright = [True] * _UPRIGHT_VIEWS + [False]
+    views = [field_view(pairs[rng.integers(len(pairs))], rng, of_mr=of_mr, upright=each) for each in upright]
+    cubes, expected_mm, distance_mm, position_mm = (torch.stack(part).to(device) for part in zip(*views, strict=True))
+    fields, is_upright = network(cubes, expected_mm), as_tensor(upright, device)
+    near_surface = (torch.exp(-0.5 * (distance_mm / 8) ** 2) + 0.02) * is_upright[:, None, None, None]
+    in_gland = torch.sigmoid((6 - distance_mm) / 2) * is_upright[:, None, None, None]
+    distance_error = functional.smooth_l1_loss(fields.distance_mm, distance_mm, reduction="none")
+    position_error = (fields.position_mm - position_mm).norm(dim=-1)
+    loss: Tensor = (
+        (near_surface * distance_error).sum() / near_surface.sum()
+        + 0.5 * (in_gland * position_error).sum() / in_gland.sum()
+        + functional.binary_cross_entropy_with_logits(fields.upright_logit, is_upright)
+    )
+    return loss
+
+
+def _reversal_loss(
+    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator
+) -> Tensor:
+    copies = [reversed_copies(sweep_view(pairs[index], rng)) for index in rng.integers(len(pairs), size=6)]
+    cubes, swapped = (torch.cat(part).to(device) for part in zip(*copies, strict=True))
+    return functional.binary_cross_entropy_with_logits(network(cubes), swapped)
+
+
+def _regression_loss(
+    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator
+) -> Tensor:
+    cubes, errors_mm = zip(
+        *(overlaid_view(pairs[index], rng) for index in rng.integers(len(pairs), size=16)), strict=True
+    )
+    return functional.mse_loss(network(torch.stack(cubes).to(device)), as_tensor(errors_mm, device))

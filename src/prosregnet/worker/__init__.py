@@ -1,0 +1,1 @@
+"""The process that runs jobs for Slicer, and its messages."""

@@ -8,8 +8,9 @@ import SimpleITK as sitk
 import prosregnet
 from prosregnet.api.trus import score_trus
 from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.transform import Transform
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
-from prosregnet.io.transforms.rigid import write_rigid
+from prosregnet.io.transforms.itk import write_transform
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.report.trus import write_trus_report
 from support.browser import chromium, opened
@@ -107,7 +108,7 @@ def test_a_doubtful_registration_is_written_and_exits_3(tmp_path):
 
 
 def test_all_bad_inputs_are_named_at_once_and_nothing_is_written(tmp_path):
-    write_rigid(affine_from(np.diag([-1, 1, 1])), tmp_path / "mirror.tfm")
+    write_transform(Transform(affine_from(np.diag([-1, 1, 1]))), tmp_path / "mirror.tfm")
 
     with pytest.raises(prosregnet.InputError, match=r"(?s)absent\.nrrd does not exist.*mirror\.tfm scales, mirrors"):
         prosregnet.register_trus(
@@ -122,7 +123,7 @@ def test_real_pairs_are_registered_and_a_poor_pose_scores_worse(real_data, tmp_p
         mr, trus, gland = (folder / f"{name}.nii.gz" for name in ("mr", "trus", "mr_gland"))
         found = prosregnet.register_trus(mr, trus, tmp_path / "out", mr_gland=gland, landmarks=folder / "landmarks.csv")
         errors_mm.append(found.record.measures["landmark_error_mm"])
-    write_rigid(found.mr_to_trus @ affine_from(np.eye(3), [12, 0, 0]), tmp_path / "poor.tfm")
+    write_transform(Transform(found.mr_to_trus @ affine_from(np.eye(3), [12, 0, 0])), tmp_path / "poor.tfm")
 
     assert np.mean(errors_mm) < 7
     assert 10 < score_trus(mr, trus, tmp_path / "poor.tfm", mr_gland=gland).error_mm < 16

@@ -34,14 +34,14 @@ def test_a_sampled_mapping_is_kept_over_the_gland_and_inverts_everywhere(seed):
 
     assert np.abs(transform.plane_to_section(points) - wavy(seed)(points)).max() < 0.05
     assert np.abs(transform.section_to_plane(transform.plane_to_section(4 * points)) - 4 * points).max() < 1e-5
-    assert transform.field.area_changes().min() > 0
+    assert transform.field.size_changes().min() > 0
 
 
 def test_one_node_pushed_past_its_neighbour_is_a_fold():
     shifts = np.zeros((5, 5, 2))
     shifts[2, 2, 0] = 1.2
 
-    assert Field(np.zeros(2), 1.0, shifts).area_changes().min() < 0
+    assert Field.regular(np.zeros(2), 1.0, shifts).size_changes().min() < 0
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -67,7 +67,7 @@ def test_corrections_land_and_the_outline_stays(seed):
 
     assert np.abs(corrected.section_to_plane(automatic.plane_to_section(landed)) - wanted).max() < 0.05
     assert np.abs(corrected.section_to_plane(automatic.plane_to_section(outline)) - outline).max() < 0.05
-    assert corrected.field.area_changes().min() > 0
+    assert corrected.field.size_changes().min() > 0
 
 
 def test_a_correction_on_the_outline_moves_it_there_only():

@@ -4,8 +4,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from prosregnet.geometry.affine import affine_from, apply_affine, screen_turn
-from prosregnet.geometry.slide_transform import PixelField, SlideTransform
-from prosregnet.io.transforms.slide import read_slide_transform, write_slide_transform
+from prosregnet.geometry.fields import Field
+from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.transforms.itk import read_transform, write_transform
 
 
 def random_transform(seed):
@@ -13,7 +14,7 @@ def random_transform(seed):
     linear = np.diag([rng.choice([-1, 1]), 1]) * rng.uniform(0.5, 2)
     affine = screen_turn(rng.uniform(0, 360)) @ affine_from(linear, rng.normal(0, 500, 2))
     bumps = ndimage.gaussian_filter(rng.normal(0, 40, (30, 40, 2)), (2, 2, 0))
-    warp = PixelField(np.pad(bumps, ((1, 1), (1, 1), (0, 0))), (-50.0, 20.0), 40.0)
+    warp = Field.regular((-50.0, 20.0), 40.0, np.pad(bumps, ((1, 1), (1, 1), (0, 0))))
     return SlideTransform(affine, warp), rng.uniform(-300, 1900, (200, 2))
 
 
@@ -27,11 +28,13 @@ def test_points_come_back_from_the_moving_slide(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_itk_maps_points_through_the_saved_file_as_we_do(seed, tmp_path):
     transform, points = random_transform(seed)
-    write_slide_transform(transform, tmp_path / "transform.h5")
+    write_transform(transform, tmp_path / "transform.h5")
     saved, expected = sitk.ReadTransform(tmp_path / "transform.h5"), transform.fixed_to_moving(points)
 
     np.testing.assert_allclose([saved.TransformPoint(point) for point in points.tolist()], expected, atol=1e-6)
-    np.testing.assert_allclose(read_slide_transform(tmp_path / "transform.h5").fixed_to_moving(points), expected)
+    np.testing.assert_allclose(
+        SlideTransform.of(read_transform(tmp_path / "transform.h5", 2)).fixed_to_moving(points), expected
+    )
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

@@ -112,7 +112,7 @@ def test_a_section_of_another_shape_is_flagged(case):
     result, section = registered(case)
 
     assert any("fit poorly" in reason or "squeezed" in reason for reason in result.record.review)
-    assert section.transform.field.area_changes().min() > 0
+    assert section.transform.field.size_changes().min() > 0
 
 
 def test_classes_stay_apart_and_their_roles_decide_what_is_cancer(case):

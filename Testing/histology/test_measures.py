@@ -3,18 +3,16 @@ import pytest
 import shapely
 
 from prosregnet.geometry.affine import affine_from
-from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.geometry.outlines import mask_of
-from prosregnet.geometry.planes import AxialStack
+from prosregnet.geometry.levels import Raster
 from prosregnet.histology.mapping.measures import measure_section
 
-STACK = AxialStack(VolumeGrid((100, 50, 1), affine_from(np.diag([0.5, 1.0, 3.0]))))
+RASTER = Raster((100, 50), affine_from(np.diag([0.5, 1.0])))
 GLAND = shapely.box(9.75, 9.5, 29.75, 29.5)
 
 
 def measure(section, mri):
-    masks = {name: mask_of(each, STACK.size, STACK.pixel_to_plane) for name, each in ({"gland": GLAND} | mri).items()}
-    return measure_section({"gland": GLAND, "sampled": GLAND} | section, masks, STACK, shapely.MultiPolygon())
+    masks = {name: RASTER.mask_of(each) for name, each in ({"gland": GLAND} | mri).items()}
+    return measure_section({"gland": GLAND, "sampled": GLAND} | section, masks, RASTER, shapely.MultiPolygon())
 
 
 def blobs(*centres):

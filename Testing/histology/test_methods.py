@@ -17,7 +17,10 @@ BOXES = Estimate(lambda points: points)
 def mean_error_mm(estimates, pairs, inputs, phantom):
     errors = []
     for estimate, pair, truth in zip(estimates, pairs, phantom.sections, strict=True):
-        transform, points = transform_of(estimate, pair, inputs.mri, truth.mri_slice), interior_points(truth)
+        transform, points = (
+            transform_of(estimate, pair, inputs.mri.stack.plane(truth.mri_slice)),
+            interior_points(truth),
+        )
         errors.append(np.linalg.norm(transform.section_to_mri(points) - truth.section_to_mri(points), axis=1))
     return np.mean(errors)
 
@@ -37,7 +40,7 @@ def test_a_method_fits_the_phantom_and_keeps_cancer_on_its_side(name, phantom, t
     assert result.record.method == name
     assert np.mean(errors) < 1.5
     assert np.mean([section.measures["dice"] for section in result.record.sections]) >= 0.955
-    assert all(section.transform.field.area_changes().min() > 0 for section in result.sections)
+    assert all(section.transform.field.size_changes().min() > 0 for section in result.sections)
     assert np.linalg.norm((cancer_lps - phantom.tumour_centre_lps)[:2]) < 2.5
 
 

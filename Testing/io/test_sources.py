@@ -4,7 +4,8 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet.errors import InputError
-from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series, read_transform
+from prosregnet.io.transforms.itk import read_sitk_transform
+from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series
 from prosregnet.io.volumes.volume import Volume, to_sitk, write_volume
 from support.dicom import oblique_volume
 
@@ -126,8 +127,8 @@ def test_keys_that_do_nothing_are_refused(tmp_path):
 def test_a_transform_file_that_was_cut_short_is_not_read_as_the_identity(tmp_path, lines_kept):
     path = tmp_path / "pose.tfm"
     sitk.WriteTransform(sitk.TranslationTransform(3, (1, 2, 3)), str(path))
-    assert read_transform(path).TransformPoint((0, 0, 0)) == (1, 2, 3)
+    assert read_sitk_transform(path, 3).TransformPoint((0, 0, 0)) == (1, 2, 3)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:lines_kept]))
 
     with pytest.raises(InputError, match="cut short"):
-        read_transform(path)
+        read_sitk_transform(path, 3)

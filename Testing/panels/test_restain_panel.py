@@ -169,7 +169,7 @@ def test_a_saved_scene_keeps_a_deformed_result_even_if_a_slide_moves(rig, pair, 
     finally:
         shutil.copy(moved, pair.moving_path)
 
-    assert transform_of(rig).warp is not None
+    assert transform_of(rig).field is not None
     assert transform_of(rig).fixed_to_moving(pair.landmarks) == pytest.approx(expected, abs=1e-9)
 
 

@@ -72,7 +72,7 @@ def test_a_bent_section_needs_the_deformation_and_says_so(align):
     assert (
         median_error_px(deformable, unbend(POINTS), POINTS) < 0.6 < 3 < median_error_px(affine, unbend(POINTS), POINTS)
     )
-    assert deformable.transform.warp.steepest_slope() < 1
+    assert deformable.transform.field.steepest_slope() < 1
 
 
 def test_another_patients_section_is_not_aligned(align):

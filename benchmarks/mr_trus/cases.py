@@ -11,7 +11,7 @@ import numpy as np
 from prosregnet.api.trus import read_scans
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
-from prosregnet.io.transforms.rigid import read_rigid
+from prosregnet.io.transforms.itk import read_rigid
 from prosregnet.training.trus.cases import read_pairs
 from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_regressor, trus_examples
 from prosregnet.training.trus.recipe import held_out_fold
@@ -48,7 +48,7 @@ class Case:
 
 def read_case(folder: Path) -> Case:
     scans = read_scans(*(folder / f"{name}.nii.gz" for name in ("mr", "trus", "mr_gland", "trus_gland")))
-    reference, landmarks = read_rigid(folder / "reference.tfm"), read_landmark_pairs(folder / "landmarks.csv")
+    reference, landmarks = read_rigid(folder / "reference.tfm").affine, read_landmark_pairs(folder / "landmarks.csv")
     return Case(folder, scans, reference, contour_of(scans.mr_gland).surface_lps, landmarks)
 
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.case.file import read_case
-from prosregnet.histology.inputs.preparation import Pair, prepare_slice
+from prosregnet.histology.inputs.preparation import Pair, prepare_level
 from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
 from prosregnet.training.histology.sections import stated_pairs
 
@@ -72,5 +72,8 @@ def with_drawn_outlines(patient: Patient) -> Patient:
         shift = length_mm * np.array([np.sin(angle), np.cos(angle)]) / pixel_mm
         outline[:] = ndimage.shift(smoothed, shift, order=1) > 0.5
     mri = replace(mri, gland=gland)
-    sections = [replace(each, pair=replace(each.pair, mri=prepare_slice(mri, each.index))) for each in patient.sections]
+    sections = [
+        replace(each, pair=replace(each.pair, mri=prepare_level(mri, mri.level(each.index))))
+        for each in patient.sections
+    ]
     return Patient(patient.name, replace(patient.inputs, mri=mri), sections)

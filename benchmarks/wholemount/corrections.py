@@ -53,13 +53,13 @@ def report_accuracy(patients: list[Patient]) -> None:
         for section, estimate in zip(patient.sections, load_method("best").estimate(patient.pairs), strict=True):
             if len(section.section_xy) <= PAIRS:
                 continue
-            automatic = transform_of(estimate, section.pair, patient.inputs.mri, section.index)
+            automatic = transform_of(estimate, section.pair, patient.inputs.mri.stack.plane(section.index))
             transform, kept = corrected(automatic, section, glands[section.id])
             chosen = chosen_points(section.section_xy, glands[section.id])
             landings_mm += misses_mm(transform, section)[kept].tolist()
             for scores, each in ((before, automatic), (after, transform)):
                 error_mm = float(np.delete(misses_mm(each, section), chosen).mean())
-                folds = bool(each.field.area_changes().min() <= 0)
+                folds = bool(each.field.size_changes().min() <= 0)
                 scores.append(Score(patient.name, section.id, error_mm, np.nan, folds, np.nan))
     first_mm, then_mm = interior_error_mm(before), interior_error_mm(after)
     _, low, high = paired_difference_mm(after, before)

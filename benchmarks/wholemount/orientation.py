@@ -58,7 +58,7 @@ def estimates(inputs: CaseInputs, seed: int) -> list[tuple[float, bool, float]]:
 
 def flagged(inputs: CaseInputs, **stated: object) -> list[bool]:
     sections = [replace(each, entry=each.entry.model_copy(update=stated)) for each in inputs.sections]
-    return [bool(each.review) for each in place_sections(replace(inputs, sections=sections))]
+    return [bool(each.reasons) for each in place_sections(replace(inputs, sections=sections))]
 
 
 def flagged_when_counted_backwards(inputs: CaseInputs) -> list[bool]:
@@ -69,8 +69,12 @@ def flagged_when_counted_backwards(inputs: CaseInputs) -> list[bool]:
         for each, index in zip(inputs.sections, slices, strict=True)
     ]
     placed = place_sections(replace(inputs, sections=sections, stated_slices=slices))
-    moved = [each for each, true in zip(placed, inputs.stated_slices, strict=True) if each.index != true]
-    return [any("other end" in reason for reason in each.review) for each in moved]
+    moved = [
+        each
+        for each, true in zip(placed, inputs.stated_slices, strict=True)
+        if not each.level.is_same(inputs.mri.level(true))
+    ]
+    return [any(reason.code == "wrong-slice" for reason in each.reasons) for each in moved]
 
 
 def main() -> None:

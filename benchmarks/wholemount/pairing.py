@@ -67,7 +67,10 @@ def stained_slice(mri: MriInputs, index: int, generator: np.random.Generator) ->
 def misses(inputs: CaseInputs, left_out: dict[str, None]) -> list[int]:
     sections = [replace(each, entry=each.entry.model_copy(update=left_out)) for each in inputs.sections]
     placed = place_sections(replace(inputs, sections=sections, stated_slices=[None] * len(sections)))
-    return [abs(each.index - true) for each, true in zip(placed, inputs.stated_slices, strict=True)]
+    return [
+        abs(inputs.mri.stack.index_at(each.centre_lps) - true)
+        for each, true in zip(placed, inputs.stated_slices, strict=True)
+    ]
 
 
 def main() -> None:

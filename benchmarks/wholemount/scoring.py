@@ -32,7 +32,7 @@ def score_patient(patient: Patient, estimates: Sequence[Estimate]) -> list[Score
     mri, glands = patient.inputs.mri, {section.id: section.gland for section in patient.inputs.sections}
     scores = []
     for section, estimate in zip(patient.sections, estimates, strict=True):
-        transform = transform_of(estimate, section.pair, mri, section.index)
+        transform = transform_of(estimate, section.pair, mri.stack.plane(section.index))
         errors_mm = np.linalg.norm(transform.section_to_mri(section.section_xy) - section.mri_lps, axis=1)
         warped = mask_of(region_on_plane(glands[section.id], transform), mri.stack.size, mri.stack.pixel_to_plane)
         probes = np.concatenate([section.section_xy, shapely.get_coordinates(glands[section.id])])
@@ -43,7 +43,7 @@ def score_patient(patient: Patient, estimates: Sequence[Estimate]) -> list[Score
                 section.id,
                 error_mm=float(errors_mm.mean()) if errors_mm.size else np.nan,
                 dice=float(dice(warped, mri.stack.view(mri.gland)[section.index])),
-                folds=bool(transform.field.area_changes().min() <= 0),
+                folds=bool(transform.field.size_changes().min() <= 0),
                 round_trip_px=float(misses_px.max()),
             )
         )

@@ -20,7 +20,7 @@ def expected_and_real(patient: Patient) -> list[np.ndarray]:
     found = []
     for section, estimate in zip(patient.sections, load_method("best").estimate(patient.pairs), strict=True):
         if len(section.section_xy):
-            transform = transform_of(estimate, section.pair, patient.inputs.mri, section.index)
+            transform = transform_of(estimate, section.pair, patient.inputs.mri.stack.plane(section.index))
             landed = transform.section_to_mri(section.section_xy)
             in_square = apply_affine(np.linalg.inv(section.pair.mri.to_frame), transform.plane.from_lps(landed))
             real_mm = np.linalg.norm(landed - section.mri_lps, axis=1)

@@ -24,6 +24,7 @@ from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import check_replaceable, describe_input, staged_result
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import HistologyRecord
+from prosregnet.results.reasons import coded
 from prosregnet.results.verdicts import Verdicts
 
 
@@ -86,7 +87,7 @@ def register(
         classes=_roles(inputs),
         mri_labels=list(mri.labels),
         mri_series={name: series.units for name, series in mri.series.items()},
-        case_review=[*series_review, *repeated_files(sections, input_files)],
+        case_reasons=coded("series", series_review) + coded("repeated-file", repeated_files(sections, input_files)),
         sections=[section.record for section in sections],
     )
     check_same_patient(out, record)
@@ -128,15 +129,16 @@ def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:
 
 def _with_stains(section: SectionInputs, progress: Progress) -> SectionInputs:
     """Add the outlines drawn on further stains, aligned to the section's own slide."""
-    drawn, review = list(section.drawn), list(section.review)
+    drawn, doubts, lost_outlines = list(section.drawn), list(section.reasons), False
     for number, (stain, outlines) in enumerate(zip(section.entry.stains, section.stain_outlines, strict=True), start=1):
         if outlines and section.entry.image:
             from prosregnet.api.restain import carry_stain_outlines
 
             carried, reasons = carry_stain_outlines(section.entry.image, stain.image, outlines, progress)
             drawn += carried.items()
-            review += [f"Stain {number}: {reason}" for reason in reasons]
-    return replace(section, drawn=drawn, review=review)
+            doubts += coded("stain", (f"Stain {number}: {reason}" for reason in reasons))
+            lost_outlines |= outlines.keys() != carried.keys()
+    return replace(section, drawn=drawn, reasons=doubts, assessed=section.assessed and not lost_outlines)
 
 
 def _roles(inputs: CaseInputs) -> dict[str, str | None]:

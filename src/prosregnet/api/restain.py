@@ -11,17 +11,19 @@ import numpy as np
 
 from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.annotations.checks import other_pixels_reasons
 from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
 from prosregnet.io.slides.aligned import write_aligned_slide
 from prosregnet.io.slides.slide import Slide, open_slide
-from prosregnet.io.transforms.slide import read_slide_transform, write_slide_transform
+from prosregnet.io.transforms.itk import read_transform, write_transform
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
 from prosregnet.restain.carrying import carry_marks, carry_outlines
 from prosregnet.restain.matchers import MATCHERS
 from prosregnet.restain.registration import Alignment, align_slides
 from prosregnet.results.folder import InputFile, check_replaceable, describe_input, staged_result
+from prosregnet.results.reasons import Reason, coded
 from prosregnet.results.restain import (
     IMAGE_FILE,
     OUTLINES_FILE,
@@ -65,7 +67,7 @@ def register_restain(
             with problems.about():
                 slides[role] = opened.enter_context(open_slide(paths[role]))
         with problems.about():
-            start = read_slide_transform(paths["initial"]) if initial else None
+            start = SlideTransform.of(read_transform(paths["initial"], 2)) if initial else None
         with problems.about():
             if annotations and annotations_on in slides:
                 drawing = read_drawing(paths["annotations"], slides[annotations_on].corner_on_glass)
@@ -94,14 +96,15 @@ def register_restain(
             result = RestainResult(folder, record, alignment.transform)
             if record.aligned and annotations:
                 _write_drawing(result, drawing, "fixed" if annotations_on == "moving" else "moving")
-                record.review += other_pixels_reasons(drawing, slides[annotations_on])
+                record.reasons += coded("other-pixels", other_pixels_reasons(drawing, slides[annotations_on]))
             if record.aligned and write_image:
                 writing = portion(progress, share, 0.98)
                 write_aligned_slide(folder / IMAGE_FILE, slides["fixed"], slides["moving"], result.transform, writing)
             if not record.aligned and (annotations or write_image):
-                record.review.append("Without an alignment, no outlines were carried and no image was written.")
+                text = "Without an alignment, no outlines were carried and no image was written."
+                record.reasons.append(Reason(code="unaligned", text=text))
             progress(0.98, "Writing the report")
-            write_slide_transform(result.transform, folder / TRANSFORM_FILE)
+            write_transform(result.transform, folder / TRANSFORM_FILE)
             write_previews(result, slides["fixed"], slides["moving"])
             record.timings_s = timings_s | {"total": time.perf_counter() - began}
             record.write(folder)
@@ -175,11 +178,11 @@ def _record_of(
         inputs=inputs,
         method=method,
         measures=alignment.measures,
-        review=list(alignment.review),
+        reasons=coded("alignment", alignment.review),
         fixed=fixed,
         moving=moving,
         aligned=evidence is not None,
-        deformable=transform.warp is not None,
+        deformable=transform.field is not None,
         mirrored=transform.mirrored,
         rotation_deg=transform.rotation_deg,
         scale=transform.scale,
@@ -197,4 +200,4 @@ def _write_drawing(result: RestainResult, drawing: Drawing, to: Literal["fixed",
         reasons.append("The annotation file holds no outlines, so none were carried.")
     write_qupath_geojson(result.folder / OUTLINES_FILE, carried, marks=marks)
     record.outlines_on = to
-    record.review += reasons
+    record.reasons += coded("outlines", reasons)

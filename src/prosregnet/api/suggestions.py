@@ -28,8 +28,8 @@ def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress
     return [
         Suggestion(
             section.id,
-            each.index,
-            inputs.mri.stack.plane(each.index).to_lps(each.pair.mri.to_frame[:2, 2]).tolist(),
+            inputs.mri.stack.index_at(each.centre_lps),
+            each.centre_lps.tolist(),
             each.orientation.flip,
             each.orientation.rotation_deg,
             each.flip_confidence,

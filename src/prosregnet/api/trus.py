@@ -9,14 +9,16 @@ from pydantic import ValidationError
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import apply_affine
+from prosregnet.geometry.transform import Transform
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
-from prosregnet.io.transforms.rigid import read_rigid, rigid_to_sitk, write_rigid
+from prosregnet.io.transforms.itk import read_rigid, transform_to_sitk, write_transform
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask
 from prosregnet.io.volumes.volume import Volume, resample, write_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import check_replaceable, describe_input, staged_result
+from prosregnet.results.reasons import coded
 from prosregnet.results.trus import MR_FILE, MR_GLAND_FILE, TRANSFORM_FILE, TRUS_ON_MR_FILE, TrusRecord, TrusResult
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName
@@ -60,7 +62,7 @@ def register_trus(
     with problems.about():
         scans = read_scans(mr, trus, mr_gland, trus_gland)
     with problems.about():
-        start = read_rigid(Path(initial)) if initial else None
+        start = read_rigid(Path(initial)).affine if initial else None
     with problems.about():
         pairs = read_landmark_pairs(Path(landmarks)) if landmarks else None
     problems.raise_any()
@@ -90,7 +92,7 @@ def register_trus(
         landmark_errors_mm=errors_mm,
         measures=_measures(estimate, errors_mm),
         timings_s=timings_s,
-        review=estimate.review,
+        reasons=coded("pose", estimate.review),
     )
     with staged_result(out) as folder:
         _write(TrusResult(folder, record, pose), scans)
@@ -109,7 +111,7 @@ def score_trus(
     device: str = "auto",
 ) -> Estimate:
     """Estimate the surface misalignment under a rigid transform from MR to ultrasound points."""
-    pose = read_rigid(Path(transform))
+    pose = read_rigid(Path(transform)).affine
     scans = read_scans(mr, trus, mr_gland, trus_gland)
     return assess(ScanPair(scans, load_networks(Path(weights) if weights else None, device)), pose)
 
@@ -166,8 +168,8 @@ def _measures(estimate: Estimate, landmark_errors_mm: list[float]) -> dict[str, 
 
 def _write(result: TrusResult, scans: Scans) -> None:
     folder, grid = result.folder, scans.mr.grid
-    write_rigid(result.mr_to_trus, folder / TRANSFORM_FILE)
-    on_mr = resample(scans.trus, grid, nearest=False, transform=rigid_to_sitk(result.mr_to_trus))
+    write_transform(Transform(result.mr_to_trus), folder / TRANSFORM_FILE)
+    on_mr = resample(scans.trus, grid, nearest=False, transform=transform_to_sitk(Transform(result.mr_to_trus)))
     write_volume(Volume(on_mr, grid), folder / TRUS_ON_MR_FILE)
     (folder / MR_FILE).parent.mkdir()
     write_volume(scans.mr, folder / MR_FILE)

@@ -43,13 +43,13 @@ def apply_corrections(
     anchors = _anchors(automatic, section_gland, section_xy, landed, wanted)
 
     field = automatic.field
-    nodes = field.nodes_mm
-    fade = edge_fade(nodes.shape, 8 / field.spacing_mm)
+    nodes = field.nodes
+    fade = edge_fade(nodes.shape, 8 / field.spacing)
     bend = _bend(field, np.vstack([wanted, anchors]), np.vstack([landed - wanted, np.zeros_like(anchors)]), fade)
-    corrected = replace(automatic, field=replace(field, shifts_mm=field.move(nodes + bend.shifts_mm) - nodes))
+    corrected = replace(automatic, field=replace(field, shifts=field.move(nodes + bend.shifts) - nodes))
 
     misses = np.linalg.norm(corrected.field.move(wanted) - field.move(landed), axis=1)
-    kept = bend.area_changes()
+    kept = bend.size_changes()
     if kept.min() < _LEAST_AREA_KEPT or misses.max() > _LANDING_MM:
         worst = nodes[np.unravel_index(kept.argmin(), kept.shape)]
         culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.argmin(cdist([worst], wanted)))
@@ -76,9 +76,9 @@ def _anchors(automatic: SectionTransform, gland: Region, section_xy: Array, land
 
 def _bend(lattice: Field, centres: Array, shifts: Array, fade: Array) -> Field:
     """A field with these shifts at the centres. Taken in several short steps, it folds less readily than in one."""
-    rows, columns = (np.arange(count) * lattice.spacing_mm for count in lattice.shifts_mm.shape[:2])
+    rows, columns = (np.arange(count) * lattice.spacing for count in lattice.shifts.shape[:2])
     # It is smooth, so every other node will do.
-    coarse = lattice.nodes_mm[::2, ::2]
+    coarse = lattice.nodes[::2, ::2]
     moved = coarse.copy()
     for step in range(_STEPS):
         here = centres + shifts * step / _STEPS
@@ -86,7 +86,7 @@ def _bend(lattice: Field, centres: Array, shifts: Array, fade: Array) -> Field:
         for row, row_fade in zip(moved, fade[::2, ::2], strict=True):  # A row at a time stays in the cache.
             row += row_fade * (_kernel(row, here) @ weights)
     splines = [RectBivariateSpline(rows[::2], columns[::2], each) for each in np.moveaxis(moved - coarse, -1, 0)]
-    return replace(lattice, shifts_mm=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
+    return replace(lattice, shifts=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 
 def _kernel(points: Array, centres: Array) -> Array:

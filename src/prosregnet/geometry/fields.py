@@ -1,86 +1,109 @@
-"""Displacement fields on a plane."""
+"""Displacement fields, in two or three dimensions, in the units of the frame that they move."""
 
 from dataclasses import dataclass
+from itertools import product
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from prosregnet.geometry.affine import Array, pixel_centres
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
 
 _NEWTON_STEPS = 40
-_TOLERANCE_MM = 1e-7
-_MOST_FADE_MM = 80.0
+_TOLERANCE_NODES = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """Shifts at the nodes of a square lattice, shaped (rows, columns, 2): bilinear between them and zero beyond."""
+    """Shifts at the nodes of a lattice, shaped ([layers,] rows, columns, axes): linear between them, zero beyond."""
 
-    origin_mm: Array
-    spacing_mm: float
-    shifts_mm: Array
+    node_to_frame: Array
+    shifts: Array
+
+    @classmethod
+    def regular(cls, origin: ArrayLike, spacing: float, shifts: Array) -> Self:
+        """On a lattice of squares or cubes along the frame's own axes."""
+        return cls(affine_from(spacing * np.eye(shifts.shape[-1]), origin), shifts)
 
     @property
-    def nodes_mm(self) -> Array:
-        rows, columns = self.shifts_mm.shape[:2]
-        nodes: Array = self.origin_mm + self.spacing_mm * pixel_centres(columns, rows)
-        return nodes
+    def origin(self) -> Array:
+        return self.node_to_frame[:-1, -1]
 
-    def move(self, points_mm: Array) -> Array:
-        x, y = ((points_mm.reshape(-1, 2) - self.origin_mm) / self.spacing_mm).T
-        shifts = [ndimage.map_coordinates(self.shifts_mm[..., axis], [y, x], order=1) for axis in (0, 1)]
-        moved: Array = points_mm + np.stack(shifts, axis=-1).reshape(points_mm.shape)
+    @property
+    def spacing(self) -> float:
+        """Between neighbours in a row."""
+        return float(np.linalg.norm(self.node_to_frame[:-1, 0]))
+
+    @property
+    def nodes(self) -> Array:
+        return apply_affine(self.node_to_frame, np.moveaxis(np.indices(self.shifts.shape[:-1])[::-1], 0, -1))
+
+    def at(self, points: Array) -> Array:
+        index = apply_affine(np.linalg.inv(self.node_to_frame), points.reshape(-1, points.shape[-1])).T[::-1]
+        parts = [ndimage.map_coordinates(part, index, order=1) for part in np.moveaxis(self.shifts, -1, 0)]
+        return np.stack(parts, axis=-1).reshape(points.shape)
+
+    def move(self, points: Array) -> Array:
+        moved: Array = points + self.at(points)
         return moved
 
-    def move_back(self, points_mm: Array) -> Array:
+    def move_back(self, points: Array) -> Array:
         """The points that `move` takes to these. Where the field folds, the nearest answer found."""
-        targets = points_mm.reshape(-1, 2)
-        found, missed = self._newton(2 * targets - self.move(targets), targets)
+        targets = points.reshape(-1, points.shape[-1])
+        found, missed = self._newton(targets - self.at(targets), targets)
         if missed.size:
             from scipy.spatial import KDTree
 
-            nodes = self.nodes_mm.reshape(-1, 2)
-            nearest = KDTree(nodes + self.shifts_mm.reshape(-1, 2)).query(targets[missed])[1]
+            nodes = self.nodes.reshape(-1, points.shape[-1])
+            nearest = KDTree(nodes + self.shifts.reshape(nodes.shape)).query(targets[missed])[1]
             found[missed] = self._newton(nodes[nearest], targets[missed])[0]
-        return found.reshape(points_mm.shape)
+        return found.reshape(points.shape)
 
-    def area_changes(self) -> Array:
-        """The least Jacobian determinant in each cell. The field folds where it is not positive."""
-        moved = self.nodes_mm + self.shifts_mm
-        along_x, along_y = np.diff(moved, axis=1), np.diff(moved, axis=0)
-        # A bilinear cell's determinant is linear in each direction, so it is least at a corner.
-        corners = [_cross(x, y) for x in (along_x[:-1], along_x[1:]) for y in (along_y[:, :-1], along_y[:, 1:])]
-        least: Array = np.min(corners, axis=0) / self.spacing_mm**2
+    def size_changes(self) -> Array:
+        """The least Jacobian determinant at the corners of each cell. The field folds where it is not positive."""
+        moved, count = self.nodes + self.shifts, self.shifts.shape[-1]
+        edges = [np.diff(moved, axis=axis) for axis in range(count)]
+        corners = [
+            _determinant([edges[axis][(*ends[:axis], slice(None), *ends[axis + 1 :])] for axis in range(count)][::-1])
+            for ends in product([slice(None, -1), slice(1, None)], repeat=count)
+        ]
+        least: Array = np.min(np.divide(corners, np.linalg.det(self.node_to_frame)), axis=0)
         return least
 
-    def faded_out(self, least_mm: float) -> "Field":
+    def steepest_slope(self) -> float:
+        """Below 1 the field cannot fold."""
+        by_node = np.stack([np.gradient(self.shifts, axis=axis) for axis in range(self.shifts.ndim - 1)][::-1], axis=-1)
+        return float(np.linalg.norm(by_node @ np.linalg.inv(self.node_to_frame[:-1, :-1]), 2, (-2, -1)).max())
+
+    def faded_out(self, least: float, most: float) -> "Field":
         """With a border in which the outermost shifts fall to zero, wide enough that this adds no fold."""
-        rim = np.concatenate([self.shifts_mm[[0, -1]].reshape(-1, 2), self.shifts_mm[:, [0, -1]].reshape(-1, 2)])
-        for width_mm in np.clip(np.abs(rim).max() * np.array([4, 8, 16]), least_mm, _MOST_FADE_MM):
-            width = int(np.ceil(width_mm / self.spacing_mm))
-            shifts = np.pad(self.shifts_mm, [(width, width), (width, width), (0, 0)], mode="edge")
+        count = self.shifts.shape[-1]
+        rim = max(np.abs(self.shifts.take([0, -1], axis)).max() for axis in range(count))
+        for border in np.clip(rim * np.array([4, 8, 16]), least, most):
+            width = int(np.ceil(border / self.spacing))
+            shifts = np.pad(self.shifts, [*[(width, width)] * count, (0, 0)], mode="edge")
             faded = Field(
-                self.origin_mm - width * self.spacing_mm, self.spacing_mm, shifts * edge_fade(shifts.shape, width)
+                self.node_to_frame @ affine_from(np.eye(count), -width), shifts * edge_fade(shifts.shape, width)
             )
-            if faded.area_changes().min() > 0:
+            if faded.size_changes().min() > 0:
                 break
         return faded
 
     def _newton(self, guesses: Array, targets: Array) -> tuple[Array, Array]:
         """Refined guesses, and the indices of those that did not converge."""
-        active = np.arange(len(targets))
-        probe = 1e-4 * self.spacing_mm
-        damping = np.ones(len(targets))
+        active, damping, probe = np.arange(len(targets)), np.ones(len(targets)), 1e-4 * self.spacing
         for _ in range(_NEWTON_STEPS):
             here = self.move(guesses[active])
-            unsettled = np.abs(targets[active] - here).max(axis=1, initial=0) > _TOLERANCE_MM
+            unsettled = np.abs(targets[active] - here).max(axis=1, initial=0) > _TOLERANCE_NODES * self.spacing
             active, here = active[unsettled], here[unsettled]
             if not active.size:
                 break
             points, miss = guesses[active], targets[active] - here
-            along_x, along_y = ((self.move(points + probe * unit) - here) / probe for unit in np.eye(2))
-            step = np.column_stack([_cross(miss, along_y), _cross(along_x, miss)])
-            trial = points + step * (damping[active] / np.maximum(_cross(along_x, along_y), 1e-3))[:, None]
+            slopes = [(self.move(points + probe * unit) - here) / probe for unit in np.eye(targets.shape[1])]
+            # Cramer's rule, which unlike a solver gives a step where the field folds too.
+            step = np.column_stack([_determinant([*slopes[:n], miss, *slopes[n + 1 :]]) for n in range(len(slopes))])
+            trial = points + step * (damping[active] / np.maximum(_determinant(slopes), 1e-3))[:, None]
             better = np.linalg.norm(targets[active] - self.move(trial), axis=1) < np.linalg.norm(miss, axis=1)
             guesses[active[better]] = trial[better]
             damping[active] = np.where(better, 1.0, damping[active] / 2)
@@ -95,11 +118,15 @@ def smooth_step(fraction: Array) -> Array:
 
 
 def edge_fade(shape: tuple[int, ...], width_nodes: float) -> Array:
-    """Weights (rows, columns, 1) that fall to zero at a lattice's edge, so that a field ends without a jump."""
-    rows, columns = (smooth_step(np.minimum(np.arange(n), np.arange(n)[::-1]) / width_nodes) for n in shape[:2])
-    return np.outer(rows, columns)[..., None]
+    """Weights for shifts of this shape that fall to zero at the lattice's edge, so that a field ends without a jump."""
+    weights = np.ones(())
+    for count in shape[:-1]:
+        weights = weights[..., None] * smooth_step(np.minimum(np.arange(count), np.arange(count)[::-1]) / width_nodes)
+    return weights[..., None]
 
 
-def _cross(first: Array, second: Array) -> Array:
-    area: Array = first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
-    return area
+def _determinant(columns: list[Array]) -> Array:
+    first, second, *third = columns
+    if third:
+        return np.asarray((np.cross(first, second) * third[0]).sum(axis=-1))
+    return np.asarray(first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0])

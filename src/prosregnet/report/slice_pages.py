@@ -14,8 +14,8 @@ from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, rgb_fractions
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
+from prosregnet.results.badges import Badge, badge_of, figures_of
 from prosregnet.results.histology import HistologyResult, SectionResult
-from prosregnet.results.section_states import SectionState, figures_of, state_of
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02
@@ -61,7 +61,7 @@ class Picture:
 class SlicePage:
     mri_slice: int
     section: SectionResult | None
-    state: SectionState
+    state: Badge
     t2: Picture
     series: dict[str, Picture]
     outlines: dict[int, str]
@@ -87,7 +87,7 @@ def slice_pages(result: HistologyResult, mri_slices: Iterable[int], box: Box, la
         regions = [layer.region_on(result, index) for layer in layers]
         outlines = {place: _path_of(region) for place, region in enumerate(regions) if not region.is_empty}
         others = {name: pictures[index] for name, pictures in series.items()}
-        pages.append(page := SlicePage(index, section, state_of(section), t2[index], others, outlines))
+        pages.append(page := SlicePage(index, section, badge_of(section), t2[index], others, outlines))
         if section:
             _add_section(page, result, section)
     return pages

@@ -17,12 +17,12 @@ def carry_outlines(
 ) -> tuple[dict[str, Region], list[str]]:
     """The outlines on the "fixed" or "moving" slide, which has `slide_size`, and reasons for review."""
     to_fixed = to == "fixed"
-    if transform.warp is None:
+    if transform.field is None:
         matrix = np.linalg.inv(transform.affine) if to_fixed else transform.affine
         carried = {name: moved_by(matrix, outline) for name, outline in outlines.items()}
     else:
         mapping = transform.moving_to_fixed if to_fixed else transform.fixed_to_moving
-        step = transform.warp.spacing * (transform.scale if to_fixed else 1) / 2
+        step = transform.field.spacing * (transform.scale if to_fixed else 1) / 2
         carried = {name: warp_region(outline, mapping, step) for name, outline in outlines.items()}
     frame = shapely.box(-0.5, -0.5, slide_size[0] - 0.5, slide_size[1] - 0.5)
     reasons = []

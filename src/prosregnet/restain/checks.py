@@ -44,7 +44,7 @@ def doubts(pair: SlidePair, evidence: Evidence, rival: Evidence | None) -> list[
         )
     displaced = int((matches.is_distinct & ~evidence.agrees).sum())
     if displaced >= max(4, 0.15 * len(matches)):
-        remedy = "" if transform.warp else " Try the deformable alignment."
+        remedy = "" if transform.field else " Try the deformable alignment."
         reasons.append(f"{displaced} of {len(matches)} patches match away from where the alignment puts them.{remedy}")
     if transform.stretch > _MAX_STRETCH:
         reasons.append(f"The moving slide had to be stretched {transform.stretch - 1:.0%} more one way than the other.")

@@ -8,7 +8,8 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from prosregnet.geometry.affine import Array, pixel_centres
-from prosregnet.geometry.slide_transform import PixelField, SlideTransform
+from prosregnet.geometry.fields import Field
+from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.progress import Progress
 from prosregnet.restain.patches import PatchMatches, SlidePair
 
@@ -33,17 +34,17 @@ def add_deformation(pair: SlidePair, transform: SlideTransform, progress: Progre
                 continue
             break
         matches = matches.where(matches.is_plausible)
-        so_far = transform.warp.at(matches.centres + matches.offsets) if transform.warp else 0
+        so_far = transform.field.at(matches.centres + matches.offsets) if transform.field else 0
         levels.append(replace(matches, offsets=matches.offsets + so_far))
         for stiffening in (1, 10, 100):
             warp = _fit_field(pair, pair.extent(transform), levels, _STIFFNESS * stiffening)
             if warp.steepest_slope() < _MAX_SLOPE:
-                transform = replace(transform, warp=warp)
+                transform = replace(transform, field=warp)
                 break
     return transform
 
 
-def _fit_field(pair: SlidePair, extent: float, levels: list[PatchMatches], stiffness: float) -> PixelField:
+def _fit_field(pair: SlidePair, extent: float, levels: list[PatchMatches], stiffness: float) -> Field:
     """Robust least squares with a bending penalty, on a grid that reaches well past the tissue.
 
     Each level counts by the inverse of its own scatter. Between scans of one section the finest prevails; between
@@ -75,8 +76,7 @@ def _fit_field(pair: SlidePair, extent: float, levels: list[PatchMatches], stiff
     index = pixel_centres(*fine.shape[1::-1])
     from_border = np.minimum(index, index[-1, -1] - index) / (_UPSAMPLING * (margin - 2))
     fade = np.prod(np.sin(np.pi / 2 * np.minimum(from_border, 1)) ** 2, axis=2, keepdims=True)
-    x, y = (origin + spacing * (0.5 / _UPSAMPLING - 0.5)).tolist()
-    return PixelField(fine * fade, (x, y), float(spacing / _UPSAMPLING))
+    return Field.regular(origin + spacing * (0.5 / _UPSAMPLING - 0.5), spacing / _UPSAMPLING, fine * fade)
 
 
 def _bilinear_weights(index_xy: Array, columns: int, rows: int) -> sparse.csr_matrix:

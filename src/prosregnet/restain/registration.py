@@ -43,15 +43,17 @@ def align_slides(
     progress(0.0, "Finding the tissue")
     pair = SlidePair(SlideView(fixed), SlideView(moving))
     if reasons := checks.blank_reasons(pair):
-        return Alignment(SlideTransform(), reasons)
+        return Alignment(SlideTransform.of(), reasons)
     if start is not None and not refine:
         return _judged(pair, start, None)
     progress(0.15, "Searching for the position")
-    evidence, rival = find_start(pair) if start is None else (settle_given_start(pair, replace(start, warp=None)), None)
+    evidence, rival = (
+        find_start(pair) if start is None else (settle_given_start(pair, replace(start, field=None)), None)
+    )
     if not evidence.is_beyond_chance:
         if start is not None:
             return _judged(pair, start, None)
-        return Alignment(SlideTransform(), [checks.unrelated_reason(evidence)])
+        return Alignment(SlideTransform.of(), [checks.unrelated_reason(evidence)])
     progress(0.4, "Matching patches")
     transform = evidence.transform
     pair = with_polarity(pair, transform)
@@ -68,7 +70,7 @@ def align_slides(
     alignment = _judged(pair, transform, rival)
     # Glands resemble each other, so among many guesses a few patches can agree; refining then gains no more.
     if start is None and alignment.evidence and alignment.evidence.share < _LEAST_AGREEMENT:
-        return Alignment(SlideTransform(), [checks.unrelated_reason(alignment.evidence)])
+        return Alignment(SlideTransform.of(), [checks.unrelated_reason(alignment.evidence)])
     if start is None and find_second_copy(pair, transform):
         return replace(alignment, review=[*alignment.review, checks.SECOND_COPY_REASON])
     return alignment

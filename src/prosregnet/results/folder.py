@@ -10,14 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, computed_field
 
 from prosregnet.errors import InputError
 from prosregnet.io.files import staged_file
+from prosregnet.results.migrations import FORMAT, migrated
+from prosregnet.results.reasons import Reason, State, state_of
 from prosregnet.version import __version__
 
 RESULT_FILE = "result.json"
-FORMAT = 1
 VERDICTS_FILE = "verdicts.json"
 # Written into a result after it is made, by us or by a file browser.
 _LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html"}
@@ -40,9 +41,23 @@ class ResultRecord(BaseModel):
     model: str | None = None
     measures: dict[str, float] = {}
     timings_s: dict[str, float] = {}
-    review: list[str] = []
+    reasons: list[Reason] = []
+    """Those that are still open."""
     files: list[str] = []
     """Lets a later run tell this result's files from a user's."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def review(self) -> list[str]:
+        return [str(reason) for reason in self.reasons]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> State:
+        return state_of(self.reasons, **self._judged())
+
+    def _judged(self) -> dict[str, int]:
+        return {}
 
     def write(self, folder: Path) -> None:
         with staged_file(folder / RESULT_FILE) as staging:
@@ -51,8 +66,8 @@ class ResultRecord(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
-            return cls.model_validate(read_result_json(folder))
-        except ValidationError as error:
+            return cls.model_validate(migrated(read_result_json(folder), folder))
+        except (ValueError, KeyError, TypeError, OSError) as error:
             raise InputError(f"{folder} holds another kind of result, or a damaged one. Check the folder.") from error
 
 

@@ -9,17 +9,19 @@ import numpy as np
 import shapely
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import Array, Mask, affine_from
-from prosregnet.geometry.outlines import Region, mask_of, region_of, region_on_plane
+from prosregnet.geometry.affine import Array, Mask
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region, region_on_plane
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.io.file_names import distinct_stems
 from prosregnet.io.files import staged_file
 from prosregnet.io.palette import label_colours, rgb_fractions
-from prosregnet.io.transforms.section import read_section_transform, write_section_transform
+from prosregnet.io.transforms.itk import read_transform, write_transform
 from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
+from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 
@@ -29,18 +31,19 @@ class SectionResult:
         self.record = record
         self.id = record.id
         self.plane = SlicePlane(np.array(record.plane_to_lps))
+        self.level = Level(self.plane, record.thickness_mm)
         self.transform_path = result.folder / "transforms" / f"{self.id}.h5"
         self._automatic_path = result.folder / "uncorrected" / f"{self.id}.h5"
         self._outlines_path = result.folder / "outlines" / f"{self.id}.json"
 
     @cached_property
     def transform(self) -> SectionTransform:
-        return read_section_transform(self.transform_path, self.plane)
+        return self._read_transform(self.transform_path)
 
     @cached_property
     def automatic_transform(self) -> SectionTransform:
         """The method's answer, before corrections."""
-        return read_section_transform(self._automatic_path, self.plane) if self.record.corrections else self.transform
+        return self._read_transform(self._automatic_path) if self.record.corrections else self.transform
 
     @cached_property
     def section_outlines(self) -> dict[str, Region]:
@@ -70,16 +73,37 @@ class SectionResult:
         image = self._result.record.inputs.get(f"{self.id}.image")
         return Path(image.path) if image else None
 
+    @property
+    def reasons(self) -> list[Reason]:
+        """Those that are still open."""
+        return self.record.open_reasons(self.verdict)
+
+    @property
+    def state(self) -> State:
+        return state_of(self.reasons, accepted=self.verdict.accepts, rejected=self.rejected)
+
+    @property
+    def side_is_certain(self) -> bool:
+        """Stated or confirmed by a person, with no open sign to the contrary."""
+        return self.verdict.side != "wrong" and not any(each.code in SIDE_CODES for each in self._standing_reasons)
+
+    @property
+    def _standing_reasons(self) -> list[Reason]:
+        return self.record.reasons if self.rejected else self.reasons
+
     def slice_of(self, volume: Volume) -> tuple[Array, Array]:
-        """This section's slice of a volume of the result, anterior up, and the matrix from its pixels to `plane`."""
-        stack = AxialStack(volume.grid)
-        index = stack.index_at(self.record.mri_position_lps)
-        corner_mm = self.plane.from_lps(stack.plane(index).to_lps([0, 0]))
-        return stack.view(volume.array)[index], affine_from(np.diag(stack.pixel_mm), corner_mm)
+        """A volume of the result on this section's level, anterior up, and the matrix from its pixels to `plane`."""
+        return self.level.sample(volume.array, volume.grid), self.level.raster(volume.grid).pixel_to_plane
 
     def region_of(self, mask: Volume) -> Region:
-        """This section's slice of an MRI mask, in millimetres on `plane`."""
-        return region_of(*self.slice_of(mask))
+        """An MRI mask on this section's level, in millimetres on `plane`."""
+        return self.level.region_of(mask.array, mask.grid)
+
+    def _read_transform(self, path: Path) -> SectionTransform:
+        try:
+            return SectionTransform.from_space(read_transform(path, 3), self.plane)
+        except InputError as error:
+            raise InputError(f"{path} is missing or damaged. Register the case again.") from error
 
     def save(self, automatic: SectionTransform, corrected: SectionTransform, outlines: dict[str, Region]) -> None:
         self.automatic_transform, self.transform, self.section_outlines = automatic, corrected, outlines
@@ -88,7 +112,7 @@ class SectionResult:
         )
         for path, transform in files.items():
             path.parent.mkdir(exist_ok=True)
-            write_section_transform(transform, self._result.stack.thickness_mm, path)
+            write_transform(transform.in_space(self.level.thickness_mm), path)
         shapes = (f"{json.dumps(name)}: {shapely.to_geojson(region)}" for name, region in outlines.items())
         self._outlines_path.parent.mkdir(exist_ok=True)
         self._outlines_path.write_text("{" + ",\n".join(shapes) + "}", encoding="utf-8")
@@ -97,6 +121,7 @@ class SectionResult:
 class HistologyResult:
     def __init__(self, folder: Path, record: HistologyRecord, verdicts: Verdicts) -> None:
         self.folder, self.record, self.verdicts = folder, record, verdicts
+        record.summarise(verdicts)
         self.sections = [SectionResult(self, section) for section in record.sections]
         self.histology_path = folder / "histology.nrrd"
         self.segments_path = folder / "labels.seg.nrrd"
@@ -122,6 +147,11 @@ class HistologyResult:
     def kept_sections(self) -> list[SectionResult]:
         """Those that no one has rejected."""
         return [section for section in self.sections if not section.rejected]
+
+    @property
+    def assessed_sections(self) -> list[SectionResult]:
+        """The kept sections in which a pathologist looked for cancer."""
+        return [section for section in self.kept_sections if section.record.assessed]
 
     @cached_property
     def t2(self) -> Volume:
@@ -155,13 +185,14 @@ class HistologyResult:
 
     def label_mask(self, name: str) -> Mask:
         """A label on the MRI's grid, from the sections that are not rejected."""
-        mask = np.zeros(self.t2.grid.shape, dtype=bool)
+        grid = self.t2.grid
+        mask = np.zeros(grid.shape, dtype=bool)
         # A focus too small to cover a voxel's centre still gets a voxel, which must count as sampled.
         names = self.record.labels if name == "sampled" else [name]
-        for section in self.kept_sections:
-            layer, pixel_to_plane = section.slice_of(Volume(mask, self.t2.grid))
-            for each in set(names) & section.outlines.keys():
-                layer |= mask_of(section.outlines[each], self.stack.size, pixel_to_plane)
+        for section in self.assessed_sections if name == "sampled" else self.kept_sections:
+            raster = section.level.raster(grid)
+            if drawn := [raster.mask_of(section.outlines[each]) for each in set(names) & section.outlines.keys()]:
+                section.level.paint(mask, grid, np.any(drawn, axis=0), raster)
         return mask
 
     def save_verdicts(self, verdicts: Verdicts) -> None:

@@ -3,12 +3,13 @@
 from statistics import fmean
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, computed_field
 
 from prosregnet.io.file_names import safe_stem
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.results.folder import ResultRecord
-from prosregnet.results.verdicts import Verdicts
+from prosregnet.results.reasons import SIDE_CODES, SIDE_UNCONFIRMED, Reason
+from prosregnet.results.verdicts import Verdict, Verdicts
 
 
 def _inside_folder(name: str) -> str:
@@ -20,8 +21,12 @@ def _inside_folder(name: str) -> str:
 class SectionRecord(BaseModel):
     id: Annotated[str, AfterValidator(_inside_folder)]
     mri_slice: int
+    """The stored slice nearest to the middle of the section."""
     mri_position_lps: tuple[float, float, float]
     plane_to_lps: list[list[float]]
+    thickness_mm: float
+    assessed: bool
+    """Whether a pathologist looked for cancer in it. Only then does tissue without an outline count as benign."""
     flip: bool
     rotation_deg: float
     side_confirmed: bool
@@ -39,7 +44,23 @@ class SectionRecord(BaseModel):
     """The expected share of the gland that lands within 3 mm of its true place."""
     expected_error_mm: float | None = None
     measures: dict[str, float] = {}
-    review: list[str] = []
+    reasons: list[Reason] = []
+    """All that its registration gave, whatever people have said since."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def review(self) -> list[str]:
+        return [reason.text for reason in self.reasons]
+
+    def open_reasons(self, verdict: Verdict) -> list[Reason]:
+        if verdict.rejects:
+            text = "It was rejected before this registration, and stays out of the labels until judged again."
+            return [Reason(code="earlier-rejection", text=text, section=self.id)] if verdict.out_of_date else []
+        if verdict.out_of_date:
+            return self.reasons
+        # Accepting a fit does not say which side is which.
+        standing = [each for each in self.reasons if each.code == SIDE_UNCONFIRMED or not verdict.accepts]
+        return [each for each in standing if not (verdict.side == "confirmed" and each.code in SIDE_CODES)]
 
 
 class HistologyRecord(ResultRecord):
@@ -53,21 +74,27 @@ class HistologyRecord(ResultRecord):
     mri_labels: list[str] = []
     mri_series: dict[str, str] = {}
     """The units of each further series, or an empty string."""
-    case_review: list[str] = []
-    """The part of `review` that is not about one section."""
+    case_reasons: list[Reason] = []
+    """Those that are not about one section. Accepting every section that is kept withdraws them."""
     sections: list[SectionRecord]
     rejected: list[str] = []
     """The sections that the labels and measures leave out."""
+    accepted: list[str] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def case_review(self) -> list[str]:
+        return [reason.text for reason in self.reasons if reason.section is None]
+
+    def _judged(self) -> dict[str, int]:
+        return {"parts": len(self.sections), "accepted": len(self.accepted), "rejected": len(self.rejected)}
 
     def summarise(self, verdicts: Verdicts) -> None:
-        """Set the case's measures and reasons for review from the sections that are not rejected."""
+        """Set the case's measures and open reasons from the sections and what people made of them."""
         self.rejected = [section.id for section in self.sections if verdicts.rejects(section.id)]
         kept = [section for section in self.sections if not verdicts.rejects(section.id)]
         names = dict.fromkeys(name for section in kept for name in section.measures)
         self.measures = {name: fmean(each.measures[name] for each in kept if name in each.measures) for name in names}
-        self.review = [*self.case_review, *(f"{each.id}: {reason}" for each in kept for reason in each.review)]
-        self.review += [
-            f"{section.id}: It was rejected before this registration, and stays out of the labels until judged again."
-            for section in self.sections
-            if verdicts.rejects(section.id) and verdicts.of(section.id).out_of_date
-        ]
+        self.accepted = [section.id for section in kept if verdicts.of(section.id).accepts]
+        self.reasons = list(self.case_reasons) if len(self.accepted) < len(kept) else []
+        self.reasons += [reason for each in self.sections for reason in each.open_reasons(verdicts.of(each.id))]

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.transforms.slide import read_slide_transform
+from prosregnet.io.transforms.itk import read_transform
 from prosregnet.results.folder import ResultRecord
 
 TRANSFORM_FILE = "transform.h5"
@@ -67,7 +67,7 @@ class RestainResult:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         folder = Path(folder)
-        return cls(folder, RestainRecord.read(folder), read_slide_transform(folder / TRANSFORM_FILE))
+        return cls(folder, RestainRecord.read(folder), SlideTransform.of(read_transform(folder / TRANSFORM_FILE, 2)))
 
     @property
     def summary(self) -> str:

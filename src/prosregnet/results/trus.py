@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.io.transforms.rigid import read_rigid
+from prosregnet.io.transforms.itk import read_rigid
 from prosregnet.results.folder import ResultRecord
 
 TRANSFORM_FILE = "transform.tfm"
@@ -38,7 +38,7 @@ class TrusResult:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(folder, TrusRecord.read(folder), read_rigid(folder / TRANSFORM_FILE))
+        return cls(folder, TrusRecord.read(folder), read_rigid(folder / TRANSFORM_FILE).affine)
 
     def map_points(self, points: ArrayLike, to: str) -> Array:
         """Carry (n, 3) LPS points to `trus` from the MR, or to `mr` from the ultrasound."""

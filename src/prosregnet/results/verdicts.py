@@ -13,9 +13,20 @@ from prosregnet.results.folder import VERDICTS_FILE
 
 class Verdict(BaseModel, extra="forbid"):
     verdict: Literal["accepted", "rejected"] | None = None
+    side: Literal["confirmed", "wrong"] | None = None
+    """What a person says of its left and right. A section on the wrong side counts as rejected."""
     note: str = ""
+    reviewer: str = ""
     out_of_date: bool = False
     """Given before the latest registration. A rejected section stays out of the labels until it is judged again."""
+
+    @property
+    def rejects(self) -> bool:
+        return self.verdict == "rejected" or self.side == "wrong"
+
+    @property
+    def accepts(self) -> bool:
+        return self.verdict == "accepted" and not self.out_of_date and not self.rejects
 
 
 class Verdicts(BaseModel, extra="forbid"):
@@ -43,12 +54,12 @@ class Verdicts(BaseModel, extra="forbid"):
         return self.sections.get(section_id, Verdict())
 
     def rejects(self, section_id: str) -> bool:
-        return self.of(section_id).verdict == "rejected"
+        return self.of(section_id).rejects
 
     def outdated(self) -> Self:
         """The same verdicts and notes, as they stand after a new registration."""
         sections = {
-            name: each.model_copy(update={"out_of_date": each.verdict is not None})
+            name: each.model_copy(update={"out_of_date": bool(each.verdict or each.side)})
             for name, each in self.sections.items()
         }
         return self.model_copy(update={"sections": sections})

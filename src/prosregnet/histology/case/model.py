@@ -86,6 +86,8 @@ class Section(_Entry):
     slice_confirmed: bool = True
     labels: dict[str, NamedPath] = {}
     annotations: NamedPath | None = None
+    assessed: bool | None = None
+    """Whether a pathologist looked for cancer in it. Left out, its outlines say."""
     exclude: NamedPath | None = None
     stains: list[Stain] = []
     corrections: list[Correction] = Field(default=[], max_length=MAX_CORRECTIONS)

@@ -8,7 +8,8 @@ import numpy as np
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, Mask
-from prosregnet.geometry.outlines import Region, region_of
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case.labels import label_name, role_of
 from prosregnet.histology.case.model import Case, Section
@@ -61,9 +62,12 @@ class MriInputs:
             )
         return reasons
 
-    def region_on(self, index: int, mask: Mask) -> Region:
-        """A mask's part of one slice, in millimetres on that plane."""
-        return region_of(self.stack.view(mask)[index], self.stack.pixel_to_plane)
+    def level(self, index: int) -> Level:
+        return Level.of_slice(self.stack, index)
+
+    def gland_on(self, level: Level) -> Region:
+        """In millimetres on its plane."""
+        return level.region_of(self.gland, self.t2.grid)
 
     def stated_slice(self, section: Section) -> int | None:
         index = section.mri_slice

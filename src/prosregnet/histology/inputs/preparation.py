@@ -1,4 +1,4 @@
-"""A section and its slice as every method sees them: upright, cropped to the gland, and resampled to a square."""
+"""A section and its level as every method sees them: upright, cropped to the gland, and resampled to a square."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from prosregnet.geometry.affine import Array, affine_from, resized_to_original, screen_turn
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, filled, moved_by
 from prosregnet.geometry.square import draw_square, sample_square, square_around
 from prosregnet.histology.inputs.gland_outline import outline_to_fit
@@ -90,10 +91,10 @@ def prepare_section(section: SectionInputs, orientation: Orientation) -> Square:
     return square_of(section.thumbnail, pixel_to_section, gland, np.linalg.inv(orientation.section_to_upright), torn)
 
 
-def prepare_slice(mri: MriInputs, index: int) -> Square:
-    gland = outline_to_fit(filled(mri.region_on(index, mri.gland)))[0]
-    picture = np.ascontiguousarray(mri.stack.view(mri.t2.array)[index], dtype=np.float32)
-    return square_of(picture, mri.stack.pixel_to_plane, gland, np.eye(3))
+def prepare_level(mri: MriInputs, level: Level) -> Square:
+    gland = outline_to_fit(filled(mri.gland_on(level)))[0]
+    picture = np.ascontiguousarray(level.sample(mri.t2.array, mri.t2.grid), dtype=np.float32)
+    return square_of(picture, level.raster(mri.t2.grid).pixel_to_plane, gland, np.eye(3))
 
 
 def _windowed(grey: Array, inside: Array) -> Array:

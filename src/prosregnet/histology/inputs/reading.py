@@ -10,6 +10,7 @@ from prosregnet.histology.inputs.sections import SectionInputs, read_section
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
+from prosregnet.results.reasons import coded
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,8 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     _check_one_section_a_slice(case.section_ids, slices, problems)
     problems.raise_any()
     assert mri is not None
-    doubts = mri.review
-    sections = [replace(section, review=[*doubts, *section.review]) for section in sections]
+    doubts = coded("mri", mri.review)
+    sections = [replace(section, reasons=[*doubts, *section.reasons]) for section in sections]
     return CaseInputs(case, mri, sections, slices)
 
 

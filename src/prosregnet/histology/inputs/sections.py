@@ -11,7 +11,7 @@ import shapely
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
-from prosregnet.histology.case.labels import CANCER, GLAND, labels_from
+from prosregnet.histology.case.labels import CANCER, GLAND, labels_from, role_of
 from prosregnet.histology.case.model import Role, Section
 from prosregnet.histology.inputs.gland_outline import close_seams, has_two_lobes, main_pieces
 from prosregnet.histology.inputs.label_checks import (
@@ -23,6 +23,7 @@ from prosregnet.io.annotations.checks import other_pixels_reasons
 from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.slides.slide import Slide, believable_pixel_size_um, open_slide, read_mask_image
+from prosregnet.results.reasons import Reason, coded
 from prosregnet.tissue.finding import find_tissue
 
 _THUMBNAIL_SIDE = 1024
@@ -46,7 +47,9 @@ class SectionInputs:
     """Each label mask and annotation class, under the name it was given."""
     stain_outlines: list[dict[str, Region]]
     """Each stain's annotations, still in the pixels of its own slide."""
-    review: list[str]
+    assessed: bool
+    """Whether tissue without a cancer outline is known to be benign."""
+    reasons: list[Reason]
 
     @property
     def pixel_size_um(self) -> float | None:
@@ -106,24 +109,29 @@ def read_section(
     gland = close_seams(outline)
     attached = [] if stated is None else [part for part in parts_of(found) if part.intersects(gland)]
 
-    review = missed_cancer_reasons(entry.labels, drawings, classes)
-    if entry.annotations and not review:
-        # Annotations without cancer say that there is none, whereas no annotations say nothing.
+    reasons = coded("missed-cancer", missed_cancer_reasons(entry.labels, drawings, classes))
+    roles = {role_of(label, classes) for outlines in (dict(drawn), *stain_outlines) for label in outlines}
+    # A file with no outlines says that there is no cancer, whereas one with only a capsule says nothing of it.
+    says_none = entry.annotations is not None and not (annotated or drawings[0].marks)
+    assessed = entry.assessed
+    if assessed is None:
+        assessed = not reasons and (says_none or not roles.isdisjoint([CANCER, "benign"]))
+    if assessed:
         drawn.append((CANCER, shapely.MultiPolygon()))
-    review += doubts
+    reasons += coded("other-pixels", doubts)
     if CANCER in labels:
-        review += misplaced_cancer_reasons(labels[CANCER], gland, found)
-    if stated is not None:
-        review += misplaced_gland_reasons(gland, found)
+        reasons += coded("misplaced-cancer", misplaced_cancer_reasons(labels[CANCER], gland, found))
+    review = [] if stated is None else misplaced_gland_reasons(gland, found)
     if (pieces := len(main_pieces(gland))) > 1:
         review.append(f"The tissue lies in {pieces} distant pieces. If not all are this section, give a mask.")
     elif stated is None and has_two_lobes(gland):
         review.append("The tissue has two lobes with a narrow waist. If they are two sections, give a mask of one.")
     if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
         review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
-    tissue = shapely.union_all([gland, *attached])
+    reasons += coded("section-gland", review)
+    tissue, excluded = shapely.union_all([gland, *attached]), masks.get("exclude")
     return SectionInputs(
-        name, entry, size, thumbnail, stated_um, gland, tissue, masks.get("exclude"), drawn, stain_outlines, review
+        name, entry, size, thumbnail, stated_um, gland, tissue, excluded, drawn, stain_outlines, assessed, reasons
     )
 
 

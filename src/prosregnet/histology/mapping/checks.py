@@ -35,9 +35,9 @@ def fit_reasons(measures: Mapping[str, float]) -> list[str]:
 
 def stretch_reasons(transform: SectionTransform, pair: Pair, pixel_size_um: float | None) -> list[str]:
     reasons = []
-    changes = transform.field.area_changes()
+    changes = transform.field.size_changes()
     gland_mm = moved_by(pair.mri.to_frame, pair.mri.gland)
-    cells = transform.field.nodes_mm[:-1, :-1]
+    cells = transform.field.nodes[:-1, :-1]
     inside = changes[shapely.contains_xy(gland_mm, cells[..., 0], cells[..., 1])]
     mirrored = np.linalg.det(transform.affine) * np.linalg.det(pair.section.to_frame) <= 0
     if changes.min() <= 0 or mirrored:

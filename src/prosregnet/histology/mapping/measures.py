@@ -1,4 +1,4 @@
-"""How well a warped section agrees with its MRI slice."""
+"""How well a warped section agrees with the MRI on its level."""
 
 from collections.abc import Mapping
 
@@ -8,24 +8,21 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from prosregnet.geometry.affine import Array, Mask
-from prosregnet.geometry.outlines import Region, mask_of, parts_of
-from prosregnet.geometry.planes import AxialStack
+from prosregnet.geometry.affine import Array, Mask, apply_affine
+from prosregnet.geometry.levels import Raster
+from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.histology.case.labels import CANCER, GLAND, LANDMARKS, SAMPLED, URETHRA
 
 
 def measure_section(
-    outlines: Mapping[str, Region], mri_masks: Mapping[str, Mask], stack: AxialStack, torn: Region
+    outlines: Mapping[str, Region], mri_masks: Mapping[str, Mask], raster: Raster, torn: Region
 ) -> dict[str, float]:
-    """`outlines` and `torn` are in millimetres on the plane, and `mri_masks` are that slice of `stack.view`."""
-
-    def drawn(region: Region) -> Mask:
-        return mask_of(region, stack.size, stack.pixel_to_plane)
-
-    measures = _overlap(drawn(outlines[GLAND]), mri_masks[GLAND], ~drawn(torn), stack.pixel_mm)
+    """`outlines` and `torn` are in millimetres on the plane, and `mri_masks` are at the pixels of `raster`."""
+    drawn = raster.mask_of
+    measures = _overlap(drawn(outlines[GLAND]), mri_masks[GLAND], ~drawn(torn), raster.pixel_mm)
     if CANCER in outlines and CANCER in mri_masks:
         cancer = drawn(outlines[CANCER])
-        found = _overlap(cancer, mri_masks[CANCER], drawn(outlines[SAMPLED]) | cancer, stack.pixel_mm)
+        found = _overlap(cancer, mri_masks[CANCER], drawn(outlines[SAMPLED]) | cancer, raster.pixel_mm)
         measures |= {f"cancer_{name}": value for name, value in found.items()}
     for label, name in ((URETHRA, "urethra_deviation_mm"), (LANDMARKS, "landmark_error_mm")):
         if label in outlines and label in mri_masks:
@@ -36,7 +33,9 @@ def measure_section(
                 blobs, count, parts = mri_masks[label].astype(int), 1, [outlines[label]]
             if count and count == len(parts):
                 centres = np.array(ndimage.center_of_mass(blobs > 0, blobs, range(1, count + 1)))[:, ::-1]
-                distances = cdist(centres * stack.pixel_mm, shapely.get_coordinates(shapely.centroid(parts)))
+                distances = cdist(
+                    apply_affine(raster.pixel_to_plane, centres), shapely.get_coordinates(shapely.centroid(parts))
+                )
                 measures[name] = float(distances[linear_sum_assignment(distances)].mean())
     return measures
 

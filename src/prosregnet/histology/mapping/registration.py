@@ -9,10 +9,11 @@ import shapely
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.corrections import apply_corrections
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, moved_by, region_on_plane
+from prosregnet.geometry.planes import SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.case.labels import GLAND, SAMPLED, labels_from
-from prosregnet.histology.inputs.mri import MriInputs
 from prosregnet.histology.inputs.preparation import Pair
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
@@ -23,25 +24,27 @@ from prosregnet.histology.methods.interface import Estimate, Method
 from prosregnet.histology.placement.placing import Placement
 from prosregnet.progress import Progress, silent
 from prosregnet.results.histology_record import SectionRecord
+from prosregnet.results.reasons import coded
 
 
 @dataclass(frozen=True, eq=False)
 class RegisteredSection:
     inputs: SectionInputs
     record: SectionRecord
+    level: Level
     automatic: SectionTransform
     transform: SectionTransform
     section_outlines: dict[str, Region]
     plane_outlines: dict[str, Region]
     errors_mm: Array | None
-    """The expected error at each pixel of the MRI slice."""
+    """The expected error at each pixel of the MRI on its level."""
 
 
 def register_sections(
     inputs: CaseInputs, placements: Sequence[Placement], method: Method, progress: Progress = silent
 ) -> list[RegisteredSection]:
     progress(0, "Estimating the transforms")
-    apex_first = sorted(placements, key=lambda each: each.index, reverse=not inputs.mri.stack.ascends)
+    apex_first = sorted(placements, key=lambda each: each.level.height_mm)
     estimates = dict(zip(apex_first, method.estimate([each.pair for each in apex_first]), strict=True))
     problems, registered = Problems(), []
     for number, (section, placement) in enumerate(zip(inputs.sections, placements, strict=True)):
@@ -52,11 +55,11 @@ def register_sections(
     return registered
 
 
-def transform_of(estimate: Estimate, pair: Pair, mri: MriInputs, index: int) -> SectionTransform:
+def transform_of(estimate: Estimate, pair: Pair, plane: SlicePlane) -> SectionTransform:
     in_squares = _on_plane(estimate.mri_to_section, pair)
     return SectionTransform.sampled_from(
         lambda points_mm: apply_affine(pair.section.to_frame, in_squares(points_mm)),
-        mri.stack.plane(index),
+        plane,
         moved_by(pair.mri.to_frame, pair.mri.gland).bounds,
     )
 
@@ -66,27 +69,36 @@ def _on_plane(of_square: Callable[[Array], Array], pair: Pair) -> Callable[[Arra
 
 
 def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: Estimate) -> RegisteredSection:
-    mri, pair, index = inputs.mri, placement.pair, placement.index
-    automatic = transform_of(estimate, pair, mri, index)
-    transform = _corrected(automatic, section, mri.stack.thickness_mm)
+    mri, pair, level = inputs.mri, placement.pair, placement.level
+    raster = level.raster(mri.t2.grid)
+    automatic = transform_of(estimate, pair, level.plane)
+    transform = _corrected(automatic, section, level)
 
     labels = labels_from(section.drawn, inputs.case.classes) | {GLAND: section.gland}
     # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
     labels[SAMPLED] = shapely.union_all([section.tissue, *labels.values()])
     outlines = {name: region_on_plane(region, transform) for name, region in labels.items()}
-    mri_masks = {name: mri.stack.view(mask)[index] for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
+    mri_masks = {name: level.sample(mask, mri.t2.grid) for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
     torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
-    measures = measure_section(outlines, mri_masks, mri.stack, torn)
+    measures = measure_section(outlines, mri_masks, raster, torn)
 
     errors_mm = confidence = expected_error_mm = None
     if estimate.expected_error_mm:
-        errors_mm = error_map(_on_plane(estimate.expected_error_mm, pair), outlines[SAMPLED], mri.stack)
+        errors_mm = error_map(_on_plane(estimate.expected_error_mm, pair), outlines[SAMPLED], raster)
         confidence, expected_error_mm = summarise_errors(errors_mm[mri_masks[GLAND] & (errors_mm > 0)])
+    reasons = [
+        *placement.reasons,
+        *section.reasons,
+        *coded("poor-fit", fit_reasons(measures)),
+        *coded("stretched", stretch_reasons(transform, pair, section.pixel_size_um)),
+    ]
     record = SectionRecord(
         id=section.id,
-        mri_slice=index,
-        mri_position_lps=tuple(transform.plane.to_lps(pair.mri.to_frame[:2, 2])),
+        mri_slice=mri.stack.index_at(placement.centre_lps),
+        mri_position_lps=tuple(placement.centre_lps),
         plane_to_lps=transform.plane.plane_to_lps.tolist(),
+        thickness_mm=level.thickness_mm,
+        assessed=section.assessed,
         flip=placement.orientation.flip,
         rotation_deg=placement.orientation.rotation_deg,
         side_confirmed=section.entry.side_confirmed and "flip" not in placement.estimated,
@@ -100,20 +112,16 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         confidence=confidence,
         expected_error_mm=expected_error_mm,
         measures=measures,
-        review=[
-            *placement.review,
-            *section.review,
-            *fit_reasons(measures),
-            *stretch_reasons(transform, pair, section.pixel_size_um),
-        ],
+        reasons=[reason.model_copy(update={"section": section.id}) for reason in reasons],
     )
-    return RegisteredSection(section, record, automatic, transform, labels, outlines, errors_mm)
+    return RegisteredSection(section, record, level, automatic, transform, labels, outlines, errors_mm)
 
 
-def _corrected(automatic: SectionTransform, section: SectionInputs, thickness_mm: float) -> SectionTransform:
+def _corrected(automatic: SectionTransform, section: SectionInputs, level: Level) -> SectionTransform:
     corrections = section.entry.corrections
     for number, correction in enumerate(corrections, start=1):
-        if (depth_mm := abs(float(automatic.plane.depth_mm(correction.mri_lps)))) > thickness_mm / 2 + 0.01:
+        if not level.holds(correction.mri_lps):
+            depth_mm = abs(float(level.plane.depth_mm(correction.mri_lps)))
             raise InputError(
                 f"correction {number} lies {depth_mm:.1f} mm off the section's slice. Place it again, or remove it."
             )

@@ -28,7 +28,7 @@ def save_sections(
         saved.save(section.automatic, section.transform, section.section_outlines)
         saved.outlines = section.plane_outlines
         if section.errors_mm is not None:
-            mri.stack.view(errors_mm)[section.record.mri_slice] = section.errors_mm
+            section.level.paint(errors_mm, grid, section.errors_mm, section.level.raster(grid))
     if errors_mm.any():
         result.uncertainty = volumes[result.uncertainty_path] = Volume(errors_mm, grid)
     for path, volume in volumes.items():

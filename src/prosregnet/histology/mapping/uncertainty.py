@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prosregnet.geometry.affine import Array
-from prosregnet.geometry.outlines import Region, mask_of
-from prosregnet.geometry.planes import AxialStack
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.levels import Raster
+from prosregnet.geometry.outlines import Region
 
 CLOSE_ENOUGH_MM = 3.0
 
 
-def error_map(expected_error_mm: Callable[[Array], Array], tissue: Region, stack: AxialStack) -> Array:
-    """The expected error at each pixel of a slice that holds tissue, and 0 elsewhere."""
-    inside = mask_of(tissue, stack.size, stack.pixel_to_plane)
+def error_map(expected_error_mm: Callable[[Array], Array], tissue: Region, raster: Raster) -> Array:
+    """The expected error at each pixel of a level that holds tissue, and 0 elsewhere."""
+    inside = raster.mask_of(tissue)
     errors_mm = np.zeros(inside.shape, np.float32)
-    errors_mm[inside] = expected_error_mm(np.argwhere(inside)[:, ::-1] * stack.pixel_mm)
+    errors_mm[inside] = expected_error_mm(apply_affine(raster.pixel_to_plane, np.argwhere(inside)[:, ::-1]))
     return errors_mm
 
 

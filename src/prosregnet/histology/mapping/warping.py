@@ -47,7 +47,8 @@ def warp_sections(
     layers = AxialStack(grid).view(volume.array)
     for number, section in enumerate(sections):
         progress(number / len(sections), f"Warping section {section.record.id}")
-        layers[section.record.mri_slice - slices.start] = _warp(section, corner_mm, pixel_mm, (width, height))
+        layer = layers[section.record.mri_slice - slices.start]
+        np.maximum(layer, _warp(section, corner_mm, pixel_mm, (width, height)), out=layer)
     return volume
 
 
@@ -79,10 +80,10 @@ def _warp(section: RegisteredSection, corner_mm: Array, pixel_mm: float, size: t
 def section_places(transform: SectionTransform, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
     """`plane_to_section` over a regular grid, where OpenCV is many times faster."""
     field = transform.field
-    step = pixel_mm / field.spacing_mm
-    pixel_to_node = np.column_stack([np.eye(2) * step, (corner_mm - field.origin_mm) / field.spacing_mm])
+    step = pixel_mm / field.spacing
+    pixel_to_node = np.column_stack([np.eye(2) * step, (corner_mm - field.origin) / field.spacing])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    shifts_px = (field.shifts_mm @ transform.affine[:2, :2].T).astype(np.float32)
+    shifts_px = (field.shifts @ transform.affine[:2, :2].T).astype(np.float32)
     places: Array = cv2.warpAffine(shifts_px, pixel_to_node, size, flags=flags)
     columns, rows = (pixel_mm * np.arange(count)[:, None] for count in size)
     places += (apply_affine(transform.affine, corner_mm) + columns * transform.affine[:2, 0]).astype(np.float32)

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from prosregnet.geometry.affine import Array
-from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, prepare_section, prepare_slice
+from prosregnet.geometry.levels import Level
+from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, prepare_level, prepare_section
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.methods.best import Best
@@ -22,6 +23,7 @@ from prosregnet.histology.placement.orientation import (
 )
 from prosregnet.histology.placement.pairing import candidate_slices, pair_in_order
 from prosregnet.progress import Progress, silent
+from prosregnet.results.reasons import MIRRORED, SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, Reason, coded
 
 # Log odds. A stated side is usually right, so the mirror must fit far better before anyone is troubled.
 _CLEARLY_WORSE = -3.0
@@ -35,16 +37,20 @@ _PLAINLY_UPRIGHT = 0.58
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    index: int
+    level: Level
     orientation: Orientation
     pair: Pair
     estimated: list[str]
     flip_confidence: float | None
-    review: list[str]
+    reasons: list[Reason]
+
+    @property
+    def centre_lps(self) -> Array:
+        return self.level.plane.to_lps(self.pair.mri.to_frame[:2, 2])
 
 
 @dataclass(frozen=True, eq=False)
-class _Sides:
+class _MirrorTrial:
     """A section upright, and its mirror image, each (rows) compared with each candidate slice (columns)."""
 
     section: SectionInputs
@@ -72,7 +78,8 @@ def place_sections(
     gland_slices = inputs.mri.gland_slices
     candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
     from_other_end = _counted_from_other_end(inputs, gland_slices)
-    slices = {index: prepare_slice(inputs.mri, index) for index in sorted(set(from_other_end).union(*candidates))}
+    levels = {index: inputs.mri.level(index) for index in sorted(set(from_other_end).union(*candidates))}
+    slices = {index: prepare_level(inputs.mri, level) for index, level in levels.items()}
     method = load_method("best", device, weights)
     assert isinstance(method, Best)
     comparer = Comparer(method, slices)
@@ -80,7 +87,7 @@ def place_sections(
     sides = []
     for number, (section, indices) in enumerate(zip(inputs.sections, candidates, strict=True)):
         progress(number / len(candidates), f"Orienting section {section.id}")
-        sides.append(_compare_sides(section, indices, comparer))
+        sides.append(_try_mirror(section, indices, comparer))
     chosen = _pair(sides, gland_slices, slices)
     advantages = [each.advantage(index) for each, index in zip(sides, chosen, strict=True)]
     # One habit in the laboratory mirrors every section, and then weak signs add up.
@@ -88,11 +95,11 @@ def place_sections(
         odds for each, odds in zip(sides, advantages, strict=True) if each.section.entry.flip is not None
     )
     placements = [
-        _place(each, index, stated is None, slices[index], comparer, stated_advantage < _CLEARLY_WORSE)
+        _place(each, index, stated is None, levels[index], slices[index], comparer, stated_advantage < _CLEARLY_WORSE)
         for each, index, stated in zip(sides, chosen, inputs.stated_slices, strict=True)
     ]
     if from_other_end:
-        _question_counting(placements, from_other_end, comparer)
+        _question_counting(placements, chosen, from_other_end, comparer)
     return placements
 
 
@@ -104,19 +111,22 @@ def _counted_from_other_end(inputs: CaseInputs, gland_slices: list[int]) -> list
     return others if len(others) == len(stated) and others != stated else []
 
 
-def _question_counting(placements: Sequence[Placement], others: Sequence[int], comparer: Comparer) -> None:
-    pairs = list(zip(placements, others, strict=True))
-    compared = [comparer.compare([each.pair.section], [each.index, other])[0] for each, other in pairs]
+def _question_counting(
+    placements: Sequence[Placement], chosen: Sequence[int], others: Sequence[int], comparer: Comparer
+) -> None:
+    pairs = list(zip(placements, chosen, others, strict=True))
+    compared = [comparer.compare([each.pair.section], [index, other])[0] for each, index, other in pairs]
     if sum(stated.score - other.score for stated, other in compared) < _CLEARLY_WORSE_SLICES:
-        for each, other in pairs:
-            if other != each.index:
-                each.review.append(
+        for each, index, other in pairs:
+            if other != index:
+                text = (
                     f"The sections fit clearly better with the slices counted from the other end, this one on {other}. "
                     "Check the slice: cancer may be at the wrong level."
                 )
+                each.reasons.append(Reason(code="wrong-slice", text=text))
 
 
-def _compare_sides(section: SectionInputs, indices: list[int], comparer: Comparer) -> _Sides:
+def _try_mirror(section: SectionInputs, indices: list[int], comparer: Comparer) -> _MirrorTrial:
     flip, rotation_deg = section.entry.flip, section.entry.rotation_deg
     if rotation_deg is not None:
         upright = Orientation(bool(flip), rotation_deg)
@@ -130,10 +140,10 @@ def _compare_sides(section: SectionInputs, indices: list[int], comparer: Compare
     # The turn comes after the flip, so a stated turn with no flip is kept for both sides.
     other = Orientation(True, rotation_deg) if flip is None and rotation_deg is not None else mirror_of(upright)
     squares = [prepare_section(section, each) for each in (upright, other)]
-    return _Sides(section, indices, [upright, other], squares, comparer.compare(squares, indices))
+    return _MirrorTrial(section, indices, [upright, other], squares, comparer.compare(squares, indices))
 
 
-def _pair(sides: Sequence[_Sides], gland_slices: list[int], slices: dict[int, Square]) -> list[int]:
+def _pair(sides: Sequence[_MirrorTrial], gland_slices: list[int], slices: dict[int, Square]) -> list[int]:
     if all(len(each.indices) == 1 for each in sides):
         return [each.indices[0] for each in sides]
     scores = np.full((len(sides), len(gland_slices)), -np.inf)
@@ -148,31 +158,40 @@ def _pair(sides: Sequence[_Sides], gland_slices: list[int], slices: dict[int, Sq
     return [gland_slices[column] for column in pair_in_order(scores, section_sizes, np.array(slice_sizes))]
 
 
-def _place(sides: _Sides, index: int, paired: bool, mri: Square, comparer: Comparer, case_mirrored: bool) -> Placement:
+def _place(
+    sides: _MirrorTrial, index: int, paired: bool, level: Level, mri: Square, comparer: Comparer, case_mirrored: bool
+) -> Placement:
     entry, advantage = sides.section.entry, sides.advantage(index)
     side = int(entry.flip is None and advantage < 0)
-    review = _turn_reasons(sides, side, index, comparer)
+    reasons = coded("turn", _turn_reasons(sides, side, index, comparer))
     # Left and right mean nothing until it is known which way is up.
-    confidence = 0.5 if review else float(expit(-advantage if side else advantage))
+    confidence = 0.5 if reasons else float(expit(-advantage if side else advantage))
     confidence = min(max(confidence, 1 - _MOST_FLIP_CONFIDENCE), _MOST_FLIP_CONFIDENCE)
+
+    def doubt(code: str, text: str) -> None:
+        reasons.append(Reason(code=code, text=text))
+
     if entry.flip is None:
-        review.append(
-            f"Left and right are a guess ({confidence:.0%} confidence). Check them by the ink, and state the flip."
-        )
+        guess = f"Left and right are a guess ({confidence:.0%} confidence). Check them by the ink, and state the flip."
+        doubt(SIDE_UNCONFIRMED, guess)
     elif not entry.side_confirmed:
-        review.append("No one has confirmed which side is the patient's right.")
+        doubt(SIDE_UNCONFIRMED, "No one has confirmed which side is the patient's right.")
     if entry.flip is not None and advantage < _CLEARLY_WORSE:
-        review.append("Its mirror image fits the MRI clearly better. Check the flip: cancer may be on the wrong side.")
+        doubt(
+            MIRRORED, "Its mirror image fits the MRI clearly better. Check the flip: cancer may be on the wrong side."
+        )
     elif entry.flip is not None and case_mirrored and advantage < -_CLEARLY_WORSE:
-        review.append("Taken together, the sections fit better as their mirror images. Check this one's flip too.")
+        doubt(MIRRORED, "Taken together, the sections fit better as their mirror images. Check this one's flip too.")
     if paired or not entry.slice_confirmed:
-        review.append(f"Its pairing with slice {index} is a guess. Check it, and state or confirm the slice.")
+        doubt(
+            SLICE_UNCONFIRMED, f"Its pairing with slice {index} is a guess. Check it, and state or confirm the slice."
+        )
     left_out = {"mri_slice": paired, "flip": entry.flip is None, "rotation_deg": entry.rotation_deg is None}
     estimated = [name for name, missing in left_out.items() if missing]
-    return Placement(index, sides.orientations[side], Pair(sides.squares[side], mri), estimated, confidence, review)
+    return Placement(level, sides.orientations[side], Pair(sides.squares[side], mri), estimated, confidence, reasons)
 
 
-def _turn_reasons(sides: _Sides, side: int, index: int, comparer: Comparer) -> list[str]:
+def _turn_reasons(sides: _MirrorTrial, side: int, index: int, comparer: Comparer) -> list[str]:
     fitted = sides.comparisons[side][sides.indices.index(index)]
     if fitted.likeness < _PLAINLY_UPRIGHT:
         lead = fitted.score - best_other_turn(sides.section, sides.orientations[side], comparer, index)

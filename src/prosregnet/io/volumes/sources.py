@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import SimpleITK as sitk
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Mask, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.transforms.itk import read_sitk_transform
 from prosregnet.io.volumes.segmentations import select_segments, select_values
-from prosregnet.io.volumes.volume import ITK_FILES, Volume, read_volume_and_header, resample
+from prosregnet.io.volumes.volume import Volume, read_volume_and_header, resample
 
 # A series that misses more of the gland than this is flagged.
 _MAX_UNCOVERED_FRACTION = 0.05
@@ -91,7 +91,7 @@ def read_series(source: VolumeSource, onto: Volume, gland: Mask | None = None) -
     """Carry a series such as ADC onto the grid of the T2, `onto`, through `source.transform` if there is one."""
     _refuse_keys(source, "a series", "segment", "value")
     volume, units = _read_grey(source)
-    transform = read_transform(source.transform) if source.transform else None
+    transform = read_sitk_transform(source.transform, 3) if source.transform else None
     covered = resample(
         replace(volume, array=np.ones(volume.grid.shape, bool)), onto.grid, nearest=True, transform=transform
     )
@@ -146,24 +146,6 @@ def _read_mask_as_stored(source: VolumeSource) -> Volume:
     if source.segment:
         raise InputError(f"{source.path} has no named segments. Choose by `value`, or leave `segment` out.")
     return Volume(select_values(source.path, volume.array, source.value), volume.grid)
-
-
-def read_transform(path: Path) -> sitk.Transform:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such transform file. Check the path.")
-    try:
-        with ITK_FILES:
-            transform: sitk.Transform = sitk.ReadTransform(str(path))
-    except RuntimeError as error:
-        raise InputError(f"{path} is not a transform. Save it from Slicer or ITK as .tfm or .h5.") from error
-    # ITK reads a text file that lacks either line as the identity.
-    if path.suffix.lower() in (".tfm", ".txt"):
-        keys = [line.partition(b":")[0].strip() for line in path.read_bytes().splitlines()]
-        if not 0 < keys.count(b"Parameters") == keys.count(b"FixedParameters"):
-            raise InputError(f"{path} is cut short: it needs Parameters and FixedParameters. Save it again.")
-    if transform.GetDimension() != 3:
-        raise InputError(f"{path} is a 2D transform. Give a 3D one.")
-    return transform
 
 
 def _has_lost_its_place(mask: VolumeGrid, scan: VolumeGrid) -> bool:

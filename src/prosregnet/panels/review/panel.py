@@ -14,8 +14,8 @@ from prosregnet.panels.review import tables
 from prosregnet.panels.review.notes import NoteBox
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import say
+from prosregnet.results.badges import badge_of, figures_of
 from prosregnet.results.measure_names import measures_line
-from prosregnet.results.section_states import figures_of, state_of
 from prosregnet.scene.review.presenter import ReviewPresenter
 
 
@@ -146,7 +146,7 @@ class ReviewPanel(Panel):
         ui.sliceLabel.text = f"{name}, MRI slice {self.presenter.mri_slice}"
         reasons = [*patient.result.record.case_review, *(section.record.review if section else [])]
         if section and section.verdict.out_of_date:
-            reasons.append(f"{state_of(section).verdict}: that was before the latest registration. Judge it again.")
+            reasons.append(f"{badge_of(section).verdict}: that was before the latest registration. Judge it again.")
         say(ui.warningLabel, "\n".join(reasons))
         say(ui.measuresLabel, measures_line(figures_of(section)) if section else "")
         verdict = section.verdict.verdict if section and not section.verdict.out_of_date else None

@@ -36,7 +36,7 @@ class SlideFile:
 class Placement:
     """Where the moving slide lies, and what is known of that."""
 
-    transform: SlideTransform = field(default_factory=SlideTransform)
+    transform: SlideTransform = field(default_factory=SlideTransform.of)
     stage: Stage = Stage.UNALIGNED
     summary: str = "Not aligned yet."
     review: list[str] = field(default_factory=list)

@@ -9,8 +9,8 @@ from prosregnet.findings.review_views import section_on
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.io.volumes.volume import Volume
+from prosregnet.results.badges import badge_of
 from prosregnet.results.measure_names import key_title
-from prosregnet.results.section_states import state_of
 from prosregnet.scene import views, volumes
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.review import panes
@@ -106,7 +106,7 @@ class Images:
 
     def write_captions(self, patient: Patient, mri_slice: int) -> None:
         section = section_on(patient.result, mri_slice)
-        flag = state_of(section).flag
+        flag = badge_of(section).flag
         place = section.id if section else f"MRI slice {mri_slice}, no section"
         titles = {
             panes.T2: "T2",

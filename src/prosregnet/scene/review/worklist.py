@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.errors import InputError
+from prosregnet.results.badges import badge_of
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.section_states import state_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def entry_for(folder: Path) -> Entry:
         result = HistologyResult.load(folder)
     except InputError:
         return Entry(folder, "?", "Cannot be opened", needs_review=True)
-    kinds = Counter(state_of(section).kind for section in result.sections)
+    kinds = Counter(badge_of(section).kind for section in result.sections)
     judged = sum(bool(each.verdict.verdict) and not each.verdict.out_of_date for each in result.sections)
     progress = f"{judged} of {len(result.sections)} judged"
     if kinds["review"]:

@@ -10,8 +10,9 @@ import vtk
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.transform import Transform
 from prosregnet.io.file_names import distinct_stems, unused_path
-from prosregnet.io.transforms.rigid import write_rigid
+from prosregnet.io.transforms.itk import write_transform
 from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.scene import markups, segments
 from prosregnet.scene.frames import RAS_TO_LPS, vtk_matrix
@@ -26,7 +27,7 @@ def export_to_ultrasound(inputs: Inputs, pose: Array, parent: Path) -> Path:
     with TemporaryDirectory(dir=parent, prefix=".") as temporary:
         staging = Path(temporary) / folder.name
         staging.mkdir()
-        write_rigid(pose, staging / "transform.tfm")
+        write_transform(Transform(pose), staging / "transform.tfm")
         if len(inputs.points("targets")):
             _write_targets(targets, pose, staging / "targets.mrk.json")
         if contours is not None and segments.segment_ids(contours):

@@ -8,7 +8,7 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.io.transforms.rigid import is_rigid
+from prosregnet.geometry.transform import Transform
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import ras_from_lps, read_matrix
 from prosregnet.scene.jobs import Jobs
@@ -242,7 +242,7 @@ class FusionPresenter:
     def _dragged(self) -> None:
         node = self.inputs.transform
         try:
-            if not node.IsLinear() or not is_rigid(read_matrix(node.GetMatrixTransformToParent)):
+            if not node.IsLinear() or not Transform(read_matrix(node.GetMatrixTransformToParent)).is_rigid:
                 self._show_pose()
                 raise InputError("The pose must stay rigid, so the scaling or mirroring was undone.")
             pose = transforms.fixed_to_moving_lps(node)

@@ -10,7 +10,7 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.outlines import filled, region_of
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.gland_outline import close_seams, outline_to_fit
-from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, prepare_section, prepare_slice, square_of
+from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, prepare_level, prepare_section, square_of
 from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.tissue.finding import find_tissue
@@ -37,7 +37,7 @@ def stated_pairs(inputs: CaseInputs) -> Iterator[tuple[str, int, Pair]]:
         flip, rotation_deg = section.entry.flip, section.entry.rotation_deg
         if index is not None and flip is not None and rotation_deg is not None:
             upright = prepare_section(section, Orientation(flip, rotation_deg))
-            yield section.id, index, Pair(upright, prepare_slice(inputs.mri, index))
+            yield section.id, index, Pair(upright, prepare_level(inputs.mri, inputs.mri.level(index)))
 
 
 def read_squares(folder: Path) -> list[TrainingSquare]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.transforms.rigid import read_rigid
+from prosregnet.io.transforms.itk import read_rigid
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.trus.contour import Contour, contour_of, radius_mm
 from prosregnet.trus.resolution import prepare_scan
@@ -51,7 +51,7 @@ def read_pairs(data: Path) -> list[TrainingPair]:
 
 
 def _read_pair(folder: Path) -> TrainingPair:
-    mr_to_trus = read_rigid(folder / REFERENCE_FILE)
+    mr_to_trus = read_rigid(folder / REFERENCE_FILE).affine
     mr_gland, trus_gland = (_read_contour(folder / f"{name}_gland.nii.gz") for name in ("mr", "trus"))
     mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps)
     trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps))

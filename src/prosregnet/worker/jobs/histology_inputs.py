@@ -103,7 +103,7 @@ def _read_whole(case: Case, progress: Progress) -> Answer:
         entry.id = name
         with problems.about(f"Section {name}"):
             if mri and (index := mri.stated_slice(entry)) is not None and entry.mri_position_lps is None:
-                centre_mm = mri.region_on(index, mri.gland).centroid.coords[0]
+                centre_mm = mri.gland_on(mri.level(index)).centroid.coords[0]
                 entry.mri_position_lps = tuple(mri.stack.plane(index).to_lps(centre_mm).tolist())
     with problems.about():
         entries = [entry.model_dump() for entry in case.sections]

@@ -10,7 +10,7 @@ import numpy as np
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.corrections import FoldError, apply_corrections
 from prosregnet.geometry.grid_lines import deformed_grid_lines
-from prosregnet.geometry.outlines import Region, mask_of, region_on_plane
+from prosregnet.geometry.outlines import Region, region_on_plane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.case.labels import GLAND, SAMPLED
 from prosregnet.histology.case.model import Correction
@@ -44,7 +44,7 @@ def redraw(folder: str, section_id: str, corrections: list[Any] | None, picture:
             return {"refused": str(error)}
         outlines = {name: region_on_plane(region, transform) for name, region in section.section_outlines.items()}
         layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, layer.shape[1::-1])
-    masks = {name: mask_of(region, result.stack.size, result.stack.pixel_to_plane) for name, region in outlines.items()}
+    masks = {name: section.level.raster(result.t2.grid).mask_of(region) for name, region in outlines.items()}
     masks[SAMPLED] = np.any(list(masks.values()), axis=0)
     lines = deformed_grid_lines(transform, outlines[SAMPLED].bounds)
     return {

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prosregnet.results.histology import SectionResult
+from prosregnet.results.reasons import SIDE_UNCONFIRMED, State
 
 _MARKS = {"review": "⚠", "rejected": "✕", "accepted": "✓"}
 
 
 @dataclass(frozen=True)
-class SectionState:
+class Badge:
     kind: Literal["empty", "plain", "review", "accepted", "rejected"]
     flag: str = ""
     """The warning that every view of it carries."""
@@ -20,22 +21,19 @@ class SectionState:
         return _MARKS.get(self.kind, "")
 
 
-def state_of(section: SectionResult | None) -> SectionState:
+def badge_of(section: SectionResult | None) -> Badge:
     """None stands for an MRI slice that has no section."""
     if section is None:
-        return SectionState("empty")
+        return Badge("empty")
     judged = section.verdict
     verdict = (judged.verdict or "").capitalize() + (" (out of date)" if judged.out_of_date else "")
     if section.rejected:
-        return SectionState("rejected", "Rejected", verdict)
-    if not section.record.side_confirmed:
-        # Accepting a fit does not say which side is which.
-        return SectionState("review", "Side unconfirmed", verdict)
-    if judged.verdict and not judged.out_of_date:
-        return SectionState("accepted", "", verdict)
-    if section.record.review or judged.out_of_date:
-        return SectionState("review", "Needs review", verdict)
-    return SectionState("plain")
+        return Badge("rejected", "Wrong side" if judged.side == "wrong" else "Rejected", verdict)
+    if any(reason.code == SIDE_UNCONFIRMED for reason in section.reasons):
+        return Badge("review", "Side unconfirmed", verdict)
+    if section.state == State.NEEDS_REVIEW:
+        return Badge("review", "Needs review", verdict)
+    return Badge("accepted" if section.state == State.ACCEPTED else "plain", "", verdict)
 
 
 def figures_of(section: SectionResult) -> dict[str, float]:

@@ -5,6 +5,7 @@ from prosregnet.networks.histology.pair_network import LAYERS
 from prosregnet.networks.histology.se_resnet_tps import SeResNetTps, SqueezeExcitation
 from prosregnet.networks.histology.voxelmorph import VoxelMorph
 from prosregnet.networks.histology.warps import affine_map, square_points
+from support.convolutions import refuse_strided_pointwise_gradient
 
 
 @pytest.mark.parametrize(("depth", "blocks"), [(10, 4), (18, 8), (50, 16), (152, 50)])
@@ -16,6 +17,16 @@ def test_every_depth_gates_each_block_and_starts_at_the_identity(depth, blocks):
 
     assert sum(isinstance(each, SqueezeExcitation) for each in network.modules()) == blocks
     torch.testing.assert_close(places[0], points, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("depth", [10, 50])
+def test_no_strided_pointwise_convolution_is_trained_channels_last(depth):
+    pairs = torch.rand(2, LAYERS, 224, 224).contiguous(memory_format=torch.channels_last)
+
+    with torch.nn.modules.module.register_module_forward_hook(refuse_strided_pointwise_gradient):
+        SeResNetTps(depth, width=2, grid=4, squeeze=True)(pairs).sum().backward()
+        with pytest.raises(AssertionError, match="channels-last"):
+            torch.nn.Conv2d(LAYERS, 8, 1, stride=2)(pairs)
 
 
 def test_the_ablation_has_no_gates():

@@ -51,10 +51,13 @@ class _Block(nn.Module):
             shapes = [(inputs, width, 3, stride), (width, width, 3, 1)]
         steps = [step for shape in shapes for step in (_convolution(*shape), nn.ReLU(inplace=True))]
         self.branch = nn.Sequential(*steps[:-1], SqueezeExcitation(self.outputs) if squeeze else nn.Identity())
-        self.shortcut = _convolution(inputs, self.outputs, 1, stride) if inputs != self.outputs else nn.Identity()
+        self.shortcut = _convolution(inputs, self.outputs, 1) if inputs != self.outputs else nn.Identity()
+        self.stride = stride
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.relu(self.branch(features) + self.shortcut(features))
+        # On some processors, the gradient of a strided 1×1 convolution of a channels-last batch corrupts torch's heap.
+        kept = features[..., :: self.stride, :: self.stride]
+        return torch.relu(self.branch(features) + self.shortcut(kept))
 
 
 class SeResNetTps(PairNetwork):

@@ -44,7 +44,41 @@ def test_numbered_mri_lesions_are_all_cancer(phantom, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "role"),
-    [("Tumor: G4", "cancer"), ("CaP:3+4", "cancer"), ("Tumor: benign", None), ("Tumor: PIN", "benign"), ("G4", None)],
+    [
+        ("Tumor: G4", "cancer"),
+        ("CaP:3+4", "cancer"),
+        ("Tumor: benign", None),
+        ("Tumor: PIN", "benign"),
+        ("G4", "cancer"),
+        ("Tumor: Negative", "cancer"),
+        ("Stroma: Negative", None),
+        ("Reader 1: Tumor", "cancer"),
+        ("Prostate: Tumor", "cancer"),
+        ("Prostate: PZ", None),
+        ("Benign: cribriform", None),
+        ("Benign: BPH", "benign"),
+    ],
 )
 def test_a_kind_of_cancer_is_cancer_unless_something_says_otherwise(name, role):
     assert role_of(name, {"CaP": "cancer", "tumor: pin": "benign"}) == role
+
+
+def disc(radius, x=0):
+    return shapely.Point(x, 0).buffer(radius)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "cancer"),
+    [
+        ([("Tumor", disc(10)), ("Benign", disc(4))], disc(10) - disc(4)),
+        ([("Tumor", disc(4)), ("Benign", disc(10))], disc(4)),
+        ([("Tumor", disc(4)), ("Benign", disc(4))], disc(4)),
+        ([("Tumor", disc(10)), ("Benign", disc(10, x=18))], disc(10)),
+        ([("Tumor", disc(10)), ("Benign", disc(3, x=8))], disc(10) - disc(3, x=8)),
+        ([("Tumor", disc(10)), ("Benign", disc(6)), ("Tumor", disc(2))], disc(10) - disc(6) | disc(2)),
+        ([("Benign", disc(20)), ("Tumor", disc(10)), ("Benign", disc(4))], disc(10) - disc(4)),
+        ([("G3", disc(9, -7)), ("G4", disc(9, 7)), ("Normal", disc(4))], (disc(9, -7) | disc(9, 7)) - disc(4)),
+    ],
+)
+def test_a_benign_outline_is_a_hole_only_inside_cancer(drawn, cancer):
+    assert (labels_from(drawn, {})["cancer"] ^ cancer).area < 1e-6

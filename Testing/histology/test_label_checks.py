@@ -49,7 +49,7 @@ def test_cancer_outlined_on_a_smaller_copy_lands_on_glass_and_is_flagged(case):
     assert "100% of the cancer lies away from the tissue" in reason
 
 
-@pytest.mark.parametrize(("name", "flagged"), [("Gleason4", True), ("GG 2", True), ("capsule", False), ("bph", False)])
+@pytest.mark.parametrize(("name", "flagged"), [("G4?", True), ("GG 0", True), ("capsule", False), ("bph", False)])
 def test_a_mask_without_a_role_is_flagged_if_its_name_suggests_cancer(case, name, flagged):
     entry = Section(image=case.folder / "s02.png", labels={name: case.folder / "s02-cancer.png"})
 

@@ -1,6 +1,6 @@
 """Regions as Shapely polygons: to and from pixels, and through transforms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 import contourpy
@@ -50,7 +50,22 @@ def mask_of(region: Region, size: tuple[int, int], pixel_to_frame: Array) -> Mas
 
 
 def parts_of(region: Region) -> list[Region]:
-    return [part for part in shapely.get_parts(region) if part.area > 0]
+    parts = shapely.get_parts(region)
+    return list(parts[shapely.area(parts) > 0])
+
+
+def union_of(shapes: Iterable[Region]) -> Region:
+    """The area of valid shapes together, without their stray lines and points."""
+    parts = shapely.get_parts(shapely.get_parts(np.array(list(shapes), dtype=object)))
+    parts = parts[shapely.area(parts) > 0]
+    if len(parts) <= 1:
+        return parts[0] if len(parts) else shapely.Polygon()
+    # Most of a large drawing's outlines touch no other, and an overlay of them all would take minutes.
+    first, second = shapely.STRtree(parts).query(parts)
+    near = np.zeros(len(parts), bool)
+    near[first[first != second]] = True
+    merged = [*parts[~near], *parts_of(shapely.union_all(parts[near]))]
+    return merged[0] if len(merged) == 1 else shapely.multipolygons(merged)
 
 
 def moved_by(matrix: Array, region: Region) -> Region:

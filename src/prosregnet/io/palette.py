@@ -3,9 +3,10 @@
 Most are Okabe and Ito's, which colour-blind readers can tell apart.
 """
 
-import re
 from collections.abc import Iterable
 from itertools import cycle
+
+from prosregnet.io.class_names import grade_of
 
 YELLOW, ORANGE, VERMILION, PURPLE = "#f0e442", "#e69f00", "#d55e00", "#cc79a7"
 SKY_BLUE, BLUE, GREEN = "#56b4e9", "#0072b2", "#009e73"
@@ -18,8 +19,7 @@ UNCERTAINTY_TOP_MM = 4
 _HISTOLOGY = {"cancer": YELLOW, "gland": GREEN, "urethra": BLUE, "sampled": GREY, "landmarks": INDIGO}
 _MRI = {"cancer": SKY_BLUE, "gland": WHITE, "urethra": MAGENTA, "landmarks": MINT}
 # A pattern keeps its colour from one patient to the next, whichever others are present.
-_GLEASON = {"3": ORANGE, "4": VERMILION, "5": WINE}
-_GLEASON_NAME = re.compile(r"(?:gleason|pattern|gp?)[ _-]*(?:pattern)?[ _-]*([345])", re.IGNORECASE)
+_GLEASON: dict[tuple[int, ...], str] = {(3,): ORANGE, (4,): VERMILION, (5,): WINE}
 _SPARE = (ORANGE, PURPLE, VERMILION, INDIGO, WINE)
 
 
@@ -29,8 +29,8 @@ def label_colours(names: Iterable[str], *, on_mri: bool = False) -> dict[str, st
     fixed = _MRI if on_mri else _HISTOLOGY
     colours = {name: fixed[name] for name in names if name in fixed}
     for name in names:
-        if (match := _GLEASON_NAME.fullmatch(name)) and _GLEASON[match[1]] not in colours.values():
-            colours[name] = _GLEASON[match[1]]
+        if (grade := grade_of(name)) and (colour := _GLEASON.get(grade.patterns)) and colour not in colours.values():
+            colours[name] = colour
     unused = [colour for colour in _SPARE if colour not in colours.values()] or list(_SPARE)
     spare = cycle(unused[::-1] if on_mri else unused)
     return {name: colours.get(name) or next(spare) for name in names}

@@ -1,33 +1,37 @@
 """From the classes that a pathologist drew to the labels of a result."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import shapely
 
-from prosregnet.geometry.outlines import Region
-from prosregnet.histology.case.model import Role
-from prosregnet.io.class_names import class_key
+from prosregnet.geometry.outlines import Region, parts_of, union_of
+from prosregnet.io.class_names import Role, class_key, plain_role, suggests_cancer
 
 CANCER, GLAND, SAMPLED, URETHRA, LANDMARKS = "cancer", "gland", "sampled", "urethra", "landmarks"
 
-_PLAIN_NAMES: dict[Role, tuple[str, ...]] = {
-    "cancer": (CANCER, "tumor", "tumour", "carcinoma", "adenocarcinoma", "malignant"),
-    "gland": (GLAND, "prostate"),
-    "urethra": (URETHRA,),
-    "benign": ("benign", "normal", "negative"),
-    "ignore": ("ignore", "ignore*"),
-}
 _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
+# QuPath appends these to a class to say how strongly it is stained, not what it is.
+_STAIN_INTENSITIES = ("positive", "negative", "1+", "2+", "3+")
+_ENCLOSED = 0.9
+"""An outline with this share of its area in another lies inside it, give or take a pen's slip."""
 
 
 def role_of(name: str, classes: Mapping[str, Role]) -> Role | None:
-    roles = {plain: role for role, names in _PLAIN_NAMES.items() for plain in names}
-    roles |= {class_key(stated): role for stated, role in classes.items()}
-    key = class_key(name)
-    parent, _, kind = (part.strip() for part in key.partition(":"))
-    # "Tumor: G4" is a kind of tumour. Whether "Tumor: benign" is, only its author knows.
-    is_kind_of_cancer = roles.get(parent) == "cancer" and roles.get(kind, "cancer") == "cancer"
-    return roles.get(key, "cancer" if is_kind_of_cancer else None)
+    """A name may list a class after those it belongs to, as in "Tumor: G4"."""
+    stated = {class_key(each): role for each, role in classes.items()}
+    first, *kinds = (part.strip() for part in class_key(name).split(":"))
+    parts = [first, *(kind for kind in kinds if kind not in _STAIN_INTENSITIES)]
+    if role := stated.get(class_key(name)) or stated.get(parts[-1]) or plain_role(": ".join(parts)):
+        return role
+    *above, own = (stated.get(part) or plain_role(part) for part in parts)
+    roles = {role for role in above if role not in (GLAND, URETHRA)} | {own}
+    roles.discard(None)
+    # Whether "Tumor: benign" is cancer, only its author knows.
+    if len(roles) != 1 or (CANCER not in roles and suggests_cancer(name)):
+        return None
+    return roles.pop()
 
 
 def label_name(name: str, role: Role | None) -> str:
@@ -40,11 +44,47 @@ def label_name(name: str, role: Role | None) -> str:
 def labels_from(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]) -> dict[str, Region]:
     """A label for each class, and `cancer`, `gland` and `urethra` as the unions of the classes with those roles."""
     members: dict[str, list[Region]] = {}
-    for name, region in drawn:
+    for name, region in joined_by_class(drawn, classes).items():
         role = role_of(name, classes)
         if role != "ignore":
             for label in dict.fromkeys([label_name(name, role), *([role] if role in _OWN_LABELS else [])]):
                 members.setdefault(str(label), []).append(region)
-    return {
-        label: regions[0] if len(regions) == 1 else shapely.union_all(regions) for label, regions in members.items()
-    }
+    return {label: _joined(regions) for label, regions in members.items()}
+
+
+def joined_by_class(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]) -> dict[str, Region]:
+    """One region for each class. A benign outline inside cancer is a hole, and cancer inside that hole an island."""
+    by_class: dict[str, list[Region]] = defaultdict(list)
+    for name, region in drawn:
+        by_class[name].append(region)
+    cancers, benign = ([name for name in by_class if role_of(name, classes) == role] for role in (CANCER, "benign"))
+    if cancers and benign:
+        tumours = [(name, part) for name in cancers for region in by_class[name] for part in parts_of(region)]
+        others = [part for name in benign for region in by_class[name] for part in parts_of(region)]
+        if holes := _holes_in([part for _, part in tumours], others):
+            by_class |= {name: [] for name in cancers}
+            for place, (name, part) in enumerate(tumours):
+                by_class[name].append(part.difference(union_of(holes[place])) if place in holes else part)
+    return {name: _joined(regions) for name, regions in by_class.items()}
+
+
+def _holes_in(tumours: list[Region], benign: list[Region]) -> dict[int, list[Region]]:
+    """For each tumour, the benign outlines that lie mostly in cancer and do not enclose it."""
+    outer, inner = np.array(tumours, dtype=object), np.array(benign, dtype=object)
+    shapely.prepare(outer)
+    which, host = shapely.STRtree(outer).query(inner)
+    meet = shapely.intersects(outer[host], inner[which])
+    which, host = which[meet], host[meet]
+    shared = shapely.area(inner[which])
+    across = ~shapely.covers(outer[host], inner[which])
+    shared[across] = shapely.area(shapely.intersection(outer[host[across]], inner[which[across]]))
+    is_host = shared < _ENCLOSED * shapely.area(outer[host])
+    is_hole = np.bincount(which, shared * is_host, len(inner)) > shapely.area(inner) / 2
+    holes = defaultdict(list)
+    for tumour, hole in np.column_stack([host, which])[is_host & is_hole[which]].tolist():
+        holes[tumour].append(benign[hole])
+    return holes
+
+
+def _joined(regions: list[Region]) -> Region:
+    return regions[0] if len(regions) == 1 else union_of(regions)

@@ -13,6 +13,7 @@ from shapely import affinity
 from shapely.geometry import mapping
 
 from prosregnet.errors import InputError
+from prosregnet.geometry.outlines import union_of
 from prosregnet.io.annotations.qupath import parse_qupath
 from prosregnet.io.annotations.shapes import (
     UNCLASSIFIED,
@@ -20,7 +21,6 @@ from prosregnet.io.annotations.shapes import (
     Mark,
     Outline,
     refuse_too_many,
-    union_of,
 )
 from prosregnet.io.annotations.xml_outlines import parse_asap, parse_imagescope
 from prosregnet.io.class_names import Spellings

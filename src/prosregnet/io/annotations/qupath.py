@@ -6,6 +6,7 @@ from typing import Any
 
 import shapely
 
+from prosregnet.geometry.outlines import union_of
 from prosregnet.io.annotations.shapes import (
     UNCLASSIFIED,
     ClassShapes,
@@ -15,7 +16,6 @@ from prosregnet.io.annotations.shapes import (
     mark_along,
     outline_or_mark,
     refuse_too_many,
-    union_of,
 )
 
 _LOOP_GAP = 0.1

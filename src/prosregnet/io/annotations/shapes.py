@@ -1,14 +1,14 @@
 """Geometry that the annotation parsers share."""
 
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
-from shapely import MultiPolygon, Polygon
+from shapely import Polygon
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.geometry.outlines import union_of
 
 Outline: TypeAlias = shapely.Geometry
 """A polygon or a multipolygon."""
@@ -58,14 +58,3 @@ def _usable(vertices: Any) -> Array:
 def _mended(polygon: Polygon) -> Outline:
     # Keeps what is circled twice, which the even-odd rule would turn into a hole.
     return union_of([shapely.make_valid(polygon), polygon.buffer(0), polygon.reverse().buffer(0)])
-
-
-def union_of(shapes: Iterable[Any]) -> Outline:
-    """The area of valid shapes together, without their stray lines and points."""
-    parts = shapely.get_parts(shapely.get_parts(np.array(list(shapes), dtype=object)))
-    polygons = [part for part in parts if isinstance(part, Polygon) and not part.is_empty]
-    if len(polygons) <= 1:
-        return polygons[0] if polygons else Polygon()
-    apart = MultiPolygon(polygons)
-    merged: Any = apart if apart.is_valid else shapely.union_all(polygons)
-    return merged if isinstance(merged, Polygon | MultiPolygon) else Polygon()

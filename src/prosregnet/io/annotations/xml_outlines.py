@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely import affinity
 
+from prosregnet.geometry.outlines import union_of
 from prosregnet.io.annotations.shapes import (
     UNCLASSIFIED,
     ClassShapes,
@@ -17,7 +18,6 @@ from prosregnet.io.annotations.shapes import (
     enclosed_by,
     mark_along,
     outline_or_mark,
-    union_of,
 )
 
 _RECTANGLE, _ELLIPSE, _ARROW, _RULER = "1", "2", "3", "4"

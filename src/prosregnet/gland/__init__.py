@@ -1,0 +1,1 @@
+"""The gland and its zones on a T2."""

@@ -44,7 +44,8 @@ def train(options: TrainingOptions, progress: Progress = silent) -> None:
     network = GlandNetwork().to(device)
 
     def batch_loss(random: np.random.Generator) -> Tensor:
-        layers, joined = (part.to(device) for part in draw_batch(scans, settings.slices, random.choice(_SIDES).item(), random))
+        batch = draw_batch(scans, settings.slices, int(random.choice(_SIDES)), random)
+        layers, joined = (part.to(device) for part in batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
             logits = network(layers[:, 0], joined)
         return _loss(logits, *layers[:, 1:].unbind(1))

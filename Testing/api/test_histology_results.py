@@ -107,7 +107,7 @@ def test_a_report_brings_the_labels_into_line_with_verdicts_edited_by_hand(earli
 
 
 @pytest.mark.parametrize(
-    ("typed", "cause"), [({"Verdict": "rejected"}, "s02: Verdict"), ({"verdict": "reject"}, "'accepted' or 'rejected'")]
+    ("typed", "cause"), [({"verdikt": "rejected"}, "s02: verdikt"), ({"verdict": "reject"}, "'accepted' or 'rejected'")]
 )
 def test_a_mistyped_verdict_is_named(earlier, typed, cause):
     (earlier.folder / "verdicts.json").write_text(json.dumps({"sections": {"s02": typed}}))

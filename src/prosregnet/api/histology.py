@@ -21,10 +21,11 @@ from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.placement.placing import place_sections
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
-from prosregnet.results.folder import check_replaceable, describe_input, staged_result
+from prosregnet.results.folder import describe_input
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
+from prosregnet.results.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
 
 
@@ -49,7 +50,7 @@ def register(
     check_replaceable(out)
     if output_pixel_um is not None and not (math.isfinite(output_pixel_um) and 1 <= output_pixel_um <= 1000):
         raise InputError(f"An output pixel of {output_pixel_um:g} µm is out of range. Choose from 1 to 1000.")
-    files = {} if isinstance(case, Case) else {"case": Path(case)}
+    files = {} if isinstance(case, Case) or Path(case).is_dir() else {"case": Path(case)}
     case = case if isinstance(case, Case) else read_case(Path(case))
     inputs = read_inputs(case, portion(progress, 0, 0.25))
     mri = inputs.mri
@@ -81,23 +82,30 @@ def register(
         method=method,
         model=chosen.model,
         timings_s=clock.laps_s,
+        case=case.model_dump(mode="json", exclude_unset=True),
         mri=case.mri,
         mri_checksum=mri.checksum,
         labels=sorted({name for section in sections for name in section.section_outlines}),
         classes=_roles(inputs),
         mri_labels=list(mri.labels),
+        mri_lesions=mri.lesions,
+        gland_source=mri.gland_source,
         mri_series={name: series.units for name, series in mri.series.items()},
         case_reasons=coded("series", series_review) + coded("repeated-file", repeated_files(sections, input_files)),
         sections=[section.record for section in sections],
     )
     check_same_patient(out, record)
-    with staged_result(out) as staging:
-        progress(0.8, "Writing the result")
-        result = HistologyResult(staging, record, Verdicts())
-        save_sections(result, mri, sections, histology)
+
+    def write_verdicts() -> None:
         result.save_verdicts(verdicts or _earlier_verdicts(out, record))
         progress(0.9, "Writing the report")
         write_histology_report(result)
+
+    with staged_result(out, write_verdicts) as staging:
+        progress(0.8, "Writing the result")
+        result = HistologyResult(staging, record, Verdicts())
+        save_sections(result, mri, sections, histology)
+        write_verdicts()
     progress(1, "Done")
     return HistologyResult.load(out)
 
@@ -123,8 +131,11 @@ def check_same_patient(out: Path, record: HistologyRecord) -> None:
 
 
 def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:
-    verdicts = Verdicts.read(out)
-    return verdicts if verdicts == Verdicts() else carried_verdicts(verdicts, HistologyRecord.read(out), record)
+    if Verdicts.read(out) == Verdicts():
+        return Verdicts()
+    check_same_patient(out, record)
+    earlier = HistologyResult.load(out)
+    return carried_verdicts(earlier.verdicts, earlier.record, record)
 
 
 def _with_stains(section: SectionInputs, progress: Progress) -> SectionInputs:

@@ -16,9 +16,7 @@ def write_report(folder: str | Path, rule: OverlapRule | None = None) -> tuple[P
     """Write the report of any kind of result. Gives its path and the result's reasons for review."""
     result = load_result(folder)
     if isinstance(result, HistologyResult):
-        saved = result.record.model_copy()
-        result.record.summarise(result.verdicts)
-        if result.record != saved:  # verdicts.json was edited by hand, and the labels must follow.
+        if result.is_behind:
             result.save_verdicts(result.verdicts)
         write_histology_report(result, rule)
     elif isinstance(result, TrusResult):

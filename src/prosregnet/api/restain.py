@@ -22,7 +22,7 @@ from prosregnet.report.restain import choose_previews, write_previews, write_res
 from prosregnet.restain.carrying import carry_marks, carry_outlines
 from prosregnet.restain.matchers import MATCHERS
 from prosregnet.restain.registration import Alignment, align_slides
-from prosregnet.results.folder import InputFile, check_replaceable, describe_input, staged_result
+from prosregnet.results.folder import InputFile, describe_input
 from prosregnet.results.reasons import Reason, coded
 from prosregnet.results.restain import (
     IMAGE_FILE,
@@ -33,6 +33,7 @@ from prosregnet.results.restain import (
     RestainResult,
     SlideFacts,
 )
+from prosregnet.results.staging import check_replaceable, staged_result
 
 _RIGID_ENOUGH = 0.001
 """A median residual up to this share of a section's longer side, about 0.05 mm, is not worth a deformation."""

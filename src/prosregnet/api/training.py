@@ -13,6 +13,7 @@ _RECIPES = {
     "se-resnet-tps": "histology.se_resnet_tps",
     "voxelmorph": "histology.voxelmorph",
     "trus": "trus.recipe",
+    "gland": "gland.recipe",
 }
 NETWORKS = tuple(_RECIPES)
 

@@ -17,8 +17,9 @@ from prosregnet.io.volumes.volume import Volume, resample, write_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
-from prosregnet.results.folder import check_replaceable, describe_input, staged_result
+from prosregnet.results.folder import describe_input
 from prosregnet.results.reasons import coded
+from prosregnet.results.staging import check_replaceable, staged_result
 from prosregnet.results.trus import MR_FILE, MR_GLAND_FILE, TRANSFORM_FILE, TRUS_ON_MR_FILE, TrusRecord, TrusResult
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName

@@ -1,6 +1,7 @@
 """A histology result folder. Its files are read when first needed."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -15,13 +16,16 @@ from prosregnet.geometry.outlines import Region, region_on_plane
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.io.file_names import distinct_stems
-from prosregnet.io.files import staged_file
 from prosregnet.io.palette import label_colours, rgb_fractions
 from prosregnet.io.transforms.itk import read_transform, write_transform
+from prosregnet.io.typed_entries import meant_id
 from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
+from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
+from prosregnet.results.migrations import FORMAT
 from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
+from prosregnet.results.staging import staged_update
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 
@@ -128,13 +132,15 @@ class HistologyResult:
         self.uncertainty_path = folder / "uncertainty.nii.gz"
         self.t2_path = folder / "mri" / "t2.nii.gz"
         self.gland_path = folder / "mri" / "gland.nii.gz"
+        self.zones_path = folder / "mri" / "zones.nii.gz"
         self.label_paths = _volume_paths(folder / "labels", record.labels)
         self.mri_label_paths = _volume_paths(folder / "mri" / "labels", record.mri_labels)
         self.series_paths = _volume_paths(folder / "mri" / "series", list(record.mri_series))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(folder, HistologyRecord.read(folder), Verdicts.read(folder))
+        record = HistologyRecord.read(folder)
+        return cls(folder, record, _read_verdicts(folder, [section.id for section in record.sections]))
 
     def section(self, section_id: str) -> SectionResult:
         for section in self.sections:
@@ -166,6 +172,11 @@ class HistologyResult:
         return read_volume(self.gland_path)
 
     @cached_property
+    def zones(self) -> Volume | None:
+        """1 in the peripheral zone and 2 in the rest of the gland, where the zones are known."""
+        return read_volume(self.zones_path) if self.zones_path.exists() else None
+
+    @cached_property
     def mri_labels(self) -> dict[str, Volume]:
         return {name: read_volume(path) for name, path in self.mri_label_paths.items()}
 
@@ -195,23 +206,67 @@ class HistologyResult:
                 section.level.paint(mask, grid, np.any(drawn, axis=0), raster)
         return mask
 
-    def save_verdicts(self, verdicts: Verdicts) -> None:
-        """Save verdicts and notes, and rewrite the labels and summary if that changes which sections count."""
-        self.verdicts = verdicts
-        self.record.summarise(verdicts)
-        if not self.segments_path.exists() or HistologyRecord.read(self.folder).rejected != self.record.rejected:
-            self._write_labels()
-        verdicts.write(self.folder)
-        self.record.write(self.folder)
+    @property
+    def is_behind(self) -> bool:
+        """Whether the saved labels and record have yet to follow the verdicts, as after these were typed."""
+        saved = read_result_json(self.folder) if (self.folder / RESULT_FILE).exists() else {}
+        labels_are_whole = all(path.exists() and path.stat().st_size for path in self._label_files)
+        return saved != self.record.model_dump(mode="json") or not labels_are_whole
 
-    def _write_labels(self) -> None:
+    def save_verdicts(self, verdicts: Verdicts) -> None:
+        """Save these verdicts and notes in place of the present ones."""
+        self._change(lambda: verdicts)
+
+    def update_verdicts(
+        self, change: Callable[[Verdicts], Verdicts], write_more: Callable[[Path], object] | None = None
+    ) -> None:
+        """Change the verdicts as they are saved by now, so that nobody else's are lost.
+
+        `write_more` may write new versions of other files into the folder that it is given. All change together.
+        """
+        self._change(lambda: change(_read_verdicts(self.folder, [each.id for each in self.sections])), write_more)
+
+    def _change(self, new: Callable[[], Verdicts], write_more: Callable[[Path], object] | None = None) -> None:
+        earlier = self.verdicts
+        try:
+            with staged_update(self.folder) as staging:
+                saved = self.folder / RESULT_FILE
+                if saved.exists() and HistologyRecord.read(self.folder).registration_id != self.record.registration_id:
+                    raise InputError(f"{self.folder} has been registered again since it was opened. Open it again.")
+                self.verdicts = new().matched_to([section.id for section in self.sections])
+                self.record.summarise(self.verdicts)
+                if self.is_behind:
+                    self._write_labels(staging)
+                    self.record.write(staging)
+                self.verdicts.write(staging)
+                if write_more:
+                    write_more(staging)
+        except BaseException:
+            self.verdicts = earlier
+            self.record.summarise(earlier)
+            raise
+
+    @property
+    def _label_files(self) -> list[Path]:
+        return [self.segments_path, *self.label_paths.values()]
+
+    def _write_labels(self, staging: Path) -> None:
         colours = label_colours(self.record.labels)
         segments = [Segment(name, self.label_mask(name), rgb_fractions(colours[name])) for name in self.record.labels]
-        for segment in segments:
-            with staged_file(self.label_paths[segment.name]) as staging:
-                write_volume(Volume(segment.mask, self.t2.grid), staging)
-        with staged_file(self.segments_path) as staging:
-            write_segments(segments, self.t2.grid, staging)
+        segments_path, *paths = (staging / path.relative_to(self.folder) for path in self._label_files)
+        for segment, path in zip(segments, paths, strict=True):
+            path.parent.mkdir(exist_ok=True)
+            write_volume(Volume(segment.mask, self.t2.grid), path)
+        write_segments(segments, self.t2.grid, segments_path)
+
+
+def _read_verdicts(folder: Path, ids: list[str]) -> Verdicts:
+    verdicts = Verdicts.read(folder)
+    unknown = {name: each for name, each in verdicts.sections.items() if meant_id(name, ids) is None}
+    if unknown and read_result_json(folder)["format"] < FORMAT:
+        # Format 1 kept what was said of a section that had left the case under its id.
+        verdicts = verdicts.retired([name for name, each in unknown.items() if each.out_of_date or not each.verdict])
+    return verdicts.matched_to(ids)
 
 
 def _volume_paths(folder: Path, names: list[str]) -> dict[str, Path]:

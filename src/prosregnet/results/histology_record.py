@@ -1,7 +1,8 @@
 """`result.json` of a histology result."""
 
+import hashlib
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, computed_field
 
@@ -68,10 +69,15 @@ class HistologyRecord(ResultRecord):
     id: str
     mri: VolumeSource
     mri_checksum: str
+    case: dict[str, Any] | None = None
+    """As it was registered, with absolute paths."""
     labels: list[str]
     classes: dict[str, str | None] = {}
     """The role of each label that came from a class."""
     mri_labels: list[str] = []
+    mri_lesions: dict[str, int | None] = {}
+    """Those of `mri_labels` that are lesions, each with its PI-RADS score. The label `cancer` is their union."""
+    gland_source: Literal["given", "found"] = "given"
     mri_series: dict[str, str] = {}
     """The units of each further series, or an empty string."""
     case_reasons: list[Reason] = []
@@ -85,6 +91,11 @@ class HistologyRecord(ResultRecord):
     @property
     def case_review(self) -> list[str]:
         return [reason.text for reason in self.reasons if reason.section is None]
+
+    @property
+    def registration_id(self) -> str:
+        """Differs for each registration, of this case or another, and survives verdicts and a move."""
+        return hashlib.sha256(repr((self.id, self.mri_checksum, self.timings_s)).encode()).hexdigest()[:16]
 
     def _judged(self) -> dict[str, int]:
         return {"parts": len(self.sections), "accepted": len(self.accepted), "rejected": len(self.rejected)}

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.model import Case, Correction, Section, Stain, without_repeats
+from prosregnet.histology.case.model import Case, Correction, Cutting, Fragment, Ink, Section, Stain
 from prosregnet.io.files import staged_file
 from prosregnet.io.json_faults import json_fault
+from prosregnet.io.typed_entries import without_repeats
 from prosregnet.io.volumes.sources import VolumeSource
 
 _MAX_FILE_BYTES = 10_000_000
@@ -100,6 +101,13 @@ def _explain(error: ErrorDetails) -> str:
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     if len(location) == 1:
         return list(Case.model_fields)
-    by_list = {"sections": Section.model_fields, "stains": Stain.model_fields, "corrections": Correction.model_fields}
-    in_list = isinstance(location[-2], int)
-    return list(by_list[str(location[-3])] if in_list else VolumeSource.model_fields)
+    lists: dict[str, type[BaseModel]] = {
+        "sections": Section,
+        "fragments": Fragment,
+        "stains": Stain,
+        "corrections": Correction,
+    }
+    if isinstance(location[-2], int):
+        return list(lists[str(location[-3])].model_fields)
+    parts: dict[object, type[BaseModel]] = {("cutting",): Cutting, ("ink",): Ink}
+    return list(parts.get(location[:-1], VolumeSource).model_fields)

@@ -1,7 +1,6 @@
 """Reasons to fear that a section's cancer is missing from its labels, or lies in the wrong place."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 
 import shapely
@@ -10,12 +9,8 @@ from prosregnet.geometry.outlines import Region
 from prosregnet.histology.case.labels import CANCER, labels_from, role_of
 from prosregnet.histology.case.model import Role
 from prosregnet.io.annotations.drawing import Drawing
+from prosregnet.io.class_names import suggests_cancer
 
-_SUGGESTS_CANCER = re.compile(
-    r"cancer|tumou?r|carcinom|malign|lesion|gleason|grade|pattern|isup|cribriform"
-    r"|(?<![a-z])(pca|cap|g[gps]?\W?\d)(?![a-z])",
-    re.IGNORECASE,
-)
 _BESIDE_TISSUE = 0.1
 """As a share of the tissue's size, about 4 mm. A pen strays so far, and so does cancer beyond a gland's mask."""
 _MOST_ASTRAY = 0.25
@@ -26,7 +21,7 @@ def missed_cancer_reasons(
     mask_names: Iterable[str], drawings: Iterable[Drawing], classes: Mapping[str, Role]
 ) -> list[str]:
     """What may have been meant as cancer, but does not count as such. Masks are suspected only by their names."""
-    names = {name for name in mask_names if _SUGGESTS_CANCER.search(name)}
+    names = {name for name in mask_names if suggests_cancer(name)}
     marked: set[str] = set()
     for drawing in drawings:
         names |= drawing.outlines.keys()

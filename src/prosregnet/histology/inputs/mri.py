@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class MriInputs:
     gland: Mask
     labels: dict[str, Mask]
     series: dict[str, Series]
+    zones: Array | None = None
+    gland_source: Literal["given", "found"] = "given"
+    lesions: dict[str, int | None] = field(default_factory=dict)
+    """The labels that are lesions, each with its PI-RADS score. The label `cancer` is their union."""
 
     @property
     def checksum(self) -> str:
@@ -89,6 +94,9 @@ class MriInputs:
 
 def read_mri(case: Case, problems: Problems) -> MriInputs | None:
     """Add whatever is wrong to `problems`, and return None if that leaves nothing to check slices against."""
+    if case.gland is None:
+        problems.add('"gland" is missing. Add it.')
+        return None
     t2, gland, series = None, None, {}
     labels: dict[str, Mask] = {}
     with problems.about("mri"):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from prosregnet.errors import Problems
+from prosregnet.geometry.levels import Level
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.inputs.mri import MriInputs, read_mri
 from prosregnet.histology.inputs.sections import SectionInputs, read_section
@@ -19,6 +20,11 @@ class CaseInputs:
     mri: MriInputs
     sections: list[SectionInputs]
     stated_slices: list[int | None]
+    """Each section's place in `levels`, where the case settles it."""
+    levels: list[Level]
+    """The parallel levels that sections may lie on: the MRI's slices in stored order, or a specimen's blocks."""
+    usable_levels: list[int]
+    """Those that hold gland, from apex to base."""
 
 
 def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
@@ -41,7 +47,9 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     assert mri is not None
     doubts = coded("mri", mri.review)
     sections = [replace(section, reasons=[*doubts, *section.reasons]) for section in sections]
-    return CaseInputs(case, mri, sections, slices)
+    return CaseInputs(
+        case, mri, sections, slices, [mri.level(each) for each in range(mri.stack.count)], mri.gland_slices
+    )
 
 
 def _check_ids(names: list[str], problems: Problems) -> None:

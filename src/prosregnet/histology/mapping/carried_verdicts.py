@@ -1,7 +1,7 @@
 """Carrying verdicts and notes over to a new registration."""
 
 from prosregnet.results.histology_record import HistologyRecord
-from prosregnet.results.verdicts import Verdict, Verdicts
+from prosregnet.results.verdicts import Verdicts
 
 
 def is_same_case(earlier: HistologyRecord, later: HistologyRecord) -> bool:
@@ -12,14 +12,10 @@ def is_same_case(earlier: HistologyRecord, later: HistologyRecord) -> bool:
 def carried_verdicts(verdicts: Verdicts, earlier: HistologyRecord, later: HistologyRecord) -> Verdicts:
     """Each verdict follows its section's picture, since default ids shift when a section is added or removed."""
     new_ids = _new_ids(earlier, later)
-    notes, sections = [verdicts.note] if verdicts.note else [], {}
-    for name, judged in verdicts.outdated().sections.items():
-        if name in new_ids or name not in new_ids.values():  # A section that was scanned again keeps its id.
-            sections[new_ids.get(name, name)] = judged
-        elif judged != Verdict():
-            said = ". ".join(filter(None, [(judged.verdict or "").capitalize(), judged.note]))
-            notes.append(f"The former {name}, whose picture has left the case: {said}")
-    return Verdicts(note="\n".join(notes), sections=sections)
+    # A section that was scanned again keeps its id.
+    new_ids |= {each.id: each.id for each in later.sections if each.id not in {*new_ids, *new_ids.values()}}
+    kept = verdicts.outdated().retired([name for name in verdicts.sections if name not in new_ids])
+    return Verdicts(note=kept.note, sections={new_ids[name]: judged for name, judged in kept.sections.items()})
 
 
 def _new_ids(earlier: HistologyRecord, later: HistologyRecord) -> dict[str, str]:

@@ -22,6 +22,8 @@ def save_sections(
     volumes = {result.t2_path: result.t2, result.gland_path: result.gland, result.histology_path: histology}
     volumes |= {result.mri_label_paths[name]: volume for name, volume in result.mri_labels.items()}
     volumes |= {result.series_paths[name]: volume for name, volume in result.series.items()}
+    if mri.zones is not None:
+        result.zones = volumes[result.zones_path] = Volume(mri.zones, grid)
 
     errors_mm = np.zeros(grid.shape, np.float32)
     for section, saved in zip(sections, result.sections, strict=True):

@@ -17,8 +17,8 @@ from prosregnet.histology.case.file import write_case
 from prosregnet.progress import Progress
 from prosregnet.report.histology import write_histology_report
 from prosregnet.report.page import REPORT_FILE
-from prosregnet.results.folder import staged_result
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.staging import staged_result
 from prosregnet.results.verdicts import Verdicts
 from prosregnet.worker.jobs.scene_case import case_on_disk
 from prosregnet.worker.jobs.verdict_merge import merged_verdicts

@@ -9,6 +9,7 @@ from prosregnet import InputError, load_result, register
 from prosregnet.api.points import map_point_table
 from prosregnet.api.report import write_report
 from prosregnet.results.folder import checksum
+from prosregnet.results.migrations import FORMAT
 from prosregnet.results.verdicts import Verdict, Verdicts
 from support.cases import CaseCopy, error_mm, label_points_lps
 
@@ -153,7 +154,7 @@ def test_an_output_too_fine_to_hold_is_refused(phantom, tmp_path):
 
 
 def test_a_result_from_a_later_release_asks_for_an_update(earlier):
-    earlier.record.model_copy(update={"format": 2}).write(earlier.folder)
+    earlier.record.model_copy(update={"format": FORMAT + 1}).write(earlier.folder)
 
     with pytest.raises(InputError, match="later ProsRegNet"):
         load_result(earlier.folder)

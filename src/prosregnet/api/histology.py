@@ -3,6 +3,7 @@
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -95,6 +96,8 @@ def register(
         sections=[section.record for section in sections],
     )
     check_same_patient(out, record)
+    with suppress(InputError):  # There may be no earlier result, or one of another kind.
+        record.rule = HistologyRecord.read(out).rule
 
     def write_verdicts() -> None:
         result.save_verdicts(verdicts or _earlier_verdicts(out, record))

@@ -25,6 +25,7 @@ from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
 from prosregnet.results.migrations import FORMAT
 from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
+from prosregnet.results.rule import OverlapRule
 from prosregnet.results.staging import staged_update
 from prosregnet.results.verdicts import Verdict, Verdicts
 
@@ -211,40 +212,43 @@ class HistologyResult:
         """Whether the saved labels and record have yet to follow the verdicts, as after these were typed."""
         saved = read_result_json(self.folder) if (self.folder / RESULT_FILE).exists() else {}
         labels_are_whole = all(path.exists() and path.stat().st_size for path in self._label_files)
-        return saved != self.record.model_dump(mode="json") or not labels_are_whole
+        keys = {"format", "rejected", "accepted", "state", "review"}
+        return not labels_are_whole or self.record.model_dump(include=keys) != {key: saved.get(key) for key in keys}
 
     def save_verdicts(self, verdicts: Verdicts) -> None:
         """Save these verdicts and notes in place of the present ones."""
-        self._change(lambda: verdicts)
+        self.update_verdicts(lambda _: verdicts)
 
     def update_verdicts(
-        self, change: Callable[[Verdicts], Verdicts], write_more: Callable[[Path], object] | None = None
+        self,
+        change: Callable[[Verdicts], Verdicts],
+        write_more: Callable[[Path], object] | None = None,
+        rule: OverlapRule | None = None,
     ) -> None:
-        """Change the verdicts as they are saved by now, so that nobody else's are lost.
+        """Change the verdicts as they are saved by now, so that nobody else's are lost, and the rule if one is given.
 
         `write_more` may write new versions of other files into the folder that it is given. All change together.
         """
-        self._change(lambda: change(_read_verdicts(self.folder, [each.id for each in self.sections])), write_more)
-
-    def _change(self, new: Callable[[], Verdicts], write_more: Callable[[Path], object] | None = None) -> None:
-        earlier = self.verdicts
+        ids, earlier = [section.id for section in self.sections], (self.verdicts, self.record.rule)
         try:
             with staged_update(self.folder) as staging:
-                saved = self.folder / RESULT_FILE
-                if saved.exists() and HistologyRecord.read(self.folder).registration_id != self.record.registration_id:
+                saved = HistologyRecord.read(self.folder) if (self.folder / RESULT_FILE).exists() else self.record
+                if saved.registration_id != self.record.registration_id:
                     raise InputError(f"{self.folder} has been registered again since it was opened. Open it again.")
-                self.verdicts = new().matched_to([section.id for section in self.sections])
-                self.record.summarise(self.verdicts)
+                self._hold(change(_read_verdicts(self.folder, ids)).matched_to(ids), rule or saved.rule)
                 if self.is_behind:
                     self._write_labels(staging)
-                    self.record.write(staging)
+                self.record.write(staging)
                 self.verdicts.write(staging)
                 if write_more:
                     write_more(staging)
         except BaseException:
-            self.verdicts = earlier
-            self.record.summarise(earlier)
+            self._hold(*earlier)
             raise
+
+    def _hold(self, verdicts: Verdicts, rule: OverlapRule) -> None:
+        self.verdicts, self.record.rule = verdicts, rule
+        self.record.summarise(verdicts)
 
     @property
     def _label_files(self) -> list[Path]:

@@ -10,6 +10,7 @@ from prosregnet.io.file_names import safe_stem
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.results.folder import ResultRecord
 from prosregnet.results.reasons import SIDE_CODES, SIDE_UNCONFIRMED, Reason
+from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 
@@ -83,6 +84,8 @@ class HistologyRecord(ResultRecord):
     case_reasons: list[Reason] = []
     """Those that are not about one section. Accepting every section that is kept withdraws them."""
     sections: list[SectionRecord]
+    rule: OverlapRule = OverlapRule()
+    """By which every report, table and study matches its foci with the MRI's lesions."""
     rejected: list[str] = []
     """The sections that the labels and measures leave out."""
     accepted: list[str] = []

@@ -16,7 +16,7 @@ from prosregnet.results.folder import RESULT_FILE, VERDICTS_FILE, read_result_js
 from prosregnet.results.pending import LOCK_FILE, PARTIAL_FOLDER, PENDING_FOLDER, files_below, finish_pending
 
 # Written into a result after it is made.
-_LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html"}
+_LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html", "findings.json"}
 
 
 def check_replaceable(out: Path) -> None:

@@ -1,6 +1,7 @@
 import locale
 import shutil
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -119,6 +120,34 @@ def test_compressed_slices_are_rescaled_once(tmp_path, compressor):
         image.save_as(path)
 
     assert_same(read(tmp_path / "plain"), Volume(volume.array * 2 - 10, volume.grid))
+
+
+def test_twelve_bit_jpeg_is_decoded(tmp_path):
+    smooth = Volume(np.broadcast_to(np.arange(14, dtype=np.int16) * 250, (6, 12, 14)), oblique_volume().grid)
+    for path, plane in zip(write_series(smooth, tmp_path), smooth.array.astype(np.uint16, order="C"), strict=True):
+        image = pydicom.dcmread(path)
+        image.file_meta.TransferSyntaxUID = pydicom.uid.JPEGExtended12Bit
+        image.update({"BitsStored": 12, "HighBit": 11, "PixelRepresentation": 0})
+        image.PixelData = pydicom.encaps.encapsulate([imagecodecs.jpeg8_encode(plane, 100, bitspersample=12)])
+        image.save_as(path)
+
+    np.testing.assert_allclose(read(tmp_path).array, smooth.array, atol=3)
+
+
+@pytest.mark.parametrize("spacing", [{"SpacingBetweenSlices": 3}, {"SpacingBetweenSlices": -3}, {}])
+def test_frames_with_one_position_follow_their_stated_spacing_or_are_refused(tmp_path, spacing):
+    volume, order = oblique_volume(), -1 if spacing.get("SpacingBetweenSlices", 0) < 0 else 1
+    image = pydicom.dcmread(write_series(volume, tmp_path / "classic")[::order][0])
+    del image.SpacingBetweenSlices
+    image.update(spacing)
+    image.set_pixel_data(volume.array[::order].copy(), "MONOCHROME2", 16)
+    image.save_as(tmp_path / "all.dcm")
+
+    if spacing:
+        assert_same(read(tmp_path / "all.dcm"), volume)
+    else:
+        with pytest.raises(InputError, match="6 frames, but one position"):
+            read(tmp_path / "all.dcm")
 
 
 def test_an_enhanced_file_reads_like_its_slices(tmp_path):

@@ -51,3 +51,32 @@ def write_series(volume, folder, number=1, description="t2", **tags):
         paths.append(folder / f"IM{image.SOPInstanceUID[-12:].replace('.', '')}")
         image.save_as(paths[-1], enforce_file_format=True)
     return paths
+
+
+def item(**attributes):
+    dataset = pydicom.Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def write_enhanced(slices, path):
+    """Join the files of some slices into an enhanced one that keeps all its measures frame by frame."""
+    images = [pydicom.dcmread(file) for file in slices]
+    enhanced = pydicom.dcmread(slices[0])
+    groups = {
+        "PlanePositionSequence": ["ImagePositionPatient"],
+        "PlaneOrientationSequence": ["ImageOrientationPatient"],
+        "PixelMeasuresSequence": ["PixelSpacing", "SliceThickness", "SpacingBetweenSlices"],
+    }
+    enhanced.PerFrameFunctionalGroupsSequence = [
+        item(**{group: [item(**{key: image.get(key) for key in keys})] for group, keys in groups.items()})
+        for image in images
+    ]
+    for keys in groups.values():
+        for key in keys:
+            delattr(enhanced, key)
+    enhanced.SOPClassUID = enhanced.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedMRImageStorage
+    enhanced.set_pixel_data(np.stack([image.pixel_array for image in images]), "MONOCHROME2", 16)
+    enhanced.save_as(path)
+    for file in slices:
+        file.unlink()

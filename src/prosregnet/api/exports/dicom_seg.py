@@ -13,9 +13,11 @@ from prosregnet.io.volumes.segmentations import Segment
 from prosregnet.io.volumes.sources import is_dicom
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.stamp import Stamp, stamp_of
 
 # Converters may rescale a series, but leave the picture the same.
 _LEAST_CORRELATION = 0.98
+_MAX_COMMENT_BYTES = 10_240
 
 
 def export_dicom_seg(result: HistologyResult, path: Path, source: Path | None, series: str | None) -> None:
@@ -36,10 +38,20 @@ def export_dicom_seg(result: HistologyResult, path: Path, source: Path | None, s
         )
         for name in result.record.labels
     ]
-    doubt = "" if all(each.record.side_confirmed for each in result.kept_sections) else "SIDE UNCONFIRMED: "
-    write_dicom_seg(
-        path, segments, result.record.classes, find_slices(folder, series), f"{doubt}Histology on MRI (research only)"
-    )
+    stamp = stamp_of(result)
+    side = "" if stamp.side_confirmed else "SIDE UNCONFIRMED: "
+    description = f"{side}{stamp.state.upper()}: Histology (research only)"
+    roles, slices = result.record.classes, find_slices(folder, series)
+    write_dicom_seg(path, segments, roles, t2.grid, slices, description, _comments(stamp))
+
+
+def _comments(stamp: Stamp) -> str:
+    """The stamp as JSON, with as many of its reasons as DICOM has room for."""
+    kept = list(stamp.review)
+    while len((text := stamp.model_dump_json()).encode()) > _MAX_COMMENT_BYTES and kept:
+        kept.pop()
+        stamp = stamp.model_copy(update={"review": [*kept, "There are more reasons in the result."]})
+    return text
 
 
 def _check_same_scan(registered: Volume, given: Volume, folder: Path) -> None:

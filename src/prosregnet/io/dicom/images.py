@@ -1,5 +1,6 @@
-"""MR series from DICOM, ordered by position and in the units that their tags give."""
+"""MR and ultrasound series from DICOM, ordered by position and in the units that their tags give."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -10,8 +11,10 @@ from prosregnet.errors import InputError
 from prosregnet.io.dicom.frames import (
     SAME_POSITION_MM,
     Frame,
+    SeriesGrid,
     frame_count,
     read_frames,
+    read_headers,
     read_stored_pixels,
     rescale_of,
     stack,
@@ -45,16 +48,23 @@ def read_dicom_image(path: Path, series: str | None) -> tuple[Volume, str]:
     """A series and its units, which are empty unless the files state them."""
     frames = find_slices(path, series)
     grid, _ = stack(frames, _slice_step_mm(path, frames))
-    array = np.empty(grid.shape, np.float32)
-    decoded_path = None
+    by_file: dict[Path, list[int]] = defaultdict(list)
     for k, frame in enumerate(frames):
-        if frame.path != decoded_path:
-            decoded_path, stored = frame.path, read_stored_pixels(frame)
-        slope, intercept, units = _value_mapping(frame)
-        array[k] = stored[frame.index] * slope + intercept
-    whole = np.clip(array, -(2**15), 2**15 - 1).astype(np.int16)
+        by_file[frame.path].append(k)
+    planes = {}
+    for slices in by_file.values():
+        stored = read_stored_pixels(frames[slices[0]])
+        for k in slices:
+            slope, intercept, units = _value_mapping(frames[k])
+            plane = stored[frames[k].index]
+            planes[k] = plane if plane.ndim == 3 else (plane * slope + intercept).astype(np.float32)
+    array = np.stack([planes.pop(k) for k in range(len(frames))])
+    if array.ndim == 3 and np.array_equal(whole := np.clip(array, -(2**15), 2**15 - 1).astype(np.int16), array):
+        array = whole
+    slice_of = {(frame.header.get("SOPInstanceUID"), frame.index): k for k, frame in enumerate(frames)}
     frame_of_reference = str(frames[0].header.get("FrameOfReferenceUID") or "") or None
-    return Volume(whole if np.array_equal(whole, array) else array, grid, frame_of_reference), units
+    grid = SeriesGrid(grid.size, grid.index_to_lps, slice_of)
+    return Volume(array, grid, frame_of_reference, frames[0].axes_are_stated), units
 
 
 def _image_series(path: Path) -> list[DicomSeries]:
@@ -65,6 +75,11 @@ def _image_series(path: Path) -> list[DicomSeries]:
         frames = [frame for frame in read_frames(path.parent) if frame.header.get("SeriesInstanceUID") == uid]
     images = [frame for frame in frames if frame.header.get("Modality") != "SEG"]
     if not images:
+        if any(header.get("Modality") == "US" for _, header in read_headers(path)):
+            raise InputError(
+                f"{path} holds ultrasound that does not state a voxel size, or only single pictures. "
+                "Export the 3D volume as Enhanced US Volume, NRRD or NIfTI."
+            )
         raise InputError(f"{path} holds no DICOM images with a position. Give the series' folder, or a volume file.")
     return [part for series in group_series(images) for part in split_stacks(series)]
 
@@ -73,10 +88,17 @@ def _slice_step_mm(path: Path, frames: Sequence[Frame]) -> float:
     """The distance between slices, once it is sure that none is missing or doubled."""
     stated_mm = frames[0].stated_step_mm
     if len(frames) == 1:
-        return stated_mm or frames[0].thickness_mm or 1.0
+        if not (stated_mm or frames[0].thickness_mm):
+            raise InputError(f"{path} is a single slice that states no thickness. Give the whole series.")
+        return stated_mm or frames[0].thickness_mm
     gaps_mm = np.diff([frame.height_mm for frame in frames])
     if gaps_mm.min() < SAME_POSITION_MM:
         first, second = frames[int(gaps_mm.argmin()) :][:2]
+        if first.path == second.path and not first.has_own_position:
+            raise InputError(
+                f"{first.path} has {frame_count(first.header)} frames, but one position and no spacing between them, "
+                "so it may be a film rather than a volume. Export it with its slice spacing, or as NRRD or NIfTI."
+            )
         raise InputError(f"{path}: {first.name} and {second.name} lie at the same position. Keep one image for each.")
     step_mm = float(gaps_mm.min())
     # With every other slice gone the gaps are even, and only the tags show it.

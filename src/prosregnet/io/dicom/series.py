@@ -107,7 +107,7 @@ def _grouped(frames: Sequence[Frame], key: Callable[[Frame], str]) -> dict[str, 
     return groups
 
 
-def _b_value(frame: Frame) -> str:
+def b_value(frame: Frame) -> str:
     value = frame.get("MRDiffusionSequence", "DiffusionBValue")
     for group, owner, element in _PRIVATE_B_VALUES:
         if value is None and owner in frame.header.private_creators(group):
@@ -122,7 +122,7 @@ def _b_value(frame: Frame) -> str:
 
 
 _DISTINCTIONS: dict[str, Callable[[Frame], str]] = {
-    "b": _b_value,
+    "b": b_value,
     "echo": lambda frame: (
         f"{float(frame.get('MREchoSequence', 'EffectiveEchoTime') or frame.header.get('EchoTime') or 0):g}"
     ),

@@ -49,13 +49,13 @@ class PointTable:
             column, row = divmod(error.place, len(self.rows))
             raise self.error_at(row, f"`{names[column]}` {error}") from error
         for place, name in enumerate(names):
-            self._set(name, spelled[place * len(self.rows) : (place + 1) * len(self.rows)])
+            self.set_texts(name, spelled[place * len(self.rows) : (place + 1) * len(self.rows)])
         return np.array(spelled, float).reshape(len(names), -1).T
 
     def set_points(self, names: Sequence[str], points: Array) -> None:
         """Fill these columns, adding those that the table lacks."""
         for name, values in zip(names, points.T, strict=True):
-            self._set(name, [f"{value:.6f}" for value in values.tolist()])
+            self.set_texts(name, [f"{value:.6f}" for value in values.tolist()])
 
     def write(self, path: Path) -> None:
         write_table(path, self.header, self.rows)
@@ -72,7 +72,7 @@ class PointTable:
         self.header[columns[0]] = name
         return columns[0]
 
-    def _set(self, name: str, cells: Sequence[str]) -> None:
+    def set_texts(self, name: str, cells: Sequence[str]) -> None:
         column = self._find(name)
         if column is None:
             column = len(self.header)

@@ -1,11 +1,12 @@
 """Volumes with their place in the patient, and their files."""
 
-import gzip
+import locale
 import math
-import struct
+import re
+import sys
 import threading
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,30 @@ import SimpleITK as sitk
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes.checks import check_voxel_count, squared
+from prosregnet.io.volumes.nrrd import write_nrrd
 
-MAX_VOXELS = 1_000_000_000
-ITK_FILES = threading.Lock()
-"""Held while ITK reads or writes a file. Its HDF5 and NRRD libraries are not safe in the threads of a cohort."""
+_NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
+_ANATOMICAL_SPACES = ("left-posterior-superior", "right-anterior-superior", "left-anterior-superior")
+_MHA_AXES = re.compile(rb"^(TransformMatrix|Orientation|Rotation)\s*=", re.MULTILINE)
+
+
+class _ItkFiles:
+    """Held while ITK reads or writes a file. Its HDF5 and NRRD libraries are not safe in the threads of a cohort."""
+
+    _lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        if sys.platform == "win32":
+            # Paths reach ITK as UTF-8, which Windows takes for its old code page. ITK's DICOM code resets this.
+            locale.setlocale(locale.LC_CTYPE, ".UTF8")
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+ITK_FILES = _ItkFiles()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +48,8 @@ class Volume:
     array: Array
     grid: VolumeGrid
     frame_of_reference: str | None = None  # DICOM's UID; other formats have none.
+    axes_are_stated: bool = True
+    """False where the file does not say which way the patient lies, so that the grid's axes are only assumed."""
 
     def __post_init__(self) -> None:
         if self.array.shape[:3] != self.grid.shape:
@@ -67,11 +90,6 @@ def resample(volume: Volume, grid: VolumeGrid, *, nearest: bool, transform: sitk
     return np.asarray(sitk.GetArrayFromImage(resampled), volume.array.dtype)
 
 
-def check_voxel_count(count: int, path: Path) -> None:
-    if count > MAX_VOXELS:
-        raise InputError(f"{path} has {count:,} voxels, and the limit is {MAX_VOXELS:,}. Crop it to the pelvis.")
-
-
 def read_volume(path: Path) -> Volume:
     return read_volume_and_header(path)[0]
 
@@ -81,55 +99,42 @@ def read_volume_and_header(path: Path) -> tuple[Volume, dict[str, str]]:
         raise InputError(f"{path} does not exist. Check the path.")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. Copy or export it again.")
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
     try:
-        with ITK_FILES:
-            reader.ReadImageInformation()
-        if reader.GetDimension() != 3:
-            raise InputError(f"{path} has {reader.GetDimension()} dimensions. Give a 3D volume.")
-        check_voxel_count(math.prod(reader.GetSize()) * reader.GetNumberOfComponents(), path)
-        header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        if "vox_offset" in header:
-            _check_nifti(path, header, math.prod(reader.GetSize()))
-        with ITK_FILES:
-            return from_sitk(reader.Execute()), header
-    except (RuntimeError, EOFError, OSError, zlib.error) as error:
-        if "orthonormal" in str(error):
-            raise InputError(
-                f"{path} has sheared axes. Resample it onto a regular grid, or convert it again from the DICOM files."
-            ) from error
+        if not path.name.lower().endswith(_NIFTI_ENDINGS):
+            return _read_with_itk(path)
+        from prosregnet.io.volumes.nifti import read_nifti
+
+        voxels, grid, axes_are_stated = read_nifti(path)
+        return Volume(voxels, grid, axes_are_stated=axes_are_stated), {}
+    except (RuntimeError, EOFError, OSError, ValueError, zlib.error) as error:
         raise InputError(
             f"{path} is cut short, damaged or not a volume. Copy it again, or export it as NIfTI, NRRD or MHA."
         ) from error
 
 
-def _check_nifti(path: Path, header: dict[str, str], voxel_count: int) -> None:
-    """ITK pads a short NIfTI file with zeros, and guesses the sides of one that states no orientation."""
-    if header.get("qform_code", "0") == header.get("sform_code", "0") == "0":
-        raise InputError(
-            f"{path} does not say how it lies in the patient (qform and sform are unset), so left and right are "
-            "unknown. Convert it again from the DICOM files."
-        )
-    name = path.name.lower()
-    if not name.endswith((".nii", ".nii.gz")):
-        return
-    with gzip.open(path) if name.endswith(".gz") else path.open("rb") as stream:
-        start, length = stream.read(80), stream.seek(0, 2)
-    if length < float(header["vox_offset"]) + voxel_count * int(header["bitpix"]) // 8:
-        raise EOFError
-    if "0" not in (header["qform_code"], header["sform_code"]):
-        # The qform's handedness is the sign of pixdim[0], which ITK does not pass on.
-        (sign,) = struct.unpack_from("<f" if start[:4] == struct.pack("<i", 348) else ">f", start, 76)
-        sform = np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float)
-        if np.linalg.det(sform) * (-1 if sign < 0 else 1) < 0:
-            raise InputError(
-                f"{path} has a qform and an sform that are mirror images, so programs disagree on left and right. "
-                "Convert it again from the DICOM files, or save it with only the right one."
-            )
+def _read_with_itk(path: Path) -> tuple[Volume, dict[str, str]]:
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    with ITK_FILES:
+        reader.ReadImageInformation()
+    if reader.GetDimension() != 3:
+        raise InputError(f"{path} has {reader.GetDimension()} dimensions. Give a 3D volume.")
+    check_voxel_count(math.prod(reader.GetSize()) * reader.GetNumberOfComponents(), path)
+    header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    with ITK_FILES:
+        volume = from_sitk(reader.Execute())
+    # ITK turns a NRRD's anatomical space into LPS, and takes any other file for LPS as it stands.
+    with path.open("rb") as file:
+        is_stated = header.get("NRRD_space") in _ANATOMICAL_SPACES or bool(_MHA_AXES.search(file.read(4096)))
+    return replace(volume, grid=squared(volume.grid, path), axes_are_stated=is_stated), header
 
 
 def write_volume(volume: Volume, path: Path) -> None:
-    image = to_sitk(volume)
-    with ITK_FILES:
-        sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+    """Write NRRD or NIfTI, as the name says. A full disk raises OSError."""
+    voxels = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
+    if path.suffix.lower() == ".nrrd":
+        write_nrrd(voxels, volume.grid, path)
+    else:
+        from prosregnet.io.volumes.nifti import write_nifti
+
+        write_nifti(voxels, volume.grid, path)

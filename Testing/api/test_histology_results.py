@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from prosregnet import InputError, load_result, register
-from prosregnet.api.points import map_point_table
+from prosregnet.api.points import map_points
 from prosregnet.api.report import write_report
 from prosregnet.results.folder import checksum
 from prosregnet.results.migrations import FORMAT
@@ -122,7 +122,7 @@ def test_mapped_points_never_replace_a_file_of_the_result(earlier, tmp_path):
     before = checksum(earlier.folder)
 
     with pytest.raises(InputError, match="belongs to this result"):
-        map_point_table(earlier.folder, tmp_path / "in.csv", earlier.folder / "verdicts.json", to="mri")
+        map_points(earlier.folder, tmp_path / "in.csv", earlier.folder / "verdicts.json", to="mri")
     assert checksum(earlier.folder) == before
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from prosregnet import InputError
-from prosregnet.api.points import map_point_table
+from prosregnet.api.points import map_points
 from support.command import run_prosregnet
 
 
@@ -25,7 +25,7 @@ def test_points_go_to_the_mri_and_back_in_order_without_torch(phantom, phantom_r
 
     arguments = "map-points", phantom_result.folder, given, there, "--to", "mri"
     subprocess.run([sys.executable, "-c", without_torch, *arguments], check=True)
-    map_point_table(phantom_result.folder, there, back, to="section")
+    map_points(phantom_result.folder, there, back, to="section")
 
     errors_mm = np.linalg.norm(columns(there, "lps").astype(float) - columns(given, "lps").astype(float), axis=1)
     assert 0 < errors_mm.mean() < 2
@@ -38,7 +38,7 @@ def test_a_spreadsheets_table_gives_the_clean_ones_result(phantom_result, tmp_pa
     (tmp_path / "saved.csv").write_text("Points\n\nSection;X;Y\nS02;250,5;201\n;;\n", encoding="utf-8-sig")
 
     for name in ("clean", "saved"):
-        map_point_table(phantom_result.folder, tmp_path / f"{name}.csv", tmp_path / f"{name}-out.csv", to="mri")
+        map_points(phantom_result.folder, tmp_path / f"{name}.csv", tmp_path / f"{name}-out.csv", to="mri")
 
     np.testing.assert_array_equal(*(columns(tmp_path / f"{name}-out.csv", "xylps") for name in ("clean", "saved")))
 
@@ -56,17 +56,33 @@ def test_a_refusal_names_its_cause_and_writes_nothing(phantom_result, tmp_path, 
     (tmp_path / "in.csv").write_text(f"section,x,y\n{row}\n")
 
     with pytest.raises(InputError, match=cause):
-        map_point_table(phantom_result.folder, tmp_path / "in.csv", tmp_path / out, to=to)
+        map_points(phantom_result.folder, tmp_path / "in.csv", tmp_path / out, to=to)
     assert [path.read_text() for path in tmp_path.iterdir()] == [f"section,x,y\n{row}\n"]
 
 
 def test_the_command_repeats_why_a_result_needs_review(phantom_result, tmp_path):
     folder = shutil.copytree(phantom_result.folder, tmp_path / "result")
     record = json.loads((folder / "result.json").read_text())
-    (folder / "result.json").write_text(json.dumps(record | {"review": ["Left and right are a guess."]}))
+    reason = {"code": "side-unconfirmed", "text": "Left and right are a guess."}
+    (folder / "result.json").write_text(json.dumps(record | {"case_reasons": [reason]}))
     (tmp_path / "in.csv").write_text("section,x,y\ns02,250,201\n")
 
     run = run_prosregnet("map-points", folder, tmp_path / "in.csv", tmp_path / "out.csv", "--to", "mri")
 
     assert run.returncode == 0
     assert "Left and right are a guess." in run.stderr
+
+
+def test_points_about_which_the_result_says_nothing_are_left_empty(phantom_result, tmp_path):
+    folder = shutil.copytree(phantom_result.folder, tmp_path / "result")
+    (folder / "verdicts.json").write_text('{"sections": {"s03": {"verdict": "rejected"}}}')
+    (tmp_path / "xy.csv").write_text("section,x,y\ns02,250,201\ns02,40000,201\ns03,250,201\n")
+    (tmp_path / "lps.csv").write_text("section,l,p,s\ns02,3,4,1.4\ns02,3,4,63\ns02,900,4,0\n")
+
+    run = run_prosregnet("map-points", folder, tmp_path / "xy.csv", tmp_path / "on-mri.csv", "--to", "mri")
+    back = map_points(folder, tmp_path / "lps.csv", tmp_path / "on-section.csv", to="section")
+
+    assert run.returncode == 3 and "off the slide: 1" in run.stderr
+    cells = columns(tmp_path / "on-mri.csv", ["l", "unmapped"]).tolist()
+    assert cells[0][0] and cells == [[cells[0][0], ""], ["", "off the slide"], ["", "on a rejected section"]]
+    assert (back.count, back.left_empty) == (1, {"off the section's level": 1, "off the slide": 1})

@@ -94,3 +94,16 @@ def test_a_correction_on_the_outline_moves_it_there_only():
 def test_corrections_that_would_fold_are_refused(pairs_mm):
     with pytest.raises(FoldError, match="would fold the tissue"):
         correct(transform_of(0), pairs_mm)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pair_just_inside_the_outline_is_met_whichever_way_it_pulls(seed):
+    generator = np.random.default_rng(seed)
+    angles = generator.uniform(0, 2 * np.pi) + np.array([0, generator.uniform(0.05, 0.25)])
+    landed, wanted = (22 - generator.uniform(1.05, 2.5, (2, 1))) * np.column_stack([np.cos(angles), np.sin(angles)])
+    automatic = transform_of(seed)
+
+    corrected = correct(automatic, [[landed, wanted]])
+
+    assert np.linalg.norm(corrected.section_to_plane(automatic.plane_to_section(landed)) - wanted) < 0.2
+    assert corrected.field.size_changes().min() > 0

@@ -1,16 +1,22 @@
 """Carrying a table of points through a result."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array
 from prosregnet.io.tables.points import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
+from prosregnet.io.typed_entries import meant_id
 from prosregnet.results.folder import check_nothing_is_lost
-from prosregnet.results.histology import HistologyResult
+from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.restain import RestainResult
+from prosregnet.results.trus import TrusResult
 
 # For each kind of result and each target frame, the columns read and the columns written.
 _COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {
@@ -18,46 +24,80 @@ _COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {
     "trus": dict.fromkeys(("trus", "mr"), (LPS_COLUMNS, LPS_COLUMNS)),
     "restain": dict.fromkeys(("fixed", "moving"), (PIXEL_COLUMNS, PIXEL_COLUMNS)),
 }
+_OFF_SLIDE = "off the slide"
+_BESIDE_PICTURE = 0.1
+"""As a share of its longer side. A picture may be cropped tightly, and a point be just beyond it."""
+_BESIDE_GLAND_MM = 250.0
 
 
-def map_point_table(result_folder: str | Path, table_path: str | Path, out: str | Path, *, to: str) -> int:
-    """Write the table again with the columns of the frame `to` set, and return the number of points."""
-    result, table_path, out, to = load_result(result_folder), Path(table_path), Path(out), to.lower()
-    frames = _COLUMNS[result.record.kind]
+@dataclass(frozen=True)
+class MappedPoints:
+    count: int
+    left_empty: dict[str, int]
+    """How many rows were not mapped, by the cause that their `unmapped` column gives."""
+    review: list[str]
+
+
+def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: str) -> MappedPoints:
+    """Write a table of points again, with the columns of the frame `to` set.
+
+    A point about which the result says nothing, such as one off the slide, gets empty cells and a cause.
+
+    >>> _ = Path("points.csv").write_text("section,x,y\\ns01,210,240\\n")
+    >>> prosregnet.map_points("result", "points.csv", "on-mri.csv", to="mri").count
+    1
+    """
+    loaded, out, to = load_result(result), Path(out), to.lower()
+    frames = _COLUMNS[loaded.record.kind]
     if to not in frames:
-        raise InputError(f"{result.folder} cannot map points to {to!r}. Use --to {' or --to '.join(frames)}.")
+        raise InputError(f"{loaded.folder} cannot map points to {to!r}. Use --to {' or --to '.join(frames)}.")
     read, written = frames[to]
-    table = read_point_table(table_path, ("section", *read) if isinstance(result, HistologyResult) else read)
-    if out.exists() and out.samefile(table_path):
+    rows = read_point_table(Path(table), ("section", *read) if isinstance(loaded, HistologyResult) else read)
+    if out.exists() and out.samefile(table):
         raise InputError(f"{out} is the input table. Write to another file, so that its points are kept.")
-    check_nothing_is_lost(result.folder, [out])
-    points = table.points(read)
-    mapped = np.empty((len(points), len(written)))
-    if isinstance(result, HistologyResult):
-        for section_id, rows in _rows_by_section(table, [section.id for section in result.record.sections]).items():
-            transform = result.section(section_id).transform
-            mapped[rows] = (transform.section_to_mri if to == "mri" else transform.mri_to_section)(points[rows])
-    elif len(points):
-        mapped = result.map_points(points, to=to)
-    table.set_points(written, mapped)
-    table.write(out)
-    return len(points)
+    check_nothing_is_lost(loaded.folder, [out])
+    points = rows.points(read)
+    mapped, causes = np.empty((len(points), len(written))), np.full(len(points), "", object)
+    if isinstance(loaded, HistologyResult):
+        for name, chosen in _rows_by_section(rows, [section.id for section in loaded.sections]).items():
+            mapped[chosen], causes[chosen] = _through_section(loaded.section(name), points[chosen], to)
+    elif isinstance(loaded, TrusResult) and len(points):
+        mapped = loaded.map_points(points, to=to)
+        from_gland_mm = np.linalg.norm((mapped if to == "mr" else points) - loaded.record.gland_centre_lps, axis=1)
+        causes[from_gland_mm > _BESIDE_GLAND_MM] = "far from the gland"
+    elif isinstance(loaded, RestainResult) and len(points):
+        mapped = loaded.map_points(points, to=to)
+        causes[_off_picture(points, (loaded.record.moving if to == "fixed" else loaded.record.fixed).size)] = _OFF_SLIDE
+    rows.set_points(written, mapped)
+    if causes.any() or "unmapped" in rows.header:
+        for name in written:
+            rows._set(name, ["" if cause else cell for cell, cause in zip(rows.texts(name), causes, strict=True)])
+        rows._set("unmapped", causes.tolist())
+    rows.write(out)
+    left_empty = Counter(filter(None, causes))
+    return MappedPoints(len(points) - left_empty.total(), dict(left_empty), loaded.record.review)
+
+
+def _through_section(section: SectionResult, points: Array, to: str) -> tuple[Array, Array]:
+    mapped = (section.transform.section_to_mri if to == "mri" else section.transform.mri_to_section)(points)
+    causes = np.full(len(points), "", object)
+    causes[_off_picture(points if to == "mri" else mapped, section.record.size)] = _OFF_SLIDE
+    causes[~section.level.holds(mapped if to == "mri" else points)] = "off the section's level"
+    if section.rejected:
+        causes[:] = "on a rejected section"
+    return mapped, causes
+
+
+def _off_picture(points_xy: Array, size: tuple[int, int]) -> Array:
+    margin = _BESIDE_PICTURE * max(size)
+    return np.asarray(((points_xy < -margin) | (points_xy > np.add(size, margin))).any(axis=1))
 
 
 def _rows_by_section(table: PointTable, ids: Sequence[str]) -> dict[str, list[int]]:
     rows = defaultdict(list)
-    meant = {section_id: section_id for section_id in ids}
+    meant = cache(lambda typed: meant_id(typed, ids))
     for row, typed in enumerate(table.texts("section")):
-        if typed not in meant:
-            alike = [section_id for section_id in ids if _loosely(section_id) == _loosely(typed)]
-            if len(alike) != 1:
-                raise table.error_at(row, f"the result has no section {typed!r}. Use one of: {', '.join(ids)}.")
-            meant[typed] = alike[0]
-        rows[meant[typed]].append(row)
+        if (name := meant(typed)) is None:
+            raise table.error_at(row, f"the result has no section {typed!r}. Use one of: {', '.join(ids)}.")
+        rows[name].append(row)
     return rows
-
-
-def _loosely(section_id: str) -> str:
-    """Without what spreadsheets change: letter case, leading zeros, and the apostrophe that marks text."""
-    name = section_id.removeprefix("'").casefold()
-    return name.lstrip("0") or "0" if name.isdecimal() else name

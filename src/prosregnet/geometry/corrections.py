@@ -1,6 +1,7 @@
 """Bending a transform so that chosen section points land on their partners on the MRI."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -21,9 +22,20 @@ REACH_MM = 30.0
 _NEAR_MM, _NEAR_SHARE = 8.0, 0.22
 _ANCHORS = 64
 _ON_OUTLINE_MM = 1.0
-_LEAST_AREA_KEPT = 0.05
 _LANDING_MM = 0.1
-_STEPS = 3
+_MOST_PLAUSIBLE_PULL_MM = 15.0
+
+
+class _Effort(NamedTuple):
+    steps: int
+    node_stride: int
+    yielding: float
+    """The outline gives way to a pair that lies within this many times its pull of it."""
+    least_area_kept: float
+
+
+# Nearly all pairs are met by the first, which is quick enough to follow a drag.
+_EFFORTS = (_Effort(3, 2, 0.0, 0.05), _Effort(12, 1, 1.0, 0.01), _Effort(16, 1, 2.0, 0.01), _Effort(24, 1, 3.0, 0.002))
 
 
 class FoldError(InputError):
@@ -40,52 +52,61 @@ def apply_corrections(
         return automatic
     wanted = automatic.plane.from_lps(np.reshape(mri_lps, (-1, 3)))
     landed = automatic.section_to_plane(section_xy)
-    anchors = _anchors(automatic, section_gland, section_xy, landed, wanted)
+    pulls_mm, aims = np.linalg.norm(landed - wanted, axis=1), landed
+    for effort in _EFFORTS if pulls_mm.max() <= _MOST_PLAUSIBLE_PULL_MM else _EFFORTS[:1]:
+        anchors = _anchors(automatic, section_gland, section_xy, landed, wanted, effort.yielding * pulls_mm)
+        bend = _bend(automatic.field, np.vstack([wanted, anchors]), np.vstack([aims, anchors]), effort)
+        field = replace(bend, shifts=automatic.field.move(bend.nodes + bend.shifts) - bend.nodes)
+        misses = np.linalg.norm(field.move(wanted) - automatic.field.move(landed), axis=1)
+        # The lattice rounds off a sharp bend, so the next effort aims past its target by as much.
+        aims = aims + landed - bend.move(wanted)
+        kept = bend.size_changes()
+        if (
+            kept.min() >= effort.least_area_kept
+            and misses.max() <= _LANDING_MM
+            and _adds_no_fold(field, automatic.field)
+        ):
+            return replace(automatic, field=field)
+    worst = bend.nodes[np.unravel_index(kept.argmin(), kept.shape)]
+    culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.argmin(cdist([worst], wanted)))
+    raise FoldError(
+        f"Correction {culprit + 1} would fold the tissue: it pulls {pulls_mm[culprit]:.1f} mm, across the outline or "
+        "another correction. Check that its two points show the same spot, or remove it."
+    )
 
-    field = automatic.field
-    nodes = field.nodes
-    fade = edge_fade(nodes.shape, 8 / field.spacing)
-    bend = _bend(field, np.vstack([wanted, anchors]), np.vstack([landed - wanted, np.zeros_like(anchors)]), fade)
-    corrected = replace(automatic, field=replace(field, shifts=field.move(nodes + bend.shifts) - nodes))
 
-    misses = np.linalg.norm(corrected.field.move(wanted) - field.move(landed), axis=1)
-    kept = bend.size_changes()
-    if kept.min() < _LEAST_AREA_KEPT or misses.max() > _LANDING_MM:
-        worst = nodes[np.unravel_index(kept.argmin(), kept.shape)]
-        culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.argmin(cdist([worst], wanted)))
-        pull_mm = np.linalg.norm(landed[culprit] - wanted[culprit])
-        raise FoldError(
-            f"Correction {culprit + 1} would fold the tissue: it pulls {pull_mm:.1f} mm, against the outline or "
-            "another correction. Check that its two points show the same spot, or remove it."
-        )
-    return corrected
+def _adds_no_fold(corrected: Field, automatic: Field) -> bool:
+    return bool(corrected.size_changes().min() > 0 or automatic.size_changes().min() <= 0)
 
 
-def _anchors(automatic: SectionTransform, gland: Region, section_xy: Array, landed: Array, wanted: Array) -> Array:
+def _anchors(
+    automatic: SectionTransform, gland: Region, section_xy: Array, landed: Array, wanted: Array, room_mm: Array
+) -> Array:
     """Points of the outline that hold still."""
     anchors = automatic.section_to_plane(trace(gland, _ANCHORS)[0])
     to_mm = np.linalg.inv(automatic.affine)
     gland_mm = moved_by(to_mm, gland)
     ends = shapely.points([apply_affine(to_mm, section_xy), automatic.field.move(wanted)])
-    is_deep = shapely.contains(gland_mm, ends) & (shapely.distance(gland_mm.boundary, ends) > _ON_OUTLINE_MM)
+    is_deep = shapely.contains(gland_mm, ends) & (shapely.distance(gland_mm.boundary, ends) > _ON_OUTLINE_MM + room_mm)
     on_outline = ~is_deep.all(axis=0)
     freed_mm = np.minimum(4 + 2 * np.linalg.norm(landed - wanted, axis=1), REACH_MM / 2) * on_outline
     held: Array = anchors[(np.minimum(cdist(anchors, landed), cdist(anchors, wanted)) >= freed_mm).all(axis=1)]
     return held
 
 
-def _bend(lattice: Field, centres: Array, shifts: Array, fade: Array) -> Field:
-    """A field with these shifts at the centres. Taken in several short steps, it folds less readily than in one."""
+def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
+    """A field that takes these points to their ends. It flows there in short steps, none of which folds."""
+    stride = np.s_[:: effort.node_stride]
     rows, columns = (np.arange(count) * lattice.spacing for count in lattice.shifts.shape[:2])
-    # It is smooth, so every other node will do.
-    coarse = lattice.nodes[::2, ::2]
-    moved = coarse.copy()
-    for step in range(_STEPS):
-        here = centres + shifts * step / _STEPS
-        weights = np.linalg.solve(_kernel(here, here) + 1e-6 * np.eye(len(here)), shifts / _STEPS)
-        for row, row_fade in zip(moved, fade[::2, ::2], strict=True):  # A row at a time stays in the cache.
+    fade = edge_fade(lattice.shifts.shape, 8 / lattice.spacing)
+    coarse = lattice.nodes[stride, stride]
+    moved, shifts = coarse.copy(), (ends - starts) / effort.steps
+    for step in range(effort.steps):
+        here = starts + shifts * step
+        weights = np.linalg.solve(_kernel(here, here) + 1e-6 * np.eye(len(here)), shifts)
+        for row, row_fade in zip(moved, fade[stride, stride], strict=True):  # A row at a time stays in the cache.
             row += row_fade * (_kernel(row, here) @ weights)
-    splines = [RectBivariateSpline(rows[::2], columns[::2], each) for each in np.moveaxis(moved - coarse, -1, 0)]
+    splines = [RectBivariateSpline(rows[stride], columns[stride], each) for each in np.moveaxis(moved - coarse, -1, 0)]
     return replace(lattice, shifts=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from prosregnet.cli.console import warn
+from prosregnet.cli.console import finish, warn
 
 _FRAMES = "mri or section for histology, trus or mr for ultrasound, fixed or moving for slides."
 
@@ -19,9 +19,12 @@ def add_to(app: typer.Typer) -> None:
         to: Annotated[str, typer.Option(metavar="FRAME", help=_FRAMES)],
     ) -> None:
         """Carry a table of points from one side of a result to the other."""
-        from prosregnet.api.points import map_point_table
-        from prosregnet.api.results import load_result
+        from prosregnet.api import points
 
-        print(f"Mapped {map_point_table(result, table, out, to=to)} points to {out}")
-        for reason in load_result(result).record.review:
+        mapped = points.map_points(result, table, out, to=to)
+        print(f"Mapped {mapped.count} points to {out}")
+        for reason in mapped.review:
             warn(f"The result needs review: {reason}")
+        finish(
+            [f"Rows left empty, as their points lie {cause}: {count}." for cause, count in mapped.left_empty.items()]
+        )

@@ -3,24 +3,40 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from prosregnet.errors import InputError
-from prosregnet.version import __version__
+from prosregnet.errors import InputError as InputError
+from prosregnet.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from prosregnet.api.histology import register
-    from prosregnet.api.restain import register_restain
-    from prosregnet.api.results import load_result
-    from prosregnet.api.trus import register_trus
+    from prosregnet.api.cohort.running import register_cohort as register_cohort
+    from prosregnet.api.demo import run_demo as run_demo
+    from prosregnet.api.exports.exporting import export_result as export_result
+    from prosregnet.api.histology import register as register
+    from prosregnet.api.importing import import_radpathfusion as import_radpathfusion
+    from prosregnet.api.points import map_points as map_points
+    from prosregnet.api.report import write_report as write_report
+    from prosregnet.api.restain import register_restain as register_restain
+    from prosregnet.api.results import load_result as load_result
+    from prosregnet.api.training import train_network as train_network
+    from prosregnet.api.trus import register_trus as register_trus
+    from prosregnet.api.trus import score_trus as score_trus
 
-__all__ = ["InputError", "__version__", "load_result", "register", "register_restain", "register_trus"]
-
-# Slicer imports this package at start-up, before its dependencies are installed.
+# Slicer imports this package at start-up, before its dependencies are installed, so each is loaded at first use.
 _API_MODULES = {
-    "register": "histology",
-    "register_trus": "trus",
-    "register_restain": "restain",
+    "export_result": "exports.exporting",
+    "import_radpathfusion": "importing",
     "load_result": "results",
+    "map_points": "points",
+    "register": "histology",
+    "register_cohort": "cohort.running",
+    "register_restain": "restain",
+    "register_trus": "trus",
+    "run_demo": "demo",
+    "score_trus": "trus",
+    "train_network": "training",
+    "write_report": "report",
 }
+
+__all__ = ["InputError", "__version__", *_API_MODULES]
 
 
 def __getattr__(name: str) -> object:

@@ -45,6 +45,10 @@ def register(
 
     `weights` is a folder written by training. Unless `verdicts` are given, those of an earlier result in `out` are
     carried over and marked as out of date. Raises `InputError` for bad input, which leaves `out` as it was.
+
+    >>> result = prosregnet.register("patient/case.json", "registered")
+    >>> [row["id"] for row in result.section_table()], result.record.measures["dice"] > 0.95
+    (['s01', 's02', 's03'], True)
     """
     clock = _Clock()
     out = Path(out)

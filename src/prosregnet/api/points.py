@@ -71,8 +71,8 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
     rows.set_points(written, mapped)
     if causes.any() or "unmapped" in rows.header:
         for name in written:
-            rows._set(name, ["" if cause else cell for cell, cause in zip(rows.texts(name), causes, strict=True)])
-        rows._set("unmapped", causes.tolist())
+            rows.set_texts(name, ["" if cause else cell for cell, cause in zip(rows.texts(name), causes, strict=True)])
+        rows.set_texts("unmapped", causes.tolist())
     rows.write(out)
     left_empty = Counter(filter(None, causes))
     return MappedPoints(len(points) - left_empty.total(), dict(left_empty), loaded.record.review)

@@ -12,7 +12,12 @@ Result = HistologyResult | TrusResult | RestainResult
 
 
 def load_result(folder: str | Path) -> Result:
-    """Open a result from its folder or its `result.json`, wherever it has been moved."""
+    """Open a result from its folder or its `result.json`, wherever it has been moved.
+
+    >>> section = prosregnet.load_result("result").section("s01")
+    >>> section.transform.section_to_mri([[210, 340]]).shape
+    (1, 3)
+    """
     folder = Path(folder)
     if folder.name == RESULT_FILE:
         folder = folder.parent

@@ -1,6 +1,8 @@
 """Training a network by name."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 
 from prosregnet.errors import InputError
 from prosregnet.progress import Progress, silent
@@ -18,8 +20,28 @@ _RECIPES = {
 NETWORKS = tuple(_RECIPES)
 
 
+def train_network(
+    network: str,
+    data: str | Path,
+    out: str | Path,
+    *,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> None:
+    """Train `network` on the cases below `data`, into `out`. A run that was stopped there is resumed.
+
+    >>> briefly = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2, "width": 4}
+    >>> prosregnet.train_network("voxelmorph", "patient", "weights", settings=briefly)
+    >>> Path("weights/voxelmorph.safetensors").exists()
+    True
+    """
+    overrides = {name: str(value) for name, value in (settings or {}).items()}
+    train(network, TrainingOptions(Path(data), Path(out), seed, device, overrides), progress)
+
+
 def train(network: str, options: TrainingOptions, progress: Progress = silent) -> None:
-    """Train `network` into `options.out`, resuming a run that was stopped there."""
     if network not in NETWORKS:
         raise InputError(f"There is no network {network!r}. Choose from {', '.join(NETWORKS)}.")
     if not options.data.is_dir():

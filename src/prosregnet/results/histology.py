@@ -24,6 +24,7 @@ from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
 from prosregnet.results.migrations import FORMAT
+from prosregnet.results.notebooks import ShownInNotebooks
 from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.staging import staged_update
@@ -123,7 +124,7 @@ class SectionResult:
         self._outlines_path.write_text("{" + ",\n".join(shapes) + "}", encoding="utf-8")
 
 
-class HistologyResult:
+class HistologyResult(ShownInNotebooks):
     def __init__(self, folder: Path, record: HistologyRecord, verdicts: Verdicts) -> None:
         self.folder, self.record, self.verdicts = folder, record, verdicts
         record.summarise(verdicts)
@@ -159,6 +160,23 @@ class HistologyResult:
     def assessed_sections(self) -> list[SectionResult]:
         """The kept sections in which a pathologist looked for cancer."""
         return [section for section in self.kept_sections if section.record.assessed]
+
+    def section_table(self) -> list[dict[str, object]]:
+        """A row for each section, as `pandas.DataFrame` takes them."""
+        keys = {
+            "id",
+            "mri_slice",
+            "thickness_mm",
+            "assessed",
+            "flip",
+            "rotation_deg",
+            "confidence",
+            "expected_error_mm",
+        }
+        return [
+            each.record.model_dump(include=keys) | {"state": each.state.value} | each.record.measures
+            for each in self.sections
+        ]
 
     @cached_property
     def t2(self) -> Volume:
@@ -261,7 +279,7 @@ class HistologyResult:
         for segment, path in zip(segments, paths, strict=True):
             path.parent.mkdir(exist_ok=True)
             write_volume(Volume(segment.mask, self.t2.grid), path)
-        write_segments(segments, self.t2.grid, segments_path)
+        write_segments(segments, self.t2.grid, segments_path, state=self.record.state, review=self.record.review)
 
 
 def _read_verdicts(folder: Path, ids: list[str]) -> Verdicts:

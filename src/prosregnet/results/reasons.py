@@ -27,6 +27,8 @@ def coded(code: str, sentences: Iterable[str]) -> list[Reason]:
 class State(StrEnum):
     NEEDS_REVIEW = "needs review"
     PASSED = "passed"
+    NOT_VERIFIED = "not verified"
+    """No doubt is open, but nothing has measured the result either."""
     ACCEPTED = "accepted"
     PARTLY_REJECTED = "partly rejected"
     REJECTED = "rejected"

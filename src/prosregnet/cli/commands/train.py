@@ -8,7 +8,7 @@ from prosregnet.errors import InputError
 
 
 def train(
-    network: Annotated[str, typer.Argument(help="prosregnet, best, cnngeometric, se-resnet-tps, voxelmorph or trus.")],
+    network: Annotated[str, typer.Argument(help="The name of a histology method, gland or trus.")],
     data: Annotated[Path, typer.Option(help="Training cases. Folders named validation are never read.")],
     out: Annotated[Path, typer.Option(help="Folder for checkpoints and weights. Run again to resume.")],
     settings: Annotated[list[str] | None, typer.Option("--set", help="NAME=VALUE; may be repeated.")] = None,
@@ -17,7 +17,6 @@ def train(
 ) -> None:
     """Train a network on your own data."""
     from prosregnet.api import training
-    from prosregnet.training.options import TrainingOptions
 
     overrides = {}
     for setting in settings or []:
@@ -25,7 +24,9 @@ def train(
         if not equals:
             raise InputError(f"--set {setting} has no value. Write it as NAME=VALUE.")
     with progress_bar() as progress:
-        training.train(network, TrainingOptions(data, out, seed, device, overrides), progress)
+        training.train_network(
+            network, data, out, settings=overrides, seed=seed, device=device.value, progress=progress
+        )
     print(f"The weights are in {out}")
 
 

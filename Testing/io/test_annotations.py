@@ -1,8 +1,11 @@
+import gzip
 import json
+import zipfile
 
 import numpy as np
 import pytest
 import shapely
+import tifffile
 
 from prosregnet.errors import InputError
 from prosregnet.io.annotations import shapes
@@ -170,10 +173,98 @@ def test_real_annotation_files(real_data, name, areas):
 
 
 def test_real_asap_groups_are_classes_and_the_dot_is_a_mark(real_data):
-    outlines, marks, _ = read_drawing(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
+    outlines, marks, *_ = read_drawing(real_data / "slides/annotations/cmu-1-mixed.asap.xml")
 
     assert [(name, mark.geom_type) for name, mark in marks] == [("benign", "Point")]
     assert {name: shapely.get_num_geometries(outline) for name, outline in outlines.items()} == {
         "benign": 2,
         "malignant": 2,
     }
+
+
+def arcs(count, radius=1000, x=0, slip=0):
+    """A circle in strokes, each of which stops `slip` points short of the next."""
+    ring = (x, 0) + radius * np.exp(1j * np.linspace(0, 2 * np.pi, 241)).view(float).reshape(-1, 2)
+    return [ring[n * 240 // count : (n + 1) * 240 // count + 1 - slip] for n in range(count)]
+
+
+@pytest.mark.parametrize(("count", "slip"), [(1, 3), (2, 0), (3, 4), (4, -3), (12, 1)])
+def test_imagescope_strokes_join_in_any_order_and_direction(tmp_path, count, slip):
+    random = np.random.default_rng(count)
+    strokes = [(arc, 0) for x in (0, 2300) for arc in arcs(count, x=x, slip=slip)] + [(arc, 1) for arc in arcs(3, 500)]
+    regions = [region(arc[:: random.choice([-1, 1])], Type=0, NegativeROA=negative) for arc, negative in strokes]
+
+    outline = read(tmp_path, "a.xml", imagescope(*random.permutation(regions)))["Tumor"]
+
+    assert sorted(part.area / np.pi / 1e6 for part in outline.geoms) == pytest.approx([0.75, 1], rel=0.005)
+
+
+def test_one_strokes_text_names_its_outline_and_a_lone_arc_is_a_mark(tmp_path):
+    first, second = arcs(2)
+    (tmp_path / "a.xml").write_text(imagescope(region(first), region(second, Text="G4"), region(arcs(3, x=5000)[0])))
+    drawing = read_drawing(tmp_path / "a.xml")
+
+    assert {name: round(each.area / 1e6, 2) for name, each in drawing.outlines.items()} == {"Tumor: G4": 3.14}
+    assert [(name, mark.geom_type) for name, mark in drawing.marks] == [("Tumor", "LineString")]
+
+
+@pytest.mark.parametrize(
+    "derived",
+    [{"names": ["Tumor", "G4", "1+"]}, {"name": "1+", "parentClass": {"name": "G4", "parentClass": {"name": "Tumor"}}}],
+)
+def test_qupath_keeps_parent_classes_and_child_objects(tmp_path, derived):
+    gland, zone, tumour = (
+        feature(name, "Polygon", [square(0, n)]) for name, n in [("Prostate", 9), ("PZ", 5), ("", 2)]
+    )
+    tumour["properties"] = {"classification": derived}
+    gland["properties"]["childObjects"], zone["properties"]["childObjects"] = [zone], [tumour]
+
+    for document in ([gland], {"root": {"type": "Feature", "geometry": None, "properties": {"children": [gland]}}}):
+        outlines = read(tmp_path, "a.json", json.dumps(document))
+        assert {name: each.area for name, each in outlines.items()} == {"Prostate": 81, "PZ": 25, "Tumor: G4: 1+": 4}
+
+
+def test_asap_groups_are_named_after_those_that_hold_them(tmp_path):
+    corners = "".join(f'<Coordinate X="{x}" Y="{y}"/>' for x, y in square(0, 9))
+    groups = '<Group Name="G4" PartOfGroup="Tumor"/><Group Name="Tumor" PartOfGroup="None"/>'
+    text = f'<ASAP_Annotations><Annotation PartOfGroup="G4">{corners}</Annotation>{groups}</ASAP_Annotations>'
+
+    assert list(read(tmp_path, "a.xml", text)) == ["Tumor: G4"]
+
+
+def test_zipped_and_gzipped_outlines_read_like_plain_ones(tmp_path):
+    text = json.dumps([feature("Tumor", "Polygon", [square(0, 9)])])
+    (tmp_path / "a.geojson.gz").write_bytes(gzip.compress(text.encode()))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("objects.geojson", text)
+        archive.writestr("__MACOSX/._objects.geojson", "")
+
+    for path in tmp_path.iterdir():
+        assert read_annotations(path)["Tumor"].area == 81
+        path.write_bytes(path.read_bytes()[:-30])
+        with pytest.raises(InputError, match=f"{path.name}: the archive is cut short"):
+            read_annotations(path)
+
+
+def test_ndpa_counts_in_nanometres_from_the_centre_of_the_glass(tmp_path):
+    centre = [(65422, "i", 1, 3_000_000), (65423, "i", 1, -1_000_000)]
+    size = {"resolution": (20_000, 10_000), "resolutionunit": "centimeter"}
+    tifffile.imwrite(tmp_path / "s.ndpi", np.zeros((100, 200), np.uint8), bigtiff=True, extratags=centre, **size)
+    corners = "".join(f"<point><x>{3e6 + x:.0f}</x><y>{y - 1e6:.0f}</y></point>" for x, y in square(0, 10_000))
+    drawn = {
+        "Tumor": f'type="freehand"><closed>1</closed><pointlist>{corners}</pointlist>',
+        "": 'type="circle" color="#00FF00"><x>2980000</x><y>-1000000</y><radius>5000</radius>',
+        "Nerve": 'type="pin"><x>3000000</x><y>-1000000</y>',
+    }
+    views = "".join(
+        f"<ndpviewstate><title>{title}</title><x>7</x><y>7</y><annotation {body}</annotation></ndpviewstate>"
+        for title, body in drawn.items()
+    )
+    outlines = read(tmp_path, "s.ndpi.ndpa", f"<annotations>{views}</annotations>")
+    renamed = (tmp_path / "s.ndpi.ndpa").rename(tmp_path / "other.ndpa")
+
+    assert outlines["Tumor"].bounds == pytest.approx((99.5, 49.5, 119.5, 59.5))
+    assert outlines["#00ff00"].bounds == pytest.approx((49.5, 44.5, 69.5, 54.5))
+    assert read_drawing(renamed, slide=tmp_path / "s.ndpi").marks[0][1].coords[0] == pytest.approx((99.5, 49.5))
+    with pytest.raises(InputError, match="only their NDPI slide has"):
+        read_drawing(renamed)

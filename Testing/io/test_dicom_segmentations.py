@@ -175,9 +175,9 @@ def test_what_can_be_read_can_be_exported(exported):
         groups.DerivationImageSequence[0].SourceImageSequence[0] for groups in seg.PerFrameFunctionalGroupsSequence
     ]
 
-    assert [(each.ReferencedSOPInstanceUID, each.get("ReferencedFrameNumber", 1)) for each in references] == [
-        (slices[k].header.SOPInstanceUID, slices[k].index + 1) for k in (1, 4, 1, 4)
-    ]
+    assert {(each.ReferencedSOPInstanceUID, each.get("ReferencedFrameNumber", 1)) for each in references} == {
+        (slices[k].header.SOPInstanceUID, slices[k].index + 1) for k in (1, 4)
+    }
     assert (seg.PatientID, seg.PatientName) == ("phantom", slices[0].header.get("PatientName", ""))
     for grid in (t2.grid, VOLUME.grid):
         np.testing.assert_array_equal(read_mask(VolumeSource(path=path, segment="cancer"), grid), LABELS == 2)

@@ -63,7 +63,7 @@ def test_outlines_from_qupath_and_from_asap_land_in_the_same_place(leica, asap, 
     for path in (tmp_path / "qupath.geojson", asap):
         section = read_section("s01", Section(image=leica, annotations=path), {})
         assert dict(section.drawn)["Tumor"].equals(TUMOUR)
-        assert section.review == []
+        assert section.reasons == []
 
 
 def test_editing_another_class_in_the_module_leaves_asap_outlines_in_place(leica, asap, tmp_path):

@@ -6,6 +6,7 @@ from PIL import Image
 
 from prosregnet.errors import InputError
 from prosregnet.io.slides import tiff as tiff_source
+from prosregnet.io.slides.label_pictures import MaskChoice
 from prosregnet.io.slides.slide import open_slide, read_mask_image
 
 WIDTH, HEIGHT = 611, 402
@@ -215,7 +216,7 @@ MASKS = {
 def test_masks_read_the_same_however_they_were_saved(tmp_path, mask, name):
     MASKS[name](mask).save(tmp_path / name)
 
-    assert np.array_equal(read_mask_image(tmp_path / name), mask > 0)
+    assert np.array_equal(read_mask_image(tmp_path / name, one_class=name != "labels.tif"), mask > 0)
 
 
 def test_a_gland_cropped_tightly_on_white_is_not_taken_for_the_ground(tmp_path):
@@ -237,3 +238,37 @@ def test_a_photograph_is_not_taken_for_a_mask(tmp_path):
 
     with pytest.raises(InputError, match="photograph"):
         read_mask_image(tmp_path / "section.png")
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"),
+    [
+        ("indexed.png", {"value": 1}),
+        ("indexed.tif", {"value": 1}),
+        ("indexed.png", {"colour": "#C80000"}),
+        ("grey.png", {"value": [1, 7]}),
+        ("colour.png", {"color": [200, 0, 0]}),
+        ("colour.jpg", {"colour": "#c80000"}),
+    ],
+)
+def test_a_picture_of_tumour_and_stroma_needs_a_choice(tmp_path, name, choice):
+    labels = np.zeros((120, 160), np.uint8)
+    labels[20:50, 20:60], labels[40:100, 60:140] = 1, 2
+    picture = Image.fromarray(labels)
+    if "grey" not in name:
+        picture.putpalette([255, 255, 255, 200, 0, 0, 150, 200, 150])
+    (picture.convert("RGB") if "colour" in name else picture).save(tmp_path / name)
+
+    chosen = read_mask_image(MaskChoice(path=tmp_path / name, **choice), one_class=True)
+
+    assert np.count_nonzero(chosen != (labels == 1)) <= (20 if "jpg" in name else 0)
+    with pytest.raises(InputError, match=r"several classes: (2, 1|#9\w{5}, #c\w{5})\. Choose"):
+        read_mask_image(tmp_path / name, one_class=True)
+    with pytest.raises(InputError, match="has no #0000ff"):
+        read_mask_image(MaskChoice(path=tmp_path / name, colour="#0000ff"))
+
+
+def test_the_shades_of_a_smoothed_edge_are_no_class(tmp_path, mask):
+    Image.fromarray(cv2.GaussianBlur(mask * 255, (0, 0), 2)).save(tmp_path / "mask.png")
+
+    assert read_mask_image(tmp_path / "mask.png", one_class=True).sum() == pytest.approx(mask.sum(), rel=0.03)

@@ -30,7 +30,7 @@ def _find_slide(registered: InputFile, folders: Sequence[Path]) -> Path:
     # The result may come from another system; a Windows path splits at both kinds of separator.
     name = glob.escape(PureWindowsPath(registered.path).name)
     for path in chain([Path(registered.path)], *(folder.rglob(name) for folder in folders)):
-        if path.is_file() and _checksum(path, path.stat().st_mtime_ns) == registered.sha256:
+        if path.exists() and _checksum(path, path.stat().st_mtime_ns) == registered.sha256:
             return path
     raise InputError("The original slide has moved or changed, so zooming in shows no more detail.")
 

@@ -1,11 +1,26 @@
 """Single output files that appear whole or not at all."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from prosregnet.errors import InputError
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that is removed after the block.
+
+    On Windows, files that are moved out of a `TemporaryDirectory` stay private to their owner.
+    """
+    folder = parent / f".{uuid.uuid4().hex[:8]}.scratch"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 from defusedxml import DefusedXmlException, ElementTree
 from shapely import affinity
@@ -14,6 +15,7 @@ from shapely.geometry import mapping
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.outlines import union_of
+from prosregnet.io.annotations.packed import PLAIN_ENDINGS, opened
 from prosregnet.io.annotations.qupath import parse_qupath
 from prosregnet.io.annotations.shapes import (
     UNCLASSIFIED,
@@ -27,6 +29,7 @@ from prosregnet.io.class_names import Spellings
 from prosregnet.io.palette import label_colours
 
 __all__ = [
+    "ANNOTATION_ENDINGS",
     "Drawing",
     "Mark",
     "Outline",
@@ -36,8 +39,10 @@ __all__ = [
     "write_qupath_geojson",
 ]
 
+ANNOTATION_ENDINGS = (*PLAIN_ENDINGS, ".zip", *(f"{ending}.gz" for ending in PLAIN_ENDINGS))
 MAX_FILE_BYTES = 200 * 2**20
-_FORMATS = "QuPath GeoJSON, ImageScope XML or ASAP XML"
+_FORMATS = "QuPath GeoJSON, ImageScope XML, ASAP XML or NDPA"
+_BEFORE_XML = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # Byte-order marks and spaces, in UTF-8 or UTF-16.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _CORNER_TO_CENTRE = -0.5
 _OVERSHOOT = 0.1
@@ -51,19 +56,24 @@ class Drawing(NamedTuple):
     """Each dot, arrow, ruler and open line, with its class."""
     pixel_size_um: float | None = None
     """That of the slide it was drawn on, which only ImageScope records."""
+    shapes: Sequence[tuple[str, Outline]] = ()
+    """Each outline as it was drawn, which tells an island of cancer from the tumour around it."""
 
 
 def read_annotations(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) -> dict[str, Outline]:
     return read_drawing(path, corner_on_glass).outlines
 
 
-def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) -> Drawing:
-    """`corner_on_glass` is the slide's. ASAP alone counts from the glass, rather than from its scanned part."""
+def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0), slide: Path | None = None) -> Drawing:
+    """`corner_on_glass` is the slide's: ASAP counts from the glass, rather than from its scanned part.
+
+    NDPA needs the `slide` itself, which unless given is the one that it is named after.
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: there is no such annotation file. Check the path.")
     try:
-        shapes, pixel_size_um = _parse(path, corner_on_glass)
+        shapes, pixel_size_um = _parse(path, corner_on_glass, slide or path.with_suffix(""))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except DefusedXmlException as error:
@@ -72,34 +82,43 @@ def read_drawing(path: Path | str, corner_on_glass: tuple[int, int] = (0, 0)) ->
         raise InputError(f"{path}: {error.strerror}. Check its access rights.") from error
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
         raise InputError(f"{path}: it is damaged, or is not {_FORMATS} ({error}). Export it again.") from error
+    spellings = Spellings()
+    names = {typed: spellings.of(_NOT_TEXT.sub(" ", typed).strip() or UNCLASSIFIED) for typed in dict(shapes)}
+    figures = shapely.transform(np.array([shape for _, shape in shapes], object), lambda xy: xy + _CORNER_TO_CENTRE)
+    for place in np.flatnonzero(~shapely.is_valid(figures)):
+        figures[place] = union_of([shapely.make_valid(figures[place])])
     by_class: dict[str, list[Outline]] = defaultdict(list)
-    spellings, marks = Spellings(), []
-    for typed, shape in shapes:
-        name = spellings.of(_NOT_TEXT.sub(" ", typed).strip() or UNCLASSIFIED)
-        if shape.area:
-            by_class[name].append(shape)
-        elif not shape.is_empty:
-            marks.append((name, _shifted(shape, _CORNER_TO_CENTRE)))
-    outlines = {name: _shifted(union_of(parts), _CORNER_TO_CENTRE) for name, parts in by_class.items()}
-    return Drawing(outlines, marks, pixel_size_um)
+    marks = []
+    for (typed, _), figure, area in zip(shapes, figures, shapely.area(figures), strict=True):
+        if area:
+            by_class[names[typed]].append(figure)
+        elif not figure.is_empty:
+            marks.append((names[typed], figure))
+    drawn = [(name, part) for name, parts in by_class.items() for part in parts]
+    return Drawing({name: union_of(parts) for name, parts in by_class.items()}, marks, pixel_size_um, drawn)
 
 
-def _parse(path: Path, corner_on_glass: tuple[int, int]) -> tuple[ClassShapes, float | None]:
-    if path.stat().st_size > MAX_FILE_BYTES:
+def _parse(path: Path, corner_on_glass: tuple[int, int], slide: Path) -> tuple[ClassShapes, float | None]:
+    with opened(path) as stream:
+        content = stream.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
         raise InputError(
             f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB. Export the annotations without cell detections."
         )
-    content = path.read_bytes()
     if not content.strip():
         raise InputError("the file is empty. Export it again.")
-    if path.suffix.lower() != ".xml":
+    if not content[:4096].lstrip(_BEFORE_XML).startswith(b"<"):
         return parse_qupath(json.loads(content)), None
-    refuse_too_many(content.count(b"<Vertex ") + content.count(b"<Coordinate "))
+    refuse_too_many(sum(map(content.count, (b"<Vertex ", b"<Coordinate ", b"<point>"))))
     root = ElementTree.fromstring(content)
     if root.tag == "Annotations":
         return parse_imagescope(root), float((root.get("MicronsPerPixel") or "0").replace(",", "."))
     if root.tag == "ASAP_Annotations":
         return parse_asap(root, corner_on_glass), None
+    if root.tag == "annotations":
+        from prosregnet.io.annotations.ndpa import parse_ndpa
+
+        return parse_ndpa(root, slide), None
     raise InputError(f"it holds <{root.tag}>, not outlines. Use {_FORMATS}.")
 
 
@@ -144,8 +163,10 @@ def write_qupath_geojson(
     outlines: Mapping[str, Outline],
     colours: Mapping[str, str] | None = None,
     marks: Sequence[tuple[str, Mark]] = (),
+    metadata: Mapping[str, str] | None = None,
 ) -> None:
     """One annotation per class and per mark, which QuPath opens on the slide. Colours are `#rrggbb`."""
+    noted = {"metadata": dict(metadata)} if metadata else {}
     shapes = [*outlines.items(), *marks]
     colours = {**label_colours(name for name, _ in shapes), **(colours or {})}
     features = [
@@ -155,12 +176,13 @@ def write_qupath_geojson(
             "properties": {
                 "objectType": "annotation",
                 "classification": {"name": name, "color": list(bytes.fromhex(colours[name][1:]))},
+                **noted,
             },
         }
         for name, outline in shapes
         if not outline.is_empty
     ]
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")
+    path.write_text(json.dumps({"type": "FeatureCollection", **noted, "features": features}), "utf-8")
 
 
 def _shifted(outline: Outline, offset: float) -> Outline:

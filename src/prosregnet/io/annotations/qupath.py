@@ -8,6 +8,7 @@ import shapely
 
 from prosregnet.geometry.outlines import union_of
 from prosregnet.io.annotations.shapes import (
+    LOOP_GAP,
     UNCLASSIFIED,
     ClassShapes,
     Mark,
@@ -18,19 +19,24 @@ from prosregnet.io.annotations.shapes import (
     refuse_too_many,
 )
 
-_LOOP_GAP = 0.1
-
 
 def parse_qupath(document: Any) -> ClassShapes:
-    features = document if isinstance(document, list) else document.get("features", [document])
+    features = document if isinstance(document, list) else document.get("features", [document.get("root", document)])
     drawn = [
         (_class_name(feature.get("properties") or {}), is_closed, rings)
-        for feature in features
-        for is_closed, rings in _figures_of(feature["geometry"] if feature["type"] == "Feature" else feature)
+        for feature in _with_children(features)
+        for is_closed, rings in _figures_of(feature.get("geometry") if feature["type"] == "Feature" else feature)
         if rings
     ]
     refuse_too_many(sum(len(ring) for *_, rings in drawn for ring in rings))
     return [(name, _with_holes(rings) if is_closed else mark_along(rings[0])) for name, is_closed, rings in drawn]
+
+
+def _with_children(features: Any) -> Iterator[Any]:
+    for feature in features:
+        yield feature
+        properties = feature.get("properties") or {}
+        yield from _with_children(properties.get("childObjects") or properties.get("children") or [])
 
 
 def _figures_of(geometry: Any) -> Iterator[tuple[bool, Any]]:
@@ -55,8 +61,7 @@ def _figures_of(geometry: Any) -> Iterator[tuple[bool, Any]]:
 
 
 def _is_loop(vertices: Any) -> bool:
-    """A line drawn round a tumour seldom ends exactly where it began."""
-    return len(vertices) > 3 and math.dist(vertices[0], vertices[-1]) <= _LOOP_GAP * shapely.LineString(vertices).length
+    return len(vertices) > 3 and math.dist(vertices[0], vertices[-1]) <= LOOP_GAP * shapely.LineString(vertices).length
 
 
 def _with_holes(rings: Any) -> Outline | Mark:
@@ -67,8 +72,13 @@ def _with_holes(rings: Any) -> Outline | Mark:
 
 
 def _class_name(properties: Any) -> str:
-    classification = properties.get("classification") or {}
-    if isinstance(classification, str):
-        return classification
-    derived = ": ".join(classification.get("names", []))
-    return str(classification.get("name") or derived or properties.get("name") or UNCLASSIFIED)
+    return class_name_of(properties.get("classification")) or str(properties.get("name") or UNCLASSIFIED)
+
+
+def class_name_of(classification: Any) -> str:
+    """A derived class is "Tumor: G4". QuPath lists its `names`, and before 0.4 nested each `parentClass`."""
+    if not isinstance(classification, dict):
+        return ": ".join(classification) if isinstance(classification, list) else str(classification or "")
+    name = ": ".join(classification.get("names") or []) or str(classification.get("name") or "")
+    parent = class_name_of(classification.get("parentClass"))
+    return f"{parent}: {name}" if parent and not name.startswith(f"{parent}:") else name

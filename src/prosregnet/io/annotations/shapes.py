@@ -17,6 +17,8 @@ Mark: TypeAlias = shapely.Geometry
 ClassShapes = list[tuple[str, Outline | Mark]]
 
 MAX_VERTICES = 2_000_000
+LOOP_GAP = 0.1
+"""A line drawn round a tumour seldom ends where it began, but within this share of its length."""
 UNCLASSIFIED = "Unclassified"
 
 

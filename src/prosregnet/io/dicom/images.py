@@ -1,5 +1,6 @@
 """MR and ultrasound series from DICOM, ordered by position and in the units that their tags give."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -64,7 +65,12 @@ def read_dicom_image(path: Path, series: str | None) -> tuple[Volume, str]:
     slice_of = {(frame.header.get("SOPInstanceUID"), frame.index): k for k, frame in enumerate(frames)}
     frame_of_reference = str(frames[0].header.get("FrameOfReferenceUID") or "") or None
     grid = SeriesGrid(grid.size, grid.index_to_lps, slice_of)
-    return Volume(array, grid, frame_of_reference, frames[0].axes_are_stated), units
+    return Volume(array, grid, frame_of_reference, frames[0].axes_are_stated, _patient_digest(frames[0])), units
+
+
+def _patient_digest(frame: Frame) -> str | None:
+    given = (str(frame.header.get(key) or "").strip(" ^").casefold() for key in ("PatientID", "PatientName"))
+    return next((hashlib.sha256(text.encode()).hexdigest() for text in given if text), None)
 
 
 def _image_series(path: Path) -> list[DicomSeries]:

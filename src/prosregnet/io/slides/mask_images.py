@@ -8,20 +8,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prosregnet.errors import InputError
+from prosregnet.io.slides.label_pictures import MaskChoice, chosen_pixels, refuse_several_classes
 from prosregnet.io.slides.opening import open_source, reporting_damage
-from prosregnet.io.slides.source import MAX_DECODED_PIXELS, Box, Samples
+from prosregnet.io.slides.source import MAX_DECODED_PIXELS, Box, Samples, to_rgb
 
 _MAX_LABEL_VALUES = 12
 """More shades than this come from smoothing or lossy compression, not from labels."""
 
 
-def read_mask_image(path: Path | str) -> NDArray[np.bool_]:
-    """Whatever is painted on an even or transparent ground, as (height, width).
+def read_mask_image(file: Path | str | MaskChoice, *, one_class: bool = False) -> NDArray[np.bool_]:
+    """Whatever is painted on an even or transparent ground, or what a choice picks, as (height, width).
 
+    With `one_class`, a picture that paints several is refused unless the choice says which.
     A pyramid is read at its finest level within the limit, which is a uniformly smaller copy.
     """
-    path = Path(path)
-    samples, full_scale = _read_samples(path)
+    path = Path(file)
+    samples, indices, full_scale = _read_samples(path)
+    colours = samples[..., :3] if samples.shape[2] > 2 else samples[..., :1]
+    is_grey = (colours == colours[..., :1]).all()
+    stored = indices if indices is not None else colours[..., :1] if is_grey else colours
+    if isinstance(file, MaskChoice) and (file.value or file.colour):
+        return chosen_pixels(file, stored, to_rgb(samples, full_scale))
+    painted = _all_painted(path, samples, full_scale)
+    if one_class:
+        refuse_several_classes(path, stored, painted)
+    return painted
+
+
+def _all_painted(path: Path, samples: Samples, full_scale: float) -> NDArray[np.bool_]:
     channels = list(np.moveaxis(samples, 2, 0))
     alpha = channels.pop() if len(channels) in (2, 4) else None
     if alpha is not None and alpha.min() < alpha.max():
@@ -54,12 +68,12 @@ def _painted_on_colour(path: Path, channels: list[Samples], full_scale: float) -
     return painted
 
 
-def _read_samples(path: Path) -> tuple[Samples, float]:
+def _read_samples(path: Path) -> tuple[Samples, Samples | None, float]:
     with closing(open_source(path)) as source, reporting_damage(path):
         for index, level in enumerate(source.levels):
             if level.width * level.height <= MAX_DECODED_PIXELS:
-                samples = source.read(index, Box(0, 0, level.width, level.height))
-                return samples, source.full_scale
+                box = Box(0, 0, level.width, level.height)
+                return source.read(index, box), source.read_palette_indices(index, box), source.full_scale
     raise InputError(
         f"{path}: the mask is over the limit of {MAX_DECODED_PIXELS // 1_000_000} megapixels. "
         "Save a uniformly smaller copy of it."

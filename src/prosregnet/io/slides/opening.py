@@ -16,6 +16,7 @@ from prosregnet.io.slides.source import (
 )
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_CONTAINER_SIGNATURES = (b"ZISRAWFILE", b"SQLite format 3")  # Zeiss and Sakura.
 # A MIRAX file is a JPEG preview, with the slide in a folder beside it.
 _INDEX_SUFFIXES = (".mrxs", ".vms", ".vmu")
 
@@ -66,7 +67,7 @@ def _reader_for(path: Path) -> SlideSource:
         head = file.read(132)
     if not head:
         raise InputError(f"{path}: the file is empty. Copy or export it again.")
-    if head[128:] == b"DICM" or path.suffix.lower() in _INDEX_SUFFIXES:
+    if head[128:] == b"DICM" or head.startswith(_CONTAINER_SIGNATURES) or path.suffix.lower() in _INDEX_SUFFIXES:
         from prosregnet.io.slides.scanner import ScannerSource, is_scanner_format
 
         if not is_scanner_format(path):
@@ -93,7 +94,7 @@ def _tiff_reader_for(path: Path) -> SlideSource:
     with ExitStack() as unless_kept:
         tiff = unless_kept.enter_context(tifffile.TiffFile(path))
         check_directory_chain(tiff)
-        if tiff.flags & {"svs", "ndpi", "scn", "bif", "philips"}:
+        if tiff.pages.first.is_tiled or tiff.flags & {"svs", "ndpi", "scn", "bif", "philips"}:
             from prosregnet.io.slides.scanner import ScannerSource, is_scanner_format
 
             if is_scanner_format(path):
@@ -114,5 +115,6 @@ def _picture_reader_for(path: Path) -> SlideSource:
         return PictureSource(path)
     except UnidentifiedImageError as error:
         raise InputError(
-            f"{path}: this is not an image that can be read. Use PNG, JPEG, TIFF, OME-TIFF, SVS, NDPI or a DICOM slide."
+            f"{path}: this is not an image that can be read. "
+            "Use PNG, JPEG, TIFF, OME-TIFF, SVS, NDPI, CZI or a DICOM slide."
         ) from error

@@ -11,6 +11,7 @@ from prosregnet.io.slides.source import (
     Box,
     Level,
     Samples,
+    SlideSource,
     full_scale_of,
     refuse_if_larger,
 )
@@ -20,7 +21,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "JPEG2000", "TIFF")
 _JPEG_REDUCTIONS = (2, 4, 8)
 
 
-class PictureSource:
+class PictureSource(SlideSource):
     """The picture as a viewer shows it, that is, with its orientation tag applied."""
 
     # Editors write a print resolution here, and keep it when they resize.
@@ -48,6 +49,13 @@ class PictureSource:
                 image.draft(None, (image.width // reduction, image.height // reduction))
                 self._decoded[level] = _upright_samples(image)
         return self._decoded[level][box.top : box.bottom, box.left : box.right]
+
+    def read_palette_indices(self, level: int, box: Box) -> Samples | None:
+        with Image.open(self._path, formats=_FORMATS) as image:
+            if image.mode != "P":
+                return None
+            ImageOps.exif_transpose(image, in_place=True)
+            return np.asarray(image)[box.top : box.bottom, box.left : box.right, None]
 
     def close(self) -> None:
         self._decoded.clear()

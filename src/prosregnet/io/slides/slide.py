@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from prosregnet.io.slides.mask_images import read_mask_image
 from prosregnet.io.slides.opening import open_source, reporting_damage
-from prosregnet.io.slides.source import Box, Level, Rgb, to_rgb
+from prosregnet.io.slides.source import Box, Level, Rgb, SlideSource, to_rgb
 
 __all__ = ["WHITE", "Colour", "Rgb", "Slide", "believable_pixel_size_um", "open_slide", "read_mask_image"]
 
@@ -40,9 +40,9 @@ def open_slide(path: Path | str) -> "Slide":
 class Slide:
     """Every read gives 8-bit RGB, and may be made from several threads."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, source: SlideSource | None = None) -> None:
         self.path = path
-        self._source = open_source(path)
+        self.source = source or open_source(path)
 
     def __enter__(self) -> Self:
         return self
@@ -51,11 +51,11 @@ class Slide:
         self.close()
 
     def close(self) -> None:
-        self._source.close()
+        self.source.close()
 
     @property
     def levels(self) -> list[Level]:
-        return self._source.levels
+        return self.source.levels
 
     @property
     def size(self) -> tuple[int, int]:
@@ -69,15 +69,15 @@ class Slide:
 
     @property
     def stated_pixel_size_um(self) -> float | None:
-        return self._source.stated_pixel_size_um
+        return self.source.stated_pixel_size_um
 
     @property
     def corner_on_glass(self) -> tuple[int, int]:
-        return self._source.corner_on_glass
+        return self.source.corner_on_glass
 
     @property
     def has_orientation_tag(self) -> bool:
-        return self._source.has_orientation_tag
+        return self.source.has_orientation_tag
 
     @cached_property
     def background(self) -> Colour:
@@ -204,8 +204,8 @@ class Slide:
         for top in range(box.top, box.bottom, band_rows):
             band_box = box._replace(top=top, bottom=min(top + band_rows, box.bottom))
             with reporting_damage(self.path):
-                samples = self._source.read(level, band_box)
-            band: NDArray[Any] = to_rgb(samples, self._source.full_scale)
+                samples = self.source.read(level, band_box)
+            band: NDArray[Any] = to_rgb(samples, self.source.full_scale)
             if factor > 1:
                 below, beside = -len(band) % factor, -width % factor
                 band = cv2.copyMakeBorder(band, 0, below, 0, beside, cv2.BORDER_REPLICATE)

@@ -58,6 +58,10 @@ class SlideSource(Protocol):
     def read(self, level: int, box: Box) -> Samples:
         """(height, width, channels): grey, grey and alpha, RGB or RGBA. `box` is inside."""
 
+    def read_palette_indices(self, level: int, box: Box) -> Samples | None:
+        """(height, width, 1), if the colours come from a palette."""
+        return None
+
     def close(self) -> None: ...
 
 

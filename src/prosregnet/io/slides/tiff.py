@@ -17,6 +17,7 @@ from prosregnet.io.slides.source import (
     Box,
     Level,
     Samples,
+    SlideSource,
     full_scale_of,
     refuse_if_larger,
 )
@@ -26,14 +27,14 @@ _UM_PER_RESOLUTION_UNIT = {RESUNIT.INCH: 25_400.0, RESUNIT.CENTIMETER: 10_000.0}
 _UM_PER_NAMED_UNIT = {"nm": 1e-3, "µm": 1.0, "um": 1.0, "micron": 1.0, "mm": 1e3, "cm": 1e4}
 
 
-class TiffSource:
+class TiffSource(SlideSource):
     """The largest image in the file: its first focal plane, and up to three channels."""
 
     corner_on_glass = (0, 0)
     has_orientation_tag = False
 
     def __init__(self, path: Path, tiff: tifffile.TiffFile) -> None:
-        self._tiff = tiff
+        self.tiff = tiff
         self._lock = Lock()
         self._cache: OrderedDict[tuple[int, int], Samples] = OrderedDict()
         self._cached_bytes = 0
@@ -43,6 +44,7 @@ class TiffSource:
         self.levels = [Level.of(size, sizes[0]) for size in sizes]
         self._channel_pages = [_channel_pages_of(series) for series in pyramid]
         self._layout = self._channel_pages[0][0].keyframe
+        self.channel_count: int = len(self._channel_pages[0]) * self._layout.samplesperpixel
         for pages in self._channel_pages:
             _check_complete(pages, tiff.filehandle.size)
             if not pages[0].keyframe.is_memmappable:
@@ -54,15 +56,23 @@ class TiffSource:
             self.full_scale = full_scale_of(self._probe())
 
     def read(self, level: int, box: Box) -> Samples:
-        channels = [self._read_page(page, box) for page in self._channel_pages[level]]
+        channels = [self._read_page(page, box) for page in self._channel_pages[level][:3]]
         if len(channels) == 2:
             channels.append(np.zeros_like(channels[0]))
         if len(channels) == 3:
             return np.concatenate(channels, axis=2)
         return _interpret(channels[0], self._layout)
 
+    def read_channel(self, level: int, box: Box, index: int) -> Samples:
+        """(height, width) of any one channel, as stored."""
+        page, sample = divmod(index, self._layout.samplesperpixel)
+        return self._read_page(self._channel_pages[level][page], box)[..., sample]
+
+    def read_palette_indices(self, level: int, box: Box) -> Samples | None:
+        return self.read_channel(level, box, 0)[..., None] if self._layout.photometric == PHOTOMETRIC.PALETTE else None
+
     def close(self) -> None:
-        self._tiff.close()
+        self.tiff.close()
         self._cache.clear()
 
     def _probe(self) -> Samples:
@@ -99,8 +109,8 @@ class TiffSource:
         """Such files are often one strip, of any size."""
         layout = page.keyframe
         stored = np.memmap(
-            self._tiff.filehandle.path,
-            np.dtype(self._tiff.byteorder + layout.dtype.char),
+            self.tiff.filehandle.path,
+            np.dtype(self.tiff.byteorder + layout.dtype.char),
             mode="r",
             offset=page.dataoffsets[0],
             shape=layout.shaped,
@@ -114,8 +124,8 @@ class TiffSource:
             if key in self._cache:
                 self._cache.move_to_end(key)
                 return self._cache[key]
-            self._tiff.filehandle.seek(page.dataoffsets[index])
-            encoded = self._tiff.filehandle.read(page.databytecounts[index])
+            self.tiff.filehandle.seek(page.dataoffsets[index])
+            encoded = self.tiff.filehandle.read(page.databytecounts[index])
         decoded, _, shape = layout.decode(
             encoded or None, index, jpegtables=page.jpegtables, jpegheader=layout.jpegheader
         )
@@ -180,7 +190,7 @@ def _channel_pages_of(series: Any) -> list[Any]:
     indices = [0]
     if "C" in stack and series.keyframe.samplesperpixel == 1:
         stride = int(np.prod(list(stack.values())[list(stack).index("C") + 1 :]))
-        indices = [channel * stride for channel in range(min(stack["C"], 3))]
+        indices = [channel * stride for channel in range(stack["C"])]
     pages = [series[index] for index in indices]
     if any(page is None for page in pages):
         raise OSError("a channel is missing")

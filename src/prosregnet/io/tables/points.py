@@ -12,6 +12,7 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.io.tables.markups import MARKUP_COLUMNS, is_markups, markup_rows, write_markups
 from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.tables.typed_numbers import NumberError, plain_numbers
 
@@ -58,10 +59,20 @@ class PointTable:
             self.set_texts(name, [f"{value:.6f}" for value in values.tolist()])
 
     def write(self, path: Path) -> None:
-        write_table(path, self.header, self.rows)
+        """As CSV, or as a Slicer point list if the name asks for one."""
+        if not is_markups(path):
+            write_table(path, self.header, self.rows)
+        elif all(map(self.has, LPS_COLUMNS)):
+            labels = self.texts("label") if self.has("label") else [str(n + 1) for n in range(len(self.rows))]
+            write_markups(path, labels, self.points(LPS_COLUMNS))
+        else:
+            raise InputError(f"{path} would be a Slicer point list, which holds no pixels. Name a .csv file.")
+
+    def has(self, name: str) -> bool:
+        return self._find(name) is not None
 
     def error_at(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return InputError(f"{self.path}, {'point' if is_markups(self.path) else 'line'} {self.lines[row]}: {problem}")
 
     def _find(self, name: str) -> int | None:
         columns = [column for column, heading in enumerate(self.header) if _column_name(heading) == name]
@@ -82,8 +93,19 @@ class PointTable:
 
 
 def read_point_table(path: Path, required: Sequence[str]) -> PointTable:
-    """Read the rows below the first line that names all the `required` columns, in any letter case."""
+    """Read the rows below the first line that names all the `required` columns, in any letter case.
+
+    A Slicer point list reads as a table of `label`, `l`, `p`, `s` and `description`.
+    """
     text = _read_text(path)
+    if is_markups(path):
+        if missing := [name for name in required if name not in MARKUP_COLUMNS]:
+            raise InputError(
+                f"{path} is a Slicer point list, which holds places in the patient but no {', '.join(missing)}. "
+                f"Give a table with the columns {', '.join(required)}."
+            )
+        rows = markup_rows(path, text)
+        return PointTable(path, ",", list(MARKUP_COLUMNS), rows, list(range(1, len(rows) + 1)))
     try:
         separator, header_line, header = _find_header(path, text, required)
         below = [(line, row) for line, row in _filled_rows(text, separator) if line > header_line and row != header]

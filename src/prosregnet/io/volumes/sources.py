@@ -22,7 +22,7 @@ _SAME_CORNER_MM = 2.0
 _GREY_TINT, _MOST_COLOURED = 0.05, 0.01
 
 
-def _as_several(value: Any) -> Any:
+def as_several(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
@@ -42,8 +42,8 @@ class VolumeSource(BaseModel):
 
     path: NamedPath
     series: str | None = None
-    segment: Annotated[tuple[str, ...] | None, BeforeValidator(_as_several)] = None
-    value: Annotated[tuple[int, ...] | None, BeforeValidator(_as_several)] = None
+    segment: Annotated[tuple[str, ...] | None, BeforeValidator(as_several)] = None
+    value: Annotated[tuple[int, ...] | None, BeforeValidator(as_several)] = None
     volume: int | None = None
     """Which of a 4D file's volumes, counted from 0."""
     transform: NamedPath | None = None

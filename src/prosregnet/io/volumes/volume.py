@@ -50,6 +50,8 @@ class Volume:
     frame_of_reference: str | None = None  # DICOM's UID; other formats have none.
     axes_are_stated: bool = True
     """False where the file does not say which way the patient lies, so that the grid's axes are only assumed."""
+    patient: str | None = None
+    """A digest of DICOM's patient id, or else name. It tells two patients apart, and names neither."""
 
     def __post_init__(self) -> None:
         if self.array.shape[:3] != self.grid.shape:

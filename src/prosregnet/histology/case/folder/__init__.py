@@ -1,0 +1,1 @@
+"""Making a case of what lies in a patient's folder."""

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from prosregnet.errors import InputError
+from prosregnet.histology.case.folder.listing import case_file_in
+from prosregnet.histology.case.folder.survey import survey_folder
 from prosregnet.histology.case.model import Case, Correction, Cutting, Fragment, Ink, Section, Stain
 from prosregnet.io.files import staged_file
 from prosregnet.io.json_faults import json_fault
@@ -22,6 +24,10 @@ _MAX_FILE_BYTES = 10_000_000
 
 
 def read_case(path: Path) -> Case:
+    """`path` is a case file or a patient's folder. A folder's own `case.json` counts, where it has one."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        file = case_file_in(path)
+        return read_case(file) if file else survey_folder(path).case
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InputError(f"{path} is over 10 MB, too large for a case file. Give the case's JSON file.")
@@ -48,6 +54,14 @@ def write_case(case: Case, path: Path) -> None:
     entries = _with_paths(case.model_dump(exclude_defaults=True), relative)
     with staged_file(path) as staging:
         staging.write_text(json.dumps(entries, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def write_new_case(case: Case, path: Path) -> None:
+    """Refuses to replace a file that says anything else."""
+    with staged_file(path) as draft:
+        write_case(case, draft)
+        if path.exists() and path.read_bytes() != draft.read_bytes():
+            raise InputError(f"{path} exists, and may hold your edits. Delete it, or give another name.")
 
 
 def _with_paths(value: Any, change: Callable[[Path], object]) -> Any:

@@ -57,7 +57,15 @@ class Contents:
     unreadable: dict[Path, InputError] = field(default_factory=dict)
 
 
-def add_volumes(files: list[Path], contents: Contents, ledger: Ledger) -> None:
+def read_contents(dicom: list[Path], volumes: list[Path], ledger: Ledger) -> Contents:
+    """Raises `InputError` if the DICOM files are of more than one patient."""
+    contents = Contents()
+    _add_dicom(dicom, contents, ledger)
+    _add_volumes(volumes, contents, ledger)
+    return contents
+
+
+def _add_volumes(files: list[Path], contents: Contents, ledger: Ledger) -> None:
     for file in files:
         name = ledger.name(file)
         titles = names_along(Path(name))
@@ -112,8 +120,7 @@ def _segments(file: Path, name: str, titles: list[str], segments: list[str]) -> 
         yield Structure(f"{name}, segment {segment}", VolumeSource(path=file, segment=(segment,)), own)
 
 
-def add_dicom(files: list[Path], contents: Contents, ledger: Ledger) -> None:
-    """Raises `InputError` if the files are of more than one patient."""
+def _add_dicom(files: list[Path], contents: Contents, ledger: Ledger) -> None:
     frames: list[Frame] = []
     headers: dict[Path, pydicom.Dataset] = {}
     for file in files:

@@ -20,8 +20,8 @@ Chosen = TypeVar("Chosen", bound=Candidate)
 
 
 class Ledger:
-    def __init__(self, folder: Path, wanted: Sequence[str] = ()) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, wanted: Sequence[str] = (), how_to_choose: str = "Choose with `prosregnet new --take NAME`") -> None:
+        self.folder, self.how_to_choose = folder, how_to_choose
         self.problems = Problems()
         self.taken: list[str] = []
         self.left: dict[str, str] = {}
@@ -46,7 +46,7 @@ class Ledger:
         """The only candidate, or the only one that the user named. Between others it asks."""
         likely = [each for each in candidates if self.wants(each.name)] or candidates
         if len(likely) > 1:
-            self.ask(f"{len(likely)} things could be {role}. Choose one with `prosregnet new --take NAME`:", likely)
+            self.ask(f"{len(likely)} things could be {role}. {self.how_to_choose}:", likely)
         if len(likely) != 1:
             return None
         for other in candidates:

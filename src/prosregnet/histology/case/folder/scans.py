@@ -21,17 +21,9 @@ _LEAST_HIGH_B = 600
 _T2_ECHO_MS, _T2_LEAST_REPETITION_MS = (70, 250), 1000
 
 
-def choose_scans(contents: Contents, ledger: Ledger) -> tuple[Scan | None, dict[str, Scan]]:
-    """The T2, and the further series under the names that they get in the case."""
-    for file, error in contents.unreadable.items():
-        if _role_named(names_along(Path(ledger.name(file)))[:1]) == T2:
-            ledger.problems.add(str(error))
-    roles = {scan: _role_of(scan) for scan in contents.scans}
-    t2 = _choose_t2(roles, ledger)
-    if t2 is None:
-        return None, {}
-    ledger.take("T2", t2.name)
-    del roles[t2]
+def choose_series(contents: Contents, t2: Scan, ledger: Ledger) -> dict[str, Scan]:
+    """The further series, under the names that they get in the case."""
+    roles = {scan: _role_of(scan) for scan in contents.scans if scan is not t2}
     visit = t2.header.get("StudyInstanceUID")
     for scan in list(roles):
         if visit and scan.header.get("StudyInstanceUID", visit) != visit and not ledger.wants(scan.name):
@@ -46,18 +38,24 @@ def choose_scans(contents: Contents, ledger: Ledger) -> tuple[Scan | None, dict[
         if scan not in series.values():
             why = {T2: "another T2", DIFFUSION: "not the highest b-value", None: "its kind is not known"}
             ledger.leave(scan.name, why.get(role, _OTHER) if _is_axial(scan) else "not axial")
-    return t2, series
+    return series
 
 
-def _choose_t2(roles: dict[Scan, str | None], ledger: Ledger) -> Scan | None:
+def choose_t2(contents: Contents, ledger: Ledger) -> Scan | None:
+    for file, error in contents.unreadable.items():
+        if _role_named(names_along(Path(ledger.name(file)))[:1]) == T2:
+            ledger.problems.add(str(error))
+    roles = {scan: _role_of(scan) for scan in contents.scans}
     named = [scan for scan, role in roles.items() if role not in (ADC, DIFFUSION) and ledger.wants(scan.name)]
     axial = {scan: role for scan, role in roles.items() if _is_axial(scan)}
     plain = [scan for scan, role in axial.items() if role == T2 and not says(_FAT_SUPPRESSED, *scan.titles[:1])]
     unknown = [scan for scan, role in axial.items() if role is None and _timed_like_a_t2(scan) is not False]
     if candidates := named or plain or unknown:
-        return ledger.choose(T2, candidates)
+        if t2 := ledger.choose(T2, candidates):
+            ledger.take("T2", t2.name)
+        return t2
     if roles:
-        ledger.ask("No scan seems to be an axial T2. If one is, choose it with `prosregnet new --take NAME`:", [*roles])
+        ledger.ask(f"No scan seems to be an axial T2. Is it one of these? {ledger.how_to_choose}:", [*roles])
     else:
         ledger.problems.add(f"{ledger.folder} holds no MRI that can be read. Add the T2, as DICOM, NIfTI, NRRD or MHA.")
     return None

@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.folder.contents import Contents, add_dicom, add_volumes
+from prosregnet.histology.case.folder.contents import read_contents
 from prosregnet.histology.case.folder.ledger import Ledger
 from prosregnet.histology.case.folder.listing import CASE_FILE, Kind, files_below, kind_of
 from prosregnet.histology.case.folder.masks import Masks, choose_masks
 from prosregnet.histology.case.folder.names import patient_numbers
-from prosregnet.histology.case.folder.scans import choose_scans
+from prosregnet.histology.case.folder.scans import choose_series, choose_t2
 from prosregnet.histology.case.folder.sections import choose_sections
 from prosregnet.histology.case.model import Case
 from prosregnet.io.dicom.frames import MAX_FILES
-from prosregnet.io.volumes.sources import read_image
+from prosregnet.io.volumes.sources import VolumeSource, read_image
 
 _MOST_LISTED_OF_A_FOLDER = 5
 
@@ -45,12 +45,10 @@ def survey_folder(
     files = _files(folder, [_inside(folder, path) for path in leave_out], ledger)
     stated = [_inside(folder, path) for path in slides]
 
-    contents = Contents()
-    add_dicom(files[Kind.DICOM], contents, ledger)
-    add_volumes(files[Kind.VOLUME], contents, ledger)
-    t2, series = choose_scans(contents, ledger)
-    masks = Masks()
-    if t2:
+    contents = read_contents(files[Kind.DICOM], files[Kind.VOLUME], ledger)
+    masks, series = Masks(), {}
+    if t2 := choose_t2(contents, ledger):
+        series = choose_series(contents, t2, ledger)
         with ledger.problems.about("T2"):
             masks = choose_masks(contents, read_image(t2.source), ledger)
     pictures = [*files[Kind.PICTURE], *contents.slides]
@@ -76,6 +74,17 @@ def survey_folder(
             ledger.leave(ledger.name(file), "not of a section that was taken")
     _leave_others([file for file in files[Kind.OTHER] if file.name.casefold() != CASE_FILE], ledger)
     return Survey(case, ledger.taken, [f"{name}: {why}" for name, why in sorted(ledger.left.items())])
+
+
+def t2_in(folder: Path) -> VolumeSource:
+    """The only scan in a folder, or else its only axial T2."""
+    ledger = Ledger(folder.resolve(), how_to_choose="Give its path, and `--series` if it has a series")
+    files = _files(ledger.folder, [], ledger)
+    contents = read_contents(files[Kind.DICOM], files[Kind.VOLUME], ledger)
+    t2 = contents.scans[0] if len(contents.scans) == 1 else choose_t2(contents, ledger)
+    ledger.problems.raise_any()
+    assert t2 is not None
+    return t2.source
 
 
 def _inside(folder: Path, typed: Path) -> Path:

@@ -1,0 +1,88 @@
+"""Writing case files, so that nobody has to type them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from prosregnet.api.results import load_result
+from prosregnet.errors import InputError
+from prosregnet.histology.case.confirming import confirmed_case
+from prosregnet.histology.case.file import read_case, write_case, write_new_case
+from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in
+from prosregnet.histology.case.folder.survey import survey_folder
+from prosregnet.histology.case.model import Case
+from prosregnet.results.folder import checksum
+from prosregnet.results.histology import HistologyResult
+
+
+@dataclass(frozen=True)
+class WrittenCase:
+    """`taken` and `left` are lines for the user: what went into the case, and what did not and why."""
+
+    path: Path
+    case: Case
+    taken: list[str]
+    left: list[str]
+
+
+def new_case(
+    folder: str | Path,
+    out: str | Path | None = None,
+    *,
+    take: Sequence[str] = (),
+    leave_out: Sequence[str | Path] = (),
+    slides: Sequence[str | Path] = (),
+) -> WrittenCase:
+    """Write a case file from what lies in one patient's folder: to `out`, or to `case.json` in the folder.
+
+    Where two things could be meant, `InputError` names them. Answer with those names in `take`, with the files and
+    folders to pass over in `leave_out`, or with the sections from apex to base in `slides`.
+
+    >>> written = new_case("patient-017", take=["dicom, series 4"])
+    >>> print(*written.taken, sep="\\n")
+    """
+    folder = Path(folder)
+    survey = survey_folder(folder, take=take, leave_out=[*map(Path, leave_out)], slides=[*map(Path, slides)])
+    path = Path(out) if out else case_file_in(folder) or folder / CASE_FILE
+    write_new_case(survey.case, path)
+    return WrittenCase(path, survey.case, survey.taken, survey.left)
+
+
+def confirm(result: str | Path, out: str | Path) -> WrittenCase:
+    """Write a result's case with its estimated slices, flips and turns stated, once a person has checked them.
+
+    `out` may be the case file that was registered. A section that was rejected keeps its estimates open.
+
+    >>> register(confirm("result", "patient-017/case.json").path, "result")
+    """
+    loaded, out = load_result(result), Path(out)
+    if not isinstance(loaded, HistologyResult):
+        raise InputError(f"{result} is not a histology result, so it has no estimates to confirm. Check the folder.")
+    registered = _registered_case(loaded)
+    case, taken, left = confirmed_case(registered, loaded.record, loaded.verdicts)
+    is_its_own_file = out.is_file() and _same_entries(out, registered)
+    (write_case if is_its_own_file else write_new_case)(case, out)
+    return WrittenCase(out, case, taken, left)
+
+
+def _registered_case(result: HistologyResult) -> Case:
+    """What was checked holds only for the files that were registered."""
+    record = result.record
+    if record.case is None and "case" not in record.inputs:
+        raise InputError(f"{result.folder} does not hold its case. Register it again, then confirm.")
+    roles = [role for role in record.inputs if role.endswith((".image", ".mask")) or (role == "case" and not record.case)]
+    for path, sha256 in ((Path(record.inputs[role].path), record.inputs[role].sha256) for role in roles):
+        if not path.exists() or checksum(path) != sha256:
+            raise InputError(f"{path} has moved or changed since it was registered. Register again, then confirm.")
+    return Case.model_validate(record.case) if record.case else read_case(Path(record.inputs["case"].path))
+
+
+def _same_entries(file: Path, case: Case) -> bool:
+    def plain(case: Case) -> str:
+        return json.dumps(case.model_dump(), default=lambda path: str(path.resolve()))
+
+    try:
+        return plain(read_case(file)) == plain(case)
+    except InputError:
+        return False

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(help="One patient's MRI, slides and outlines, in any layout.")],
+    out: Annotated[Path | None, typer.Option(help="The case file; by default case.json in the folder.")] = None,
+    take: Annotated[list[str] | None, typer.Option(help="Of things that could be meant, the one; repeatable.")] = None,
+    leave_out: Annotated[list[Path] | None, typer.Option(help="A file or folder to pass over; repeatable.")] = None,
+    slide: Annotated[list[Path] | None, typer.Option(help="A section's slide; repeat it from apex to base.")] = None,
+) -> None:
+    """Write a case file from what lies in a patient's folder."""
+    from prosregnet.api.cases import new_case
+
+    written = new_case(folder, out, take=take or (), leave_out=leave_out or (), slides=slide or ())
+    _print_lines("Took, with the sections from apex to base:", written.taken)
+    _print_lines("Left:", written.left)
+    if not (written.case.gland or written.case.zones):
+        print("There is no gland mask, so the gland will be found on the T2.")
+    print(f"Wrote {written.path}")
+
+
+def confirm(
+    result: Annotated[Path, typer.Argument(help="A histology result whose slices, sides and turns you have checked.")],
+    out: Annotated[Path, typer.Option(help="The case file to write; it may be the one that was registered.")],
+) -> None:
+    """Write a result's case with its estimates stated."""
+    from prosregnet.api import cases
+
+    written = cases.confirm(result, out)
+    _print_lines("Stated as checked:", written.taken)
+    _print_lines("Left:", written.left)
+    print(f"Wrote {written.path}. Register it to bring the result up to date.")
+
+
+def _print_lines(heading: str, lines: list[str]) -> None:
+    if lines:
+        print(heading, *(f"  {line}" for line in lines), sep="\n")
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(new)
+    app.command()(confirm)

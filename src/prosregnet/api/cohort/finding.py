@@ -1,24 +1,32 @@
 """Finding a cohort's cases, and naming their results."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from prosregnet.errors import InputError
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.folder.listing import CASE_FILE
+from prosregnet.histology.case.folder.patients import patient_folders
 from prosregnet.results.cohort_summary import INDEX_FILE, SUMMARY_FILE
 from prosregnet.results.folder import RESULT_FILE
 
-CASE_FILE = "case.json"
 STATE_FOLDER = ".cohort"
 
 
 def find_cases(folder: Path) -> dict[str, Path]:
-    """Each case file below `folder`, under the name of its result folder."""
+    """Each case file and each patient's raw folder below `folder`, under the name of its result folder."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the cases.")
     files = list(_case_files(folder, ()))
+    raw = _raw_folders(folder, files)
+    homes, files = [*(file.parent for file in files), *raw], files + raw
     if not files:
-        raise InputError(f"There is no {CASE_FILE} below {folder}. Give each case a folder with a file of that name.")
-    places = [PurePosixPath(file.parent.relative_to(folder).as_posix()) for file in files]
+        raise InputError(
+            f"There is no {CASE_FILE} below {folder}, and no folder with both an MRI and slides. "
+            "Give each patient a folder."
+        )
+    places = [PurePosixPath(home.relative_to(folder).as_posix()) for home in homes]
     above_others = {PurePosixPath(), *(parent for place in places for parent in place.parents)}
     taken = {SUMMARY_FILE, INDEX_FILE, *(str(place).casefold() for place in above_others)}
     cases = {}
@@ -30,6 +38,17 @@ def find_cases(folder: Path) -> dict[str, Path]:
         taken.add(name.casefold())
         cases[name] = file
     return dict(sorted(cases.items()))
+
+
+def _raw_folders(folder: Path, case_files: list[Path]) -> list[Path]:
+    """A folder that a case file lies in, or takes files from, is not a patient of its own."""
+    raw = patient_folders(folder, {file.parent.resolve() for file in case_files})
+    spoken_for = {parent for file in case_files for parent in file.resolve().parents}
+    for file in case_files if raw else []:
+        with suppress(InputError):  # Its own line in the summary will say what is wrong with it.
+            named = [path.resolve() for _, path in read_case(file).named_files()]
+            spoken_for.update(named, *(path.parents for path in named))
+    return [each for each in raw if each.resolve() not in spoken_for]
 
 
 def _case_files(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:

@@ -13,7 +13,6 @@ from pydantic_core import ErrorDetails
 
 from prosregnet.errors import InputError
 from prosregnet.histology.case.folder.listing import case_file_in
-from prosregnet.histology.case.folder.survey import survey_folder
 from prosregnet.histology.case.model import Case, Correction, Cutting, Fragment, Ink, Section, Stain
 from prosregnet.io.files import staged_file
 from prosregnet.io.json_faults import json_fault
@@ -26,6 +25,8 @@ _MAX_FILE_BYTES = 10_000_000
 def read_case(path: Path) -> Case:
     """`path` is a case file or a patient's folder. A folder's own `case.json` counts, where it has one."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        from prosregnet.histology.case.folder.survey import survey_folder  # It loads pydicom, which takes a while.
+
         file = case_file_in(path)
         return read_case(file) if file else survey_folder(path).case
     try:

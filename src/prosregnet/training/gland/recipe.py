@@ -22,7 +22,7 @@ _SIDES = (80, 80, 80, 112)  # mostly small for speed, and at times large so that
 
 
 class GlandSettings(Settings):
-    epochs: PositiveInt = 75
+    epochs: PositiveInt = 62
     steps_per_epoch: PositiveInt = 100
     slices: PositiveInt = 36
     learning_rate: PositiveFloat = 0.006

@@ -25,14 +25,14 @@ class _Holdings:
 def patient_folders(folder: Path, with_cases: set[Path]) -> list[Path]:
     """The smallest folders that hold both an MRI and slides, and those beside them that lack one of the two.
 
-    `with_cases` are the real paths of files and folders that case files speak for.
+    `with_cases` are the real paths of the folders that have a case file.
     """
     return _holdings(folder, (), with_cases).patients
 
 
 def _holdings(folder: Path, ancestors: tuple[Path, ...], with_cases: set[Path]) -> _Holdings:
     real = folder.resolve()
-    entries = [] if real in ancestors else [each for each in entries_of(folder) if each.resolve() not in with_cases]
+    entries = [] if real in ancestors or real in with_cases else entries_of(folder)
     below = {entry: _holdings(entry, (*ancestors, real), with_cases) for entry in entries if entry.is_dir()}
     kinds = _kinds_of([entry for entry in entries if entry not in below]).union(*(each.kinds for each in below.values()))
     named = {entry: each for entry, each in below.items() if not _is_kind_of_data(entry) or each.patients != [entry]}

@@ -71,7 +71,9 @@ def _registered_case(result: HistologyResult) -> Case:
     record = result.record
     if record.case is None and "case" not in record.inputs:
         raise InputError(f"{result.folder} does not hold its case. Register it again, then confirm.")
-    roles = [role for role in record.inputs if role.endswith((".image", ".mask")) or (role == "case" and not record.case)]
+    roles = [
+        role for role in record.inputs if role.endswith((".image", ".mask")) or (role == "case" and not record.case)
+    ]
     for path, sha256 in ((Path(record.inputs[role].path), record.inputs[role].sha256) for role in roles):
         if not path.exists() or checksum(path) != sha256:
             raise InputError(f"{path} has moved or changed since it was registered. Register again, then confirm.")

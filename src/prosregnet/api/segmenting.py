@@ -6,7 +6,8 @@ from pathlib import Path
 from prosregnet.errors import InputError
 from prosregnet.gland.finding import find_gland
 from prosregnet.histology.case.folder.survey import t2_in
-from prosregnet.io.volumes.sources import VolumeSource, read_image
+from prosregnet.histology.inputs.mri import read_t2
+from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.progress import Progress, silent
 from prosregnet.report.gland import write_gland_report
@@ -37,7 +38,7 @@ def segment(
     _check_nothing_is_lost(out)
     progress(0, "Reading the MRI")
     source = t2_in(t2) if t2.is_dir() and series is None else VolumeSource(path=t2, series=series)
-    scan = read_image(source)
+    scan = read_t2(source)
     progress(0.3, "Finding the gland")
     start = time.perf_counter()
     found = find_gland(scan, device, Path(weights) if weights else None)

@@ -9,7 +9,7 @@ import numpy as np
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.gland.outlining import Outline, outline_gland
-from prosregnet.gland.scan_checks import scan_reasons
+from prosregnet.gland.scan_checks import picture_reasons, plane_reasons
 from prosregnet.gland.stack import PIXEL_MM, Stack, stack_grid, stack_of
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.networks.storage import shipped_weights
@@ -18,7 +18,7 @@ from prosregnet.results.reasons import Reason
 
 _FIELD_OF_VIEW_MM = (30, 600)
 _MOST_SLICES = 250
-_LEAST_CERTAINTY = 0.85
+_LEAST_CERTAINTY = 0.82
 _WIDTHS_MM = (20.0, 100.0)
 
 
@@ -63,13 +63,13 @@ def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None) -> 
             f"The MRI spans {sides[0] * PIXEL_MM:.0f} × {sides[1] * PIXEL_MM:.0f} mm over {count} slices, which is no "
             "scan of a prostate. Check its voxel size, or crop it to the pelvis."
         )
-        return FoundGland(t2.grid, nothing, nothing, outline_reasons=[Reason(code=NOT_FOUND, text=text)])
+        return FoundGland(t2.grid, nothing, nothing, 0.0, plane_reasons(t2.grid) or [Reason(code=NOT_FOUND, text=text)])
     stack = stack_of(t2)
     outline = outline_gland(stack, weights / "gland.safetensors" if weights else shipped_weights("gland"), device)
     gland, peripheral = (
         resample(Volume(each, stack.grid), t2.grid, nearest=False) > 0.5 for each in (outline.gland, outline.peripheral)
     )
-    doubts = scan_reasons(t2, stack, outline)
+    doubts = plane_reasons(t2.grid) or picture_reasons(t2.grid, stack, outline)
     return FoundGland(t2.grid, gland, peripheral, outline.certainty, doubts, _outline_reasons(stack, outline))
 
 

@@ -50,9 +50,20 @@ def write_gland_report(record: GlandRecord, t2: Volume, zones: Array, folder: Pa
     cuts = {index: cut(scan[index]) for index in indices}
     window = grey_window(np.stack(list(cuts.values())))
     slices = [
-        _Slice(index, picture_uri(to_grey(pixels, window)), outline(labels[index] > 0), outline(labels[index] == PERIPHERAL_ZONE))
+        _Slice(
+            index,
+            picture_uri(to_grey(pixels, window)),
+            outline(labels[index] > 0),
+            outline(labels[index] == PERIPHERAL_ZONE),
+        )
         for index, pixels in cuts.items()
     ]
     write_page(
-        folder / REPORT_FILE, "gland.html", title="Gland and zones", record=record, slices=slices, side_mm=side_mm, side_px=_SIDE_PX
+        folder / REPORT_FILE,
+        "gland.html",
+        title="Gland and zones",
+        record=record,
+        slices=slices,
+        side_mm=side_mm,
+        side_px=_SIDE_PX,
     )

@@ -17,12 +17,12 @@ from prosregnet.errors import InputError
 from prosregnet.histology.case.file import locate_file
 from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA
 from prosregnet.histology.case.model import MAX_SECTIONS, Case, Section
+from prosregnet.io.class_names import plain_role
 from prosregnet.io.file_names import distinct_stems
 from prosregnet.io.json_faults import json_fault
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask
 
 _VOLUME_ENDING = re.compile(r"\.(nii\.gz|nii|mha|mhd|nrrd)$", re.IGNORECASE)
-_CANCER_NOTE = re.compile(r"\W*(cap|pca|cancer|tumou?r|carcinoma)\W*", re.IGNORECASE)
 # The numbers that the tool's own scripts give these regions.
 _REGION_LABELS = {1: CANCER, 9: URETHRA, 10: LANDMARKS}
 
@@ -191,7 +191,7 @@ def _region_labels(slices: list[_Slice], notes: list[str]) -> dict[str, str | No
             labels[key] = None
             notes.append(f"{key} is taken as the gland.")
             continue
-        label = CANCER if _CANCER_NOTE.fullmatch(region.note or "") else _REGION_LABELS.get(numbers[key])
+        label = CANCER if plain_role(region.note or "") == CANCER else _REGION_LABELS.get(numbers[key])
         if label and label not in labels.values():
             labels[key] = label
             notes.append(f"{key} is taken as {label}.")

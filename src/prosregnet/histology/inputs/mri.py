@@ -1,7 +1,6 @@
 """The MRI side of a case, read and checked."""
 
 import hashlib
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,15 +11,16 @@ from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.histology.case.labels import label_name, role_of
+from prosregnet.histology.case.labels import CANCER, URETHRA, label_name, role_of
 from prosregnet.histology.case.model import Case, Section
-from prosregnet.io.class_names import Spellings
-from prosregnet.io.volumes.sources import Series, read_image, read_mask, read_series
+from prosregnet.histology.inputs.mri_gland import read_zones, settle_gland
+from prosregnet.io.class_names import Spellings, lesion_name
+from prosregnet.io.volumes.sources import Series, VolumeSource, read_image, read_mask, read_series
 from prosregnet.io.volumes.volume import Volume
+from prosregnet.results.reasons import Reason, coded
 
 _LEAST_GLAND_MM2 = 20.0
 _GLAND_WIDTHS_MM = (20.0, 90.0)
-_LESION_NAME = re.compile(r"(lesions?|cancer|tumou?r)[ _#-]*\d*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class MriInputs:
     gland_source: Literal["given", "found"] = "given"
     lesions: dict[str, int | None] = field(default_factory=dict)
     """The labels that are lesions, each with its PI-RADS score. The label `cancer` is their union."""
+    gland_reasons: list[Reason] = field(default_factory=list)
 
     @property
     def checksum(self) -> str:
@@ -52,20 +53,22 @@ class MriInputs:
         return np.asarray(self.stack.view(self.gland).sum(axis=(1, 2)) * self.stack.pixel_mm.prod())
 
     @property
-    def review(self) -> list[str]:
+    def reasons(self) -> list[Reason]:
         """Any outline can be fitted to any other, so a good fit would hide these."""
-        reasons = []
         width_mm = 2 * np.sqrt(self._gland_areas_mm2.max() / np.pi)
-        if not _GLAND_WIDTHS_MM[0] <= width_mm <= _GLAND_WIDTHS_MM[1]:
-            reasons.append(
-                f"The MRI's gland is {width_mm:.0f} mm across at its widest. "
-                "Check that the mask is the whole prostate's, and that the volume has its voxel size."
-            )
-        if self.stack.pixel_mm.max() > 2 * max(self.stack.pixel_mm.min(), self.stack.thickness_mm):
-            reasons.append(
-                "The MRI seems to be coronal or sagittal, but sections go on axial slices. Check the series."
-            )
-        return reasons
+        if self.gland_source == "found" or _GLAND_WIDTHS_MM[0] <= width_mm <= _GLAND_WIDTHS_MM[1]:
+            return self.gland_reasons
+        text = (
+            f"The MRI's gland is {width_mm:.0f} mm across at its widest. "
+            "Check that the mask is the whole prostate's, and that the volume has its voxel size."
+        )
+        return [*coded("mri", [text]), *self.gland_reasons]
+
+    @property
+    def review(self) -> list[str]:
+        coronal = self.stack.pixel_mm.max() > 2 * max(self.stack.pixel_mm.min(), self.stack.thickness_mm)
+        text = "The MRI seems to be coronal or sagittal, but sections go on axial slices. Check the series."
+        return [reason.text for reason in self.reasons] + [text] * bool(coronal and not self.gland_reasons)
 
     def level(self, index: int) -> Level:
         return Level.of_slice(self.stack, index)
@@ -92,40 +95,62 @@ class MriInputs:
         return index
 
 
-def read_mri(case: Case, problems: Problems) -> MriInputs | None:
-    """Add whatever is wrong to `problems`, and return None if that leaves nothing to check slices against."""
-    if case.gland is None:
-        problems.add('"gland" is missing. Add it.')
-        return None
-    t2, gland, series = None, None, {}
-    labels: dict[str, Mask] = {}
+def read_mri(case: Case, problems: Problems, *, check_gland: bool = False) -> MriInputs | None:
+    """Add whatever is wrong to `problems`, and return None if that leaves nothing to check slices against.
+
+    Without `check_gland`, a network runs only if the case has no gland.
+    """
+    t2, zones, gland, series = None, None, None, {}
     with problems.about("mri"):
-        t2 = read_image(case.mri)
-        if t2.array.min() == t2.array.max():
-            raise InputError(f"{case.mri.path} is empty: all its voxels are equal. Give the T2 volume.")
-        if not ((t2.array > t2.array.min()) & (t2.array < t2.array.max())).any():
-            raise InputError(f"{case.mri.path} has only two values, as a mask has. Give the T2 volume.")
+        t2 = read_t2(case.mri)
     if t2 is None:
-        for name, source in {"gland": case.gland, **case.mri_labels, **case.mri_series}.items():
-            if not source.path.exists():
+        for name, source in {"gland": case.gland, "zones": case.zones, **case.mri_labels, **case.mri_series}.items():
+            if source and not source.path.exists():
                 problems.add(f"{name}: {source.path} does not exist. Check the path.")
         return None
+    with problems.about("zones"):
+        zones = read_zones(case.zones, t2) if case.zones else None
     with problems.about("gland"):
-        gland = read_mask(case.gland, t2.grid, t2.frame_of_reference)
-    spellings = Spellings()
-    for name, source in case.mri_labels.items():
-        with problems.about(f"mri_labels.{name}"):
-            mask = read_mask(source, t2.grid, t2.frame_of_reference)
-            role = "cancer" if _LESION_NAME.fullmatch(name) else role_of(name, {})
-            label = role if role in ("cancer", "urethra") else label_name(spellings.of(name), None)
-            labels[label] = mask | labels.get(label, False)
+        given = read_mask(case.gland, t2.grid, t2.frame_of_reference) if case.gland else None
+        gland = settle_gland(t2, given, zones, check=check_gland)
+    labels, lesions = _read_labels(case, t2, problems)
     for name, source in case.mri_series.items():
         with problems.about(f"mri_series.{name}"):
-            series[name] = read_series(source, t2, gland)
+            series[name] = read_series(source, t2, gland.mask if gland else None)
     if gland is None:
         return None
-    mri = MriInputs(t2, AxialStack(t2.grid), gland, labels, series)
+    mri = MriInputs(
+        t2, AxialStack(t2.grid), gland.mask, labels, series, gland.zones, gland.source, lesions, gland.reasons
+    )
     if not mri.gland_slices:
-        problems.add(f"gland: {case.gland.path} is empty, or nearly so. Give the prostate's segmentation.")
+        what = case.gland.path if case.gland else "the outline that was found"
+        problems.add(f"gland: {what} is empty, or nearly so. Give the prostate's segmentation.")
         return None
     return mri
+
+
+def read_t2(source: VolumeSource) -> Volume:
+    t2 = read_image(source)
+    if t2.array.min() == t2.array.max():
+        raise InputError(f"{source.path} is empty: all its voxels are equal. Give the T2 volume.")
+    if not ((t2.array > t2.array.min()) & (t2.array < t2.array.max())).any():
+        raise InputError(f"{source.path} has only two values, as a mask has. Give the T2 volume.")
+    return t2
+
+
+def _read_labels(case: Case, t2: Volume, problems: Problems) -> tuple[dict[str, Mask], dict[str, int | None]]:
+    """The masks by label, and the PI-RADS score of each label that is a lesion."""
+    labels: dict[str, Mask] = {}
+    lesions, spellings = {}, Spellings()
+    has_several_lesions = sum(lesion_name(name) is not None for name in case.mri_labels) > 1
+    for name, source in case.mri_labels.items():
+        with problems.about(f"mri_labels.{name}"):
+            mask, lesion = read_mask(source, t2.grid, t2.frame_of_reference), lesion_name(name)
+            role = role_of(name, {})
+            is_the_union = role == CANCER and not has_several_lesions
+            own = URETHRA if role == URETHRA else label_name(spellings.of(name), "cancer" if is_the_union else None)
+            if lesion or role == CANCER:
+                lesions[own] = lesion.pi_rads if lesion else None
+                labels[CANCER] = mask | labels.get(CANCER, False)
+            labels[own] = mask | labels.get(own, False)
+    return labels, lesions

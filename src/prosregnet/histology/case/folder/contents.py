@@ -13,7 +13,8 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.case.folder.ledger import Ledger
 from prosregnet.histology.case.folder.names import names_along, says, stem_of, words_of
-from prosregnet.io.dicom.frames import Frame, read_frames
+from prosregnet.io.dicom.frames import Frame, read_frames, read_headers
+from prosregnet.io.dicom.segmentations import list_segments
 from prosregnet.io.dicom.series import DicomSeries, b_value, group_series, split_stacks, unique_name
 from prosregnet.io.volumes.segmentations import segment_names
 from prosregnet.io.volumes.sources import VolumeSource
@@ -80,12 +81,14 @@ def _add_volumes(files: list[Path], contents: Contents, ledger: Ledger) -> None:
 
 def _add_volume(file: Path, name: str, titles: list[str], contents: Contents) -> None:
     b_values = _b_values_beside(file)
-    highest = int(np.argmax(b_values)) if len(b_values) > 1 else None
-    volume, header = read_volume_and_header(file, highest)
+    volume, header = read_volume_and_header(file)
+    highest = int(np.argmax(b_values)) if volume.array.shape[3:] == (len(b_values),) else None
     if segments := segment_names(header):
         contents.structures += _segments(file, name, titles, segments)
     elif (values := _label_values(volume.array)) is not None:
         contents.structures.append(Structure(name, VolumeSource(path=file), titles, values))
+    elif volume.array.ndim > 3 and highest is None and not says("t 2", titles[0]):
+        raise InputError(f"{file} holds several volumes, and no .bval file says what they are.")
     else:
         spacing, direction = volume.grid.spacing_mm, volume.grid.direction
         across = int(spacing.argmax()) if spacing.max() > _THICK_SLICES * np.median(spacing) else None
@@ -126,24 +129,25 @@ def _add_dicom(files: list[Path], contents: Contents, ledger: Ledger) -> None:
     for file in files:
         try:
             found = read_frames(file)
-            headers[file] = found[0].header if found else pydicom.dcmread(file, stop_before_pixels=True, force=True)
-            frames += [frame for frame in found if frame.header.get("Modality") != "SEG"]
+            headers.update([(file, found[0].header)] if found else read_headers(file))
+            if file in headers and headers[file].get("Modality") in ("SEG", "RTSTRUCT"):
+                name = ledger.name(file)
+                contents.structures += _segments(file, name, names_along(Path(name)), [*list_segments(file).values()])
+            else:
+                frames += found
         except InputError as error:
             contents.unreadable[file] = error
     _refuse_several_patients(headers, ledger)
 
     slides: dict[str, Path] = {}
     for file, header in headers.items():
-        name, modality = ledger.name(file), header.get("Modality")
-        if modality == "SM":
+        if header.get("Modality") == "SM":
             slides.setdefault(str(header.get("SeriesInstanceUID")), file)
-        elif modality in ("SEG", "RTSTRUCT"):
-            segments = [str(each.get("SegmentLabel", "")) for each in header.get("SegmentSequence", [])]
-            segments += [str(each.get("ROIName", "")) for each in header.get("StructureSetROISequence", [])]
-            contents.structures += _segments(file, name, names_along(Path(name)), segments)
     folders = [file.parent for file in slides.values()]
     for file in slides.values():
-        contents.slides.append(file.parent if folders.count(file.parent) == 1 and file.parent != ledger.folder else file)
+        contents.slides.append(
+            file.parent if folders.count(file.parent) == 1 and file.parent != ledger.folder else file
+        )
     contents.scans += _dicom_scans(frames, ledger)
 
 

@@ -20,7 +20,9 @@ Chosen = TypeVar("Chosen", bound=Candidate)
 
 
 class Ledger:
-    def __init__(self, folder: Path, wanted: Sequence[str] = (), how_to_choose: str = "Choose with `prosregnet new --take NAME`") -> None:
+    def __init__(
+        self, folder: Path, wanted: Sequence[str] = (), how_to_choose: str = "Choose with `prosregnet new --take NAME`"
+    ) -> None:
         self.folder, self.how_to_choose = folder, how_to_choose
         self.problems = Problems()
         self.taken: list[str] = []

@@ -107,7 +107,7 @@ def _lesions(masks: dict[Structure, Mask], ledger: Ledger) -> dict[str, Structur
             doubled |= {first: None, second: None}
     if doubled and not any(ledger.wants(each.name) for each in doubled):
         ledger.ask(f"These lesion masks overlap, as if of one lesion. {ledger.how_to_choose}:", [*doubled])
-    lesions = {}
+    lesions: dict[str, Structure] = {}
     for structure in masks:
         if structure in doubled and not ledger.wants(structure.name):
             ledger.leave(structure.name, "another outline of its lesion was chosen")

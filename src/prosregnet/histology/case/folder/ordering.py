@@ -40,10 +40,10 @@ def _marks(names: list[Words]) -> list[int] | None:
         return None
     words = [name[place] for name in names]
     if all(word.isdecimal() for word in words):
-        # In `0017_slice1` and `0018_slice2`, the first number is not the section's.
-        is_owner = "slice" not in names[0][:place][-1:] and any("slice" in name[place:] for name in names)
-        is_echo = all(name[-2:] == ("slice", name[place]) for name in names)
-        return None if is_owner and not is_echo else [int(word) for word in words]
+        marks, rests = [int(word) for word in words], {name[place + 1 :] for name in names}
+        # In `0017_slice1` and `0018_slice2`, or `1234_A1` and `9876_A2`, the first number is not the section's.
+        has_own_number = any(rest[-2:-1] == ("slice",) for rest in rests) and names[0][:place][-1:] != ("slice",)
+        return None if has_own_number or (max(marks) > _MOST_SECTION_NUMBER and len(rests) > 1) else marks
     if all(len(word) == 1 and "a" <= word <= "z" for word in words):
         return [ord(word) - ord("a") + 1 for word in words]
     return None

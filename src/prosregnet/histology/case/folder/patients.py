@@ -34,7 +34,9 @@ def _holdings(folder: Path, ancestors: tuple[Path, ...], with_cases: set[Path]) 
     real = folder.resolve()
     entries = [] if real in ancestors or real in with_cases else entries_of(folder)
     below = {entry: _holdings(entry, (*ancestors, real), with_cases) for entry in entries if entry.is_dir()}
-    kinds = _kinds_of([entry for entry in entries if entry not in below]).union(*(each.kinds for each in below.values()))
+    kinds = _kinds_of([entry for entry in entries if entry not in below]).union(
+        *(each.kinds for each in below.values())
+    )
     named = {entry: each for entry, each in below.items() if not _is_kind_of_data(entry) or each.patients != [entry]}
     if not any(each.patients for each in named.values()):
         return _Holdings(kinds, [folder] if kinds == {_MRI, _SLIDES} else [])

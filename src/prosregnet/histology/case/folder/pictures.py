@@ -22,16 +22,18 @@ _MASK_ROLES = (
     (EXCLUDE, "excluded?|tears?"),
     (MASK, "gland|capsule|tissue"),
 )
-_STAIN = r"ihc|pin ?4|p 63|p 40|p 504 s?|amacr|racemase|ck \d+(?: 6)?|hmwck|ki 67|erg|pten|psma|psa|nkx 3 1|cd \d+|trichrome"
+_STAIN = (
+    r"ihc|pin ?4|p 63|p 40|p 504 s?|amacr|racemase|ck \d+(?: 6)?|hmwck|ki 67|erg|pten|psma|psa|nkx 3 1|cd \d+|trichrome"
+)
 _FILLER = (
     r"he|hes|hist(?:o|ology|opathology)?|path(?:o|ology)?|wsi|whole ?mounts?|images?|img|slides|sections|slices|scans?"
     r"|prostate|masks?|labels?|seg(?:mentations?)?|annot(?:ations?)?|outlines?|rois?|qupath|qu path|asap|exports?|data"
 )
 _SECTION_WORD = r"s|sl|slice|slide|sec|section|level|block"
-_NOT_A_SECTION = (
-    r"thumb(?:nail)?s?|previews?|macros?|overviews?|gross|photos?|screen ?shots?|snapshots?|overlays?|reports?|figures?"
-    r"|mri?|t 2 ?w?|adc|dwi"
+_VIEW = (
+    r"thumb(nail)?s?|previews?|macros?|overviews?|gross|photos?|screen ?shots?|snapshots?|overlays?|reports?|figures?"
 )
+_RADIOLOGY, _PATHOLOGY = r"mri?|t 2 ?w?|adc|dwi|dicom", r"he|hist\w*|path\w*|wsi|slides?|sections?"
 _LOOK_PX = 512
 _FLAT_SHARE = 0.5
 
@@ -76,9 +78,9 @@ class SlideFile:
     @property
     def is_aside(self) -> bool:
         """Named as a preview, a photograph or a picture of the MRI."""
-        is_plain = self.name.lower().endswith(names.PICTURE_ENDINGS)
-        nearest = next((title for title in self.titles if says(f"{_NOT_A_SECTION}|{_FILLER}", title)), "")
-        return is_plain and says(_NOT_A_SECTION, self.titles[0], *([] if says(_FILLER, nearest) else [nearest]))
+        nearest = next((title for title in self.titles if says(f"{_RADIOLOGY}|{_PATHOLOGY}", title)), "")
+        is_of_mri = says(_RADIOLOGY, nearest) and not says(_PATHOLOGY, nearest)
+        return self.name.lower().endswith(names.PICTURE_ENDINGS) and (is_of_mri or says(_VIEW, *self.titles))
 
     @property
     def mask_role(self) -> str | None:

@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+from prosregnet.errors import InputError
 from prosregnet.histology.case.folder.contents import Contents, Scan
 from prosregnet.histology.case.folder.ledger import Ledger
 from prosregnet.histology.case.folder.names import names_along, says, words_of
+from prosregnet.io.volumes.sources import read_series
+from prosregnet.io.volumes.volume import Volume
 
 T2, ADC, DIFFUSION, _OTHER = "the axial T2", "the ADC map", "the high-b series", "another kind of scan"
 # The first that fits counts, so `T2_registered_ADC` is an ADC map.
@@ -21,7 +24,7 @@ _LEAST_HIGH_B = 600
 _T2_ECHO_MS, _T2_LEAST_REPETITION_MS = (70, 250), 1000
 
 
-def choose_series(contents: Contents, t2: Scan, ledger: Ledger) -> dict[str, Scan]:
+def choose_series(contents: Contents, t2: Scan, voxels: Volume, ledger: Ledger) -> dict[str, Scan]:
     """The further series, under the names that they get in the case."""
     roles = {scan: _role_of(scan) for scan in contents.scans if scan is not t2}
     visit = t2.header.get("StudyInstanceUID")
@@ -31,9 +34,16 @@ def choose_series(contents: Contents, t2: Scan, ledger: Ledger) -> dict[str, Sca
             del roles[scan]
     maps, diffusion = ([scan for scan, role in roles.items() if role == each] for each in (ADC, DIFFUSION))
     found = {"adc": ledger.choose(ADC, maps), "dwi": ledger.choose(DIFFUSION, _highest_b(diffusion, ledger))}
-    series = {key: scan for key, scan in found.items() if scan}
-    for key, scan in series.items():
-        ledger.take("ADC" if key == "adc" else "High b", scan.name)
+    series = {}
+    for key, chosen in found.items():
+        if chosen:
+            try:
+                read_series(chosen.source, voxels)
+            except InputError as error:  # The registration can do without it.
+                ledger.leave(chosen.name, str(error))
+            else:
+                series[key] = chosen
+                ledger.take("ADC" if key == "adc" else "High b", chosen.name)
     for scan, role in roles.items():
         if scan not in series.values():
             why = {T2: "another T2", DIFFUSION: "not the highest b-value", None: "its kind is not known"}
@@ -91,7 +101,9 @@ def _timed_like_a_t2(scan: Scan) -> bool | None:
     if not (echo_ms and repetition_ms):
         return None
     is_echo_planar = "EP" in (scan.header.get("ScanningSequence") or "")
-    return _T2_ECHO_MS[0] <= echo_ms <= _T2_ECHO_MS[1] and repetition_ms >= _T2_LEAST_REPETITION_MS and not is_echo_planar
+    return (
+        _T2_ECHO_MS[0] <= echo_ms <= _T2_ECHO_MS[1] and repetition_ms >= _T2_LEAST_REPETITION_MS and not is_echo_planar
+    )
 
 
 def _highest_b(scans: list[Scan], ledger: Ledger) -> list[Scan]:

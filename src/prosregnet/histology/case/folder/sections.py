@@ -32,7 +32,10 @@ def choose_sections(pictures: list[Path], outlines: list[Path], stated: Sequence
     if not slides:  # Gland masks can stand for sections that have no picture.
         slides = [mask for mask, role in masks.items() if role == MASK]
     if not slides:
-        ledger.problems.add(f"{ledger.folder} holds no slides. Add the sections' pictures.")
+        ledger.problems.add(
+            f"{ledger.folder} holds no slides. Add them, or if they are named as photographs or previews, "
+            "list them with `prosregnet new --slide FILE`."
+        )
         return []
     drawn = _match(masks | {SlideFile(path, ledger.name(path)): _OUTLINES for path in outlines}, slides, ledger)
     stains = _further_stains(slides, stated, ledger)
@@ -96,13 +99,15 @@ def _match(
     return drawn
 
 
-def _further_stains(slides: list[SlideFile], stated: Sequence[Path], ledger: Ledger) -> dict[SlideFile, list[SlideFile]]:
+def _further_stains(
+    slides: list[SlideFile], stated: Sequence[Path], ledger: Ledger
+) -> dict[SlideFile, list[SlideFile]]:
     """Each section's own slide, with the other stains that have its name."""
     alike = defaultdict(list)
     for slide in slides:
         alike[slide.words].append(slide)
     has_he = not all(slide.stain for slide in slides)
-    stains = {}
+    stains: dict[SlideFile, list[SlideFile]] = {}
     for group in alike.values():
         if stated:
             own = [slide for slide in group if slide.path in stated]

@@ -48,9 +48,9 @@ def survey_folder(
     contents = read_contents(files[Kind.DICOM], files[Kind.VOLUME], ledger)
     masks, series = Masks(), {}
     if t2 := choose_t2(contents, ledger):
-        series = choose_series(contents, t2, ledger)
         with ledger.problems.about("T2"):
-            masks = choose_masks(contents, read_image(t2.source), ledger)
+            voxels = read_image(t2.source)
+            series, masks = choose_series(contents, t2, voxels, ledger), choose_masks(contents, voxels, ledger)
     pictures = [*files[Kind.PICTURE], *contents.slides]
     for path in dict.fromkeys(stated):
         if path not in pictures or stated.count(path) > 1:

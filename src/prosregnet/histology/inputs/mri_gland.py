@@ -1,0 +1,81 @@
+"""The gland and the zones that a case is registered to: given and checked, or found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array, Mask, apply_affine
+from prosregnet.io.volumes.sources import VolumeSource, read_mask
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
+from prosregnet.results.reasons import Reason
+
+_UNEDITED = 0.002  # the share of voxels by which two devices' outlines may differ
+
+
+@dataclass(frozen=True, eq=False)
+class MriGland:
+    mask: Mask
+    zones: Array | None
+    source: Literal["given", "found"]
+    reasons: list[Reason]
+
+
+def read_zones(source: VolumeSource, t2: Volume) -> Array:
+    """Of the values or segments that `source` lists, the first is the peripheral zone. By default they are 1 and 2."""
+    key, parts = ("segment", source.segment) if source.segment else ("value", source.value)
+    peripheral, *others = parts or (PERIPHERAL_ZONE, OTHER_ZONE)
+    zones = np.zeros(t2.grid.shape, np.uint8)
+    for zone, chosen in ((OTHER_ZONE, tuple(others)), (PERIPHERAL_ZONE, (peripheral,))):
+        if chosen:
+            zones[read_mask(source.model_copy(update={key: chosen}), t2.grid, t2.frame_of_reference)] = zone
+    return zones
+
+
+def settle_gland(t2: Volume, given: Mask | None, zones: Array | None, *, check: bool) -> MriGland:
+    """Without `check`, a mask that was given is taken as it is, and no network runs."""
+    if given is None and zones is not None and (zones == OTHER_ZONE).any():
+        given = zones > 0
+    if given is not None and not (check and given.any()):
+        return MriGland(given, None if zones is None else _filled(zones, given), "given", [])
+
+    from prosregnet.gland.checks import check_mask
+    from prosregnet.gland.finding import find_gland
+
+    found = find_gland(t2)
+    if given is None and not found.gland.any():
+        raise InputError(
+            'no prostate was found on the MRI. Check that it is the axial T2, or give a mask as "gland".',
+            *(reason.text for reason in found.scan_reasons),
+        )
+    # An outline from `prosregnet segment` that nobody has edited keeps its doubts.
+    is_found = given is None or np.count_nonzero(given ^ found.gland) < _UNEDITED * np.count_nonzero(given)
+    mask = found.gland if given is None else given
+    reasons = found.reasons if is_found else check_mask(mask, found)
+    if zones is not None:
+        zones = _filled(zones, mask)
+        reasons = reasons + _swapped_zones(zones, t2)
+    elif is_found or not (reasons or found.reasons):
+        zones = found.zones_of(mask)
+    return MriGland(mask, zones, "found" if is_found else "given", reasons)
+
+
+def _filled(zones: Array, gland: Mask) -> Array:
+    return np.where(gland & (zones == 0), np.uint8(OTHER_ZONE), zones)
+
+
+def _swapped_zones(zones: Array, t2: Volume) -> list[Reason]:
+    """Data sets differ in which zone they number first."""
+    places = [np.argwhere(zones == zone)[:, ::-1] for zone in (PERIPHERAL_ZONE, OTHER_ZONE)]
+    if not all(map(len, places)):
+        return []
+    peripheral_lps, other_lps = (apply_affine(t2.grid.index_to_lps, each.mean(axis=0)) for each in places)
+    if peripheral_lps[1] >= other_lps[1]:
+        return []
+    text = (
+        "The peripheral zone that was given lies in front of the rest of the gland. "
+        'If it is numbered 2, give the zones with "value": [2, 1].'
+    )
+    return [Reason(code=ZONES_SWAPPED, text=text)]

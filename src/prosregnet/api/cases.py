@@ -10,20 +10,15 @@ from prosregnet.errors import InputError
 from prosregnet.histology.case.confirming import confirmed_case
 from prosregnet.histology.case.file import read_case, write_case, write_new_case
 from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in
-from prosregnet.histology.case.folder.survey import survey_folder
+from prosregnet.histology.case.folder.survey import Survey, survey_folder
 from prosregnet.histology.case.model import Case
 from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult
 
 
 @dataclass(frozen=True)
-class WrittenCase:
-    """`taken` and `left` are lines for the user: what went into the case, and what did not and why."""
-
+class WrittenCase(Survey):
     path: Path
-    case: Case
-    taken: list[str]
-    left: list[str]
 
 
 def new_case(
@@ -46,7 +41,7 @@ def new_case(
     survey = survey_folder(folder, take=take, leave_out=[*map(Path, leave_out)], slides=[*map(Path, slides)])
     path = Path(out) if out else case_file_in(folder) or folder / CASE_FILE
     write_new_case(survey.case, path)
-    return WrittenCase(path, survey.case, survey.taken, survey.left)
+    return WrittenCase(survey.case, survey.taken, survey.left, path)
 
 
 def confirm(result: str | Path, out: str | Path) -> WrittenCase:
@@ -63,7 +58,7 @@ def confirm(result: str | Path, out: str | Path) -> WrittenCase:
     case, taken, left = confirmed_case(registered, loaded.record, loaded.verdicts)
     is_its_own_file = out.is_file() and _same_entries(out, registered)
     (write_case if is_its_own_file else write_new_case)(case, out)
-    return WrittenCase(out, case, taken, left)
+    return WrittenCase(case, taken, left, out)
 
 
 def _registered_case(result: HistologyResult) -> Case:

@@ -1,7 +1,10 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from prosregnet.histology.case.folder.survey import Survey
 
 
 def new(
@@ -15,10 +18,7 @@ def new(
     from prosregnet.api.cases import new_case
 
     written = new_case(folder, out, take=take or (), leave_out=leave_out or (), slides=slide or ())
-    _print_lines("Took, with the sections from apex to base:", written.taken)
-    _print_lines("Left:", written.left)
-    if not (written.case.gland or written.case.zones):
-        print("There is no gland mask, so the gland will be found on the T2.")
+    print_survey(written)
     print(f"Wrote {written.path}")
 
 
@@ -33,6 +33,13 @@ def confirm(
     _print_lines("Stated as checked:", written.taken)
     _print_lines("Left:", written.left)
     print(f"Wrote {written.path}. Register it to bring the result up to date.")
+
+
+def print_survey(survey: "Survey") -> None:
+    _print_lines("Took, with the sections from apex to base:", survey.taken)
+    _print_lines("Left:", survey.left)
+    if not (survey.case.gland or survey.case.zones):
+        print("There is no gland mask, so the gland is found on the T2.")
 
 
 def _print_lines(heading: str, lines: list[str]) -> None:

@@ -106,7 +106,7 @@ def _lesions(masks: dict[Structure, Mask], ledger: Ledger) -> dict[str, Structur
         if (one & other).sum() > _SAME_LESION * min(one.sum(), other.sum()):
             doubled |= {first: None, second: None}
     if doubled and not any(ledger.wants(each.name) for each in doubled):
-        ledger.ask(f"These lesion masks overlap, as if of one lesion. {ledger.how_to_choose}:", [*doubled])
+        ledger.offer("These lesion masks overlap, as if of one lesion.", "the lesion's mask", [*doubled])
     lesions: dict[str, Structure] = {}
     for structure in masks:
         if structure in doubled and not ledger.wants(structure.name):

@@ -65,7 +65,7 @@ def choose_t2(contents: Contents, ledger: Ledger) -> Scan | None:
             ledger.take("T2", t2.name)
         return t2
     if roles:
-        ledger.ask(f"No scan seems to be an axial T2. Is it one of these? {ledger.how_to_choose}:", [*roles])
+        ledger.offer("No scan seems to be an axial T2. Is it one of these?", T2, [*roles])
     else:
         ledger.problems.add(f"{ledger.folder} holds no MRI that can be read. Add the T2, as DICOM, NIfTI, NRRD or MHA.")
     return None

@@ -56,9 +56,7 @@ def survey_folder(
         if path not in pictures or stated.count(path) > 1:
             ledger.problems.add(f"--slide {ledger.name(path)} is not a slide, or is listed twice. Check the list.")
     sections = choose_sections(pictures, files[Kind.OUTLINES], stated, ledger)
-    ledger.problems.raise_any()
-    ledger.check_all_was_found()
-    ledger.problems.raise_any()
+    ledger.raise_any()
     assert t2 is not None
 
     entries = {"mri": t2.source, "gland": masks.gland, "zones": masks.zones, "mri_labels": masks.labels}
@@ -82,7 +80,7 @@ def t2_in(folder: Path) -> VolumeSource:
     files = _files(ledger.folder, [], ledger)
     contents = read_contents(files[Kind.DICOM], files[Kind.VOLUME], ledger)
     t2 = contents.scans[0] if len(contents.scans) == 1 else choose_t2(contents, ledger)
-    ledger.problems.raise_any()
+    ledger.raise_any()
     assert t2 is not None
     return t2.source
 

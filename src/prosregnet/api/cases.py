@@ -8,7 +8,7 @@ from pathlib import Path
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.confirming import confirmed_case
-from prosregnet.histology.case.file import read_case, write_case, write_new_case
+from prosregnet.histology.case.file import parse_case, read_case, write_case, write_new_case
 from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in
 from prosregnet.histology.case.folder.survey import Survey, survey_folder
 from prosregnet.histology.case.model import Case
@@ -28,20 +28,25 @@ def new_case(
     take: Sequence[str] = (),
     leave_out: Sequence[str | Path] = (),
     slides: Sequence[str | Path] = (),
+    right_ink: str | None = None,
+    left_ink: str | None = None,
 ) -> WrittenCase:
     """Write a case file from what lies in one patient's folder: to `out`, or to `case.json` in the folder.
 
     Where two things could be meant, `InputError` names them. Answer with those names in `take`, with the files and
-    folders to pass over in `leave_out`, or with the sections from apex to base in `slides`.
+    folders to pass over in `leave_out`, or with the sections from apex to base in `slides`. The inks are the
+    colours in which the laboratory marks the patient's sides.
 
-    >>> written = new_case("patient-017", take=["dicom, series 4"])
-    >>> print(*written.taken, sep="\\n")
+    >>> prosregnet.new_case("patient", "new.json", leave_out=["gland.nii.gz"]).taken[:2]
+    ['T2: t2.nii.gz', 'ADC: adc.nii.gz']
     """
     folder = Path(folder)
     survey = survey_folder(folder, take=take, leave_out=[*map(Path, leave_out)], slides=[*map(Path, slides)])
+    ink = {"ink": {"right": right_ink, "left": left_ink}} if right_ink or left_ink else {}
+    case = parse_case(survey.case.model_dump(exclude_unset=True) | ink, folder)
     path = Path(out) if out else case_file_in(folder) or folder / CASE_FILE
-    write_new_case(survey.case, path)
-    return WrittenCase(survey.case, survey.taken, survey.left, path)
+    write_new_case(case, path)
+    return WrittenCase(case, survey.taken, survey.left, path)
 
 
 def confirm(result: str | Path, out: str | Path) -> WrittenCase:
@@ -49,7 +54,8 @@ def confirm(result: str | Path, out: str | Path) -> WrittenCase:
 
     `out` may be the case file that was registered. A section that was rejected keeps its estimates open.
 
-    >>> register(confirm("result", "patient-017/case.json").path, "result")
+    >>> prosregnet.confirm("result", "confirmed.json").taken[0]
+    's01: slice 5, not flipped, turned 0°'
     """
     loaded, out = load_result(result), Path(out)
     if not isinstance(loaded, HistologyResult):

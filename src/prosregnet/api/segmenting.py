@@ -30,8 +30,9 @@ def segment(
     `t2` is a volume file or a folder. In a folder, the axial T2 is taken unless `series` names a DICOM series.
     `weights` is a folder written by training. Look at the outline if `record.review` gives a reason to.
 
-    >>> result = segment("t2.nii.gz", "gland")
-    >>> result.record.measures["gland_ml"], result.record.review
+    >>> result = prosregnet.segment("patient/t2.nii.gz", "outline")
+    >>> result.record.review, int(result.zones.array.max())
+    ([], 2)
     """
     t2, out = Path(t2), Path(out)
     check_replaceable(out)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.results.folder import ResultRecord
+from prosregnet.results.notebooks import ShownInNotebooks
 
 GLAND_FILE, ZONES_FILE = "gland.nii.gz", "zones.nii.gz"
 PERIPHERAL_ZONE, OTHER_ZONE = 1, 2
@@ -21,7 +22,7 @@ class GlandRecord(ResultRecord):
 
 
 @dataclass(frozen=True, eq=False)
-class GlandResult:
+class GlandResult(ShownInNotebooks):
     folder: Path
     record: GlandRecord
 

@@ -13,11 +13,21 @@ def new(
     take: Annotated[list[str] | None, typer.Option(help="Of things that could be meant, the one; repeatable.")] = None,
     leave_out: Annotated[list[Path] | None, typer.Option(help="A file or folder to pass over; repeatable.")] = None,
     slide: Annotated[list[Path] | None, typer.Option(help="A section's slide; repeat it from apex to base.")] = None,
+    right_ink: Annotated[str | None, typer.Option(help="The colour that marks the patient's right.")] = None,
+    left_ink: Annotated[str | None, typer.Option(help="The colour that marks the patient's left.")] = None,
 ) -> None:
     """Write a case file from what lies in a patient's folder."""
     from prosregnet.api.cases import new_case
 
-    written = new_case(folder, out, take=take or (), leave_out=leave_out or (), slides=slide or ())
+    written = new_case(
+        folder,
+        out,
+        take=take or (),
+        leave_out=leave_out or (),
+        slides=slide or (),
+        right_ink=right_ink,
+        left_ink=left_ink,
+    )
     print_survey(written)
     print(f"Wrote {written.path}")
 

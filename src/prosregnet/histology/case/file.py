@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +32,24 @@ def read_case(path: Path) -> Case:
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InputError(f"{path} is over 10 MB, too large for a case file. Give the case's JSON file.")
-        case = Case.model_validate(json.loads(path.read_bytes(), object_pairs_hook=without_repeats))
+        entries = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Give the case's JSON file.") from error
-    except ValidationError as error:
-        raise InputError(*(f"{path}: {_explain(each)}" for each in error.errors())) from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.") from error
     except json.JSONDecodeError as error:
         raise InputError(f"{path} {json_fault(error)}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}. Mend the file.") from error
-    folder = path.absolute().parent
+    return parse_case(entries, path.absolute().parent, f"{path}: ")
+
+
+def parse_case(entries: Mapping[str, Any], folder: Path, where: str = "") -> Case:
+    """The case that a case file's keys and values describe, with paths relative to `folder`."""
+    try:
+        case = Case.model_validate(entries)
+    except ValidationError as error:
+        raise InputError(*(where + _explain(each) for each in error.errors())) from error
     return Case.model_validate(_with_paths(case.model_dump(exclude_unset=True), lambda each: locate_file(each, folder)))
 
 

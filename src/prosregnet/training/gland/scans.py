@@ -35,7 +35,7 @@ def scan_folders(data: Path) -> list[Path]:
     folders = sorted(
         path.parent
         for path in data.rglob("t2.nii.gz")
-        if path.with_name("gland.nii.gz").exists() and "validation" not in (data.name, *path.relative_to(data).parts)
+        if path.with_name("gland.nii.gz").exists() and "validation" not in map(str.casefold, path.resolve().parts)
     )
     if not folders:
         raise InputError(f"{data} has no training scans. Each needs a folder with t2.nii.gz and gland.nii.gz.")

@@ -7,7 +7,7 @@ import contourpy
 import numpy as np
 import shapely
 
-from prosregnet.geometry.affine import Array, Mask, apply_affine, pixel_centres
+from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.section_transform import SectionTransform
 
 Region: TypeAlias = shapely.Geometry
@@ -35,17 +35,21 @@ def region_of(mask: Array, pixel_to_frame: Array | None = None) -> Region:
 def mask_of(region: Region, size: tuple[int, int], pixel_to_frame: Array) -> Mask:
     """The pixels whose centres lie in a region. A part that covers no centre still gets its nearest pixel."""
     mask = np.zeros(size[::-1], dtype=bool)
-    for part in parts_of(moved_by(np.linalg.inv(pixel_to_frame), region)):
-        low = np.clip(np.ceil(part.bounds[:2]), 0, size).astype(int)
-        high = np.clip(np.floor(part.bounds[2:]) + 1, low, size).astype(int)
-        centres = low + pixel_centres(*(high - low))
-        shapely.prepare(part)
-        inside = shapely.contains_xy(part, centres[..., 0], centres[..., 1])
-        mask[low[1] : high[1], low[0] : high[0]] |= inside
-        if not inside.any():
-            x, y = np.rint(part.representative_point().coords[0]).astype(int)
-            if 0 <= x < size[0] and 0 <= y < size[1]:
-                mask[y, x] = True
+    parts = np.array(parts_of(moved_by(np.linalg.inv(pixel_to_frame), region)), dtype=object)
+    bounds = shapely.bounds(parts)
+    low = np.clip(np.ceil(bounds[:, :2]), 0, size).astype(int)
+    widths, heights = (np.clip(np.floor(bounds[:, 2:]) + 1, low, size).astype(int) - low).T
+    covers_none = np.ones(len(parts), bool)
+    for place in np.flatnonzero(widths * heights):
+        left, top = low[place]
+        x, y = np.arange(left, left + widths[place]), np.arange(top, top + heights[place])
+        shapely.prepare(parts[place])
+        inside = shapely.contains_xy(parts[place], x, y[:, None])
+        mask[top : top + len(y), left : left + len(x)] |= inside
+        covers_none[place] = not inside.any()
+    nearest = np.rint(shapely.get_coordinates(shapely.point_on_surface(parts[covers_none]))).astype(int)
+    columns, rows = nearest[((nearest >= 0) & (nearest < size)).all(axis=1)].T
+    mask[rows, columns] = True
     return mask
 
 
@@ -60,12 +64,24 @@ def union_of(shapes: Iterable[Region]) -> Region:
     parts = parts[shapely.area(parts) > 0]
     if len(parts) <= 1:
         return parts[0] if len(parts) else shapely.Polygon()
-    # Most of a large drawing's outlines touch no other, and an overlay of them all would take minutes.
-    first, second = shapely.STRtree(parts).query(parts)
-    near = np.zeros(len(parts), bool)
-    near[first[first != second]] = True
-    merged = [*parts[~near], *parts_of(shapely.union_all(parts[near]))]
-    return merged[0] if len(merged) == 1 else shapely.multipolygons(merged)
+    # An overlay of 100,000 outlines takes minutes, but most lie within the tissue's, or touch few others.
+    largest = parts[shapely.area(parts).argmax()]
+    shapely.prepare(largest)
+    return shapely.disjoint_subset_union_all([largest, *parts[~shapely.covers(largest, parts)]])
+
+
+def clumps_of(region: Region, within: float) -> list[Region]:
+    """A region's parts, gathered into clumps whose members surely lie `within` that distance of each other.
+
+    Listing the near pairs of a dense drawing is quadratic in its parts, but linear in these.
+    """
+    parts = np.array(parts_of(region), dtype=object)
+    if not len(parts):
+        return []
+    starts = shapely.get_coordinates(shapely.get_point(shapely.get_exterior_ring(parts), 0))
+    cells = np.unique(np.floor(starts * 1.5 / within), axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(cells, kind="stable")
+    return list(shapely.multipolygons(parts[order], indices=cells[order]))
 
 
 def moved_by(matrix: Array, region: Region) -> Region:

@@ -14,6 +14,8 @@ CANCER, GLAND, SAMPLED, URETHRA, LANDMARKS = "cancer", "gland", "sampled", "uret
 _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
 # QuPath appends these to a class to say how strongly it is stained, not what it is.
 _STAIN_INTENSITIES = ("positive", "negative", "1+", "2+", "3+")
+_MAX_HOLES_ONE_BY_ONE = 2000
+"""More come from a program. Joining each class first keeps the work linear, however they overlap."""
 _ENCLOSED = 0.9
 """An outline with this share of its area in another lies inside it, give or take a pen's slip."""
 
@@ -59,6 +61,8 @@ def joined_by_class(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, R
         by_class[name].append(region)
     cancers, benign = ([name for name in by_class if role_of(name, classes) == role] for role in (CANCER, "benign"))
     if cancers and benign:
+        if sum(len(by_class[name]) for name in benign) > _MAX_HOLES_ONE_BY_ONE:
+            by_class = {name: [_joined(regions)] for name, regions in by_class.items()}
         tumours = [(name, part) for name in cancers for region in by_class[name] for part in parts_of(region)]
         others = [part for name in benign for region in by_class[name] for part in parts_of(region)]
         if holes := _holes_in([part for _, part in tumours], others):
@@ -73,7 +77,8 @@ def _holes_in(tumours: list[Region], benign: list[Region]) -> dict[int, list[Reg
     outer, inner = np.array(tumours, dtype=object), np.array(benign, dtype=object)
     shapely.prepare(outer)
     which, host = shapely.STRtree(outer).query(inner)
-    meet = shapely.intersects(outer[host], inner[which])
+    meet = shapely.area(outer)[host] > shapely.area(inner)[which]
+    meet[meet] = shapely.intersects(outer[host[meet]], inner[which[meet]])
     which, host = which[meet], host[meet]
     shared = shapely.area(inner[which])
     across = ~shapely.covers(outer[host], inner[which])

@@ -88,7 +88,7 @@ def test_a_mask_given_as_the_mri_is_refused(case):
 
 
 def doubts(case):
-    return " ".join(read_inputs(read_case(case.save())).sections[0].review)
+    return " ".join(map(str, read_inputs(read_case(case.save())).sections[0].reasons))
 
 
 def test_a_lesion_given_as_the_gland_is_flagged(case):

@@ -7,6 +7,8 @@ from prosregnet.errors import InputError as InputError
 from prosregnet.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from prosregnet.api.cases import confirm as confirm
+    from prosregnet.api.cases import new_case as new_case
     from prosregnet.api.cohort.running import register_cohort as register_cohort
     from prosregnet.api.demo import run_demo as run_demo
     from prosregnet.api.exports.exporting import export_result as export_result
@@ -16,22 +18,26 @@ if TYPE_CHECKING:
     from prosregnet.api.report import write_report as write_report
     from prosregnet.api.restain import register_restain as register_restain
     from prosregnet.api.results import load_result as load_result
+    from prosregnet.api.segmenting import segment as segment
     from prosregnet.api.training import train_network as train_network
     from prosregnet.api.trus import register_trus as register_trus
     from prosregnet.api.trus import score_trus as score_trus
 
 # Slicer imports this package at start-up, before its dependencies are installed, so each is loaded at first use.
 _API_MODULES = {
+    "confirm": "cases",
     "export_result": "exports.exporting",
     "import_radpathfusion": "importing",
     "load_result": "results",
     "map_points": "points",
+    "new_case": "cases",
     "register": "histology",
     "register_cohort": "cohort.running",
     "register_restain": "restain",
     "register_trus": "trus",
     "run_demo": "demo",
     "score_trus": "trus",
+    "segment": "segmenting",
     "train_network": "training",
     "write_report": "report",
 }

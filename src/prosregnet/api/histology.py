@@ -2,13 +2,15 @@
 
 import math
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.file import parse_case, read_case
 from prosregnet.histology.case.labels import label_name, role_of
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
@@ -31,7 +33,7 @@ from prosregnet.results.verdicts import Verdicts
 
 
 def register(
-    case: Case | str | Path,
+    case: Case | Mapping[str, Any] | str | Path,
     out: str | Path,
     *,
     method: str = "best",
@@ -43,6 +45,7 @@ def register(
 ) -> HistologyResult:
     """Map a case's sections and their outlines onto its MRI, and write the result folder `out`.
 
+    `case` is a case file, a patient's folder, or a dictionary of a case file's keys with paths from the working folder.
     `weights` is a folder written by training. Unless `verdicts` are given, those of an earlier result in `out` are
     carried over and marked as out of date. Raises `InputError` for bad input, which leaves `out` as it was.
 
@@ -55,8 +58,9 @@ def register(
     check_replaceable(out)
     if output_pixel_um is not None and not (math.isfinite(output_pixel_um) and 1 <= output_pixel_um <= 1000):
         raise InputError(f"An output pixel of {output_pixel_um:g} µm is out of range. Choose from 1 to 1000.")
-    files = {} if isinstance(case, Case) or Path(case).is_dir() else {"case": Path(case)}
-    case = case if isinstance(case, Case) else read_case(Path(case))
+    files = {"case": Path(case)} if isinstance(case, str | Path) and not Path(case).is_dir() else {}
+    if not isinstance(case, Case):
+        case = parse_case(case, Path.cwd()) if isinstance(case, Mapping) else read_case(Path(case))
     inputs = read_inputs(case, portion(progress, 0, 0.25))
     mri = inputs.mri
     clock.lap("read")

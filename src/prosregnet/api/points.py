@@ -7,10 +7,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.io.tables.markups import is_markups
 from prosregnet.io.tables.points import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
 from prosregnet.io.typed_entries import meant_id
 from prosregnet.results.folder import check_nothing_is_lost
@@ -52,13 +54,16 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
     if to not in frames:
         raise InputError(f"{loaded.folder} cannot map points to {to!r}. Use --to {' or --to '.join(frames)}.")
     read, written = frames[to]
-    rows = read_point_table(Path(table), ("section", *read) if isinstance(loaded, HistologyResult) else read)
+    names_sections = isinstance(loaded, HistologyResult) and not is_markups(Path(table))
+    rows = read_point_table(Path(table), ("section", *read) if names_sections else read)
     if out.exists() and out.samefile(table):
         raise InputError(f"{out} is the input table. Write to another file, so that its points are kept.")
     check_nothing_is_lost(loaded.folder, [out])
     points = rows.points(read)
     mapped, causes = np.empty((len(points), len(written))), np.full(len(points), "", object)
     if isinstance(loaded, HistologyResult):
+        if not names_sections:
+            rows.set_texts("section", _nearest_sections(loaded, points))
         for name, chosen in _rows_by_section(rows, [section.id for section in loaded.sections]).items():
             mapped[chosen], causes[chosen] = _through_section(loaded.section(name), points[chosen], to)
     elif isinstance(loaded, TrusResult) and len(points):
@@ -69,13 +74,26 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
         mapped = loaded.map_points(points, to=to)
         causes[_off_picture(points, (loaded.record.moving if to == "fixed" else loaded.record.fixed).size)] = _OFF_SLIDE
     rows.set_points(written, mapped)
-    if causes.any() or "unmapped" in rows.header:
+    if causes.any() or rows.has("unmapped"):
         for name in written:
             rows.set_texts(name, ["" if cause else cell for cell, cause in zip(rows.texts(name), causes, strict=True)])
         rows.set_texts("unmapped", causes.tolist())
     rows.write(out)
     left_empty = Counter(filter(None, causes))
     return MappedPoints(len(points) - left_empty.total(), dict(left_empty), loaded.record.review)
+
+
+def _nearest_sections(result: HistologyResult, lps: Array) -> list[str]:
+    """By the distance to their tissue, which also tells the fragments of one level apart."""
+    distances_mm = [
+        np.hypot(
+            each.plane.depth_mm(lps),
+            shapely.distance(each.outlines["sampled"], shapely.points(each.plane.from_lps(lps))),
+        )
+        + np.where(each.level.holds(lps), 0, _BESIDE_GLAND_MM)
+        for each in result.sections
+    ]
+    return [result.sections[number].id for number in np.argmin(distances_mm, axis=0)]
 
 
 def _through_section(section: SectionResult, points: Array, to: str) -> tuple[Array, Array]:

@@ -28,5 +28,7 @@ def load_result(folder: str | Path) -> Result:
             return TrusResult.load(folder)
         case "restain":
             return RestainResult.load(folder)
+        case "gland":
+            raise InputError(f"{folder} holds an outline from `segment`. Give a registration's folder.")
         case kind:
             raise InputError(f"{folder} holds a result of the unknown kind {kind!r}. Give a registration's folder.")

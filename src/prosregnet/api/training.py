@@ -15,6 +15,7 @@ _RECIPES = {
     "se-resnet-tps": "histology.se_resnet_tps",
     "voxelmorph": "histology.voxelmorph",
     "trus": "trus.recipe",
+    "judgement": "histology.judgement",
     "gland": "gland.recipe",
 }
 NETWORKS = tuple(_RECIPES)

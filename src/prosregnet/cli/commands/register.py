@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
+from prosregnet.cli.commands.cases import print_survey
 from prosregnet.cli.console import Device, DeviceOption, MethodOption, finish, progress_bar
 
 
 def register(
-    case: Annotated[Path, typer.Argument(help="The case file.")],
+    case: Annotated[Path, typer.Argument(help="A case file, or a patient's folder.")],
     out: Annotated[Path, typer.Option(help="The result folder: new, empty, or an earlier result.")],
     method: MethodOption = "best",
     device: DeviceOption = Device.AUTO,
@@ -16,10 +17,15 @@ def register(
 ) -> None:
     """Map histology sections and their cancer outlines onto the MRI."""
     from prosregnet.api import histology
+    from prosregnet.histology.case.folder.listing import case_file_in
+    from prosregnet.histology.case.folder.survey import survey_folder
 
+    survey = survey_folder(case) if case.is_dir() and not case_file_in(case) else None
+    if survey:
+        print_survey(survey)
     with progress_bar() as progress:
         result = histology.register(
-            case,
+            survey.case if survey else case,
             out,
             method=method,
             device=device.value,

@@ -8,7 +8,7 @@ from prosregnet.errors import InputError
 
 
 def train(
-    network: Annotated[str, typer.Argument(help="The name of a histology method, gland or trus.")],
+    network: Annotated[str, typer.Argument(help="The name of a histology method, judgement, gland or trus.")],
     data: Annotated[Path, typer.Option(help="Training cases. Folders named validation are never read.")],
     out: Annotated[Path, typer.Option(help="Folder for checkpoints and weights. Run again to resume.")],
     settings: Annotated[list[str] | None, typer.Option("--set", help="NAME=VALUE; may be repeated.")] = None,

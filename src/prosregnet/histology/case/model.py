@@ -15,6 +15,7 @@ from pydantic import (
 
 from prosregnet.io.class_names import Role as Role
 from prosregnet.io.class_names import class_key
+from prosregnet.io.slides.label_pictures import MaskFile
 from prosregnet.io.typed_entries import lowered, lowered_keys
 from prosregnet.io.volumes.sources import NamedPath, VolumeSource
 
@@ -71,15 +72,15 @@ class Picture(_Entry):
 
     id: Annotated[str, Field(min_length=1)] | None = None
     image: NamedPath | None = None
-    mask: NamedPath | None = None
+    mask: MaskFile | None = None
     pixel_size_um: Number | None = None
     flip: bool | None = None
     rotation_deg: Number | None = None
-    labels: dict[str, NamedPath] = {}
+    labels: dict[str, MaskFile] = {}
     annotations: NamedPath | None = None
     assessed: bool | None = None
     """Whether a pathologist looked for cancer in it. Left out, its outlines say."""
-    exclude: NamedPath | None = None
+    exclude: MaskFile | None = None
     stains: list[Stain] = []
     corrections: list[Correction] = Field(default=[], max_length=MAX_CORRECTIONS)
 
@@ -88,7 +89,7 @@ class Picture(_Entry):
         files |= {f"labels.{label}": path for label, path in self.labels.items()}
         for number, stain in enumerate(self.stains):
             files |= {f"stains.{number}.image": stain.image, f"stains.{number}.annotations": stain.annotations}
-        return files
+        return {key: Path(file) if file else None for key, file in files.items()}
 
     def _check_has_picture(self) -> None:
         if self.image is None and self.mask is None:

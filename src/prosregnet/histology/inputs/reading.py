@@ -11,7 +11,6 @@ from prosregnet.histology.inputs.sections import SectionInputs, read_section
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
-from prosregnet.results.reasons import coded
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     _check_one_section_a_slice(case.section_ids, slices, problems)
     problems.raise_any()
     assert mri is not None
-    doubts = coded("mri", mri.review)
+    doubts = mri.reasons
     sections = [replace(section, reasons=[*doubts, *section.reasons]) for section in sections]
     return CaseInputs(
         case, mri, sections, slices, [mri.level(each) for each in range(mri.stack.count)], mri.gland_slices

@@ -11,7 +11,7 @@ import shapely
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
-from prosregnet.histology.case.labels import CANCER, GLAND, labels_from, role_of
+from prosregnet.histology.case.labels import CANCER, GLAND, joined_by_class, labels_from, role_of
 from prosregnet.histology.case.model import Role, Section
 from prosregnet.histology.inputs.gland_outline import close_seams, has_two_lobes, main_pieces
 from prosregnet.histology.inputs.label_checks import (
@@ -77,18 +77,22 @@ def read_section(
     for key, path in mask_files.items():
         if path:
             with problems.about(key):
-                mask = read_mask_image(path)
+                is_graded = key.startswith("labels.") and role_of(key.removeprefix("labels."), classes) in (
+                    CANCER,
+                    "benign",
+                )
+                mask = read_mask_image(path, one_class=is_graded)
                 if key == "mask" and not entry.image:
                     size = mask.shape[1], mask.shape[0]
-                masks[key] = _mask_region(path, mask, size)
+                masks[key] = _mask_region(Path(path), mask, size)
 
     drawings, doubts = [], []
     with problems.about("annotations"):
-        drawings.append(_read_drawing(entry.annotations, size, slide, spellings))
+        drawings.append(_read_drawing(entry.annotations, size, slide, spellings, classes))
         doubts += other_pixels_reasons(drawings[-1], slide) if slide else []
     for number, stain in enumerate(entry.stains, start=1):
         with problems.about(f"stain {number}"), open_slide(stain.image) as stained:
-            drawings.append(_read_drawing(stain.annotations, stained.size, stained, spellings))
+            drawings.append(_read_drawing(stain.annotations, stained.size, stained, spellings, classes))
             doubts += [f"Stain {number}: {reason}" for reason in other_pixels_reasons(drawings[-1], stained)]
     if entry.stains and not entry.image:
         problems.add('stains need an "image" to be aligned to. Add it, or leave the stains out.')
@@ -156,11 +160,17 @@ def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Regio
 
 
 def _read_drawing(
-    path: Path | None, size: tuple[int, int] | None, slide: Slide | None, spellings: Spellings
+    path: Path | None,
+    size: tuple[int, int] | None,
+    slide: Slide | None,
+    spellings: Spellings,
+    classes: Mapping[str, Role],
 ) -> Drawing:
     if path is None:
         return Drawing({}, [])
-    drawing = read_drawing(path, slide.corner_on_glass if slide else (0, 0))
+    drawing = read_drawing(path, slide.corner_on_glass if slide else (0, 0), slide.path if slide else None)
     if size:
         check_outlines_on_slide(drawing.outlines, size, path)
-    return drawing._replace(outlines={spellings.of(name): outline for name, outline in drawing.outlines.items()})
+    return drawing._replace(
+        outlines=joined_by_class([(spellings.of(name), each) for name, each in drawing.shapes], classes)
+    )

@@ -17,7 +17,7 @@ def test_the_quick_union_is_the_plain_one_and_its_clumps_are_tight(seed):
 
     assert (region ^ shapely.union_all(discs(seed))).area < 1e-9
     assert len(clumps) < sum(map(len, clumps)) == len(region.geoms)
-    assert max(shapely.distance(parts[:, None], parts).max() for parts in clumps) <= 4
+    assert max(shapely.distance(parts[:, None].copy(), parts).max() for parts in clumps) <= 4
 
 
 def test_a_mask_has_the_centres_inside_and_a_pixel_for_each_speck_on_the_grid():

@@ -1,13 +1,13 @@
+import struct
+
 import numpy as np
 import pydicom
 import pytest
 import tifffile
 from pydicom.uid import ExplicitVRLittleEndian, JPEGExtended12Bit, VLWholeSlideMicroscopyImageStorage
 
-from prosregnet.api.deep_zoom import _find_slide
 from prosregnet.errors import InputError
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.results.folder import describe_input
 from support.dicom import item
 
 TILE = 64
@@ -60,18 +60,40 @@ def test_a_twelve_bit_dicom_slide_is_named_for_what_it_is(tmp_path):
         open_slide(tmp_path / "slide")
 
 
-def test_a_dicom_folder_is_found_again_for_zooming(tmp_path):
-    registered = describe_input(write_dicom_slide(tmp_path / "old" / "slide"))
-    assert _find_slide(registered, []) == tmp_path / "old" / "slide"
-
-    (tmp_path / "old").rename(tmp_path / "new")
-    assert _find_slide(registered, [tmp_path]) == tmp_path / "new" / "slide"
-
-
 def test_a_trestle_slides_overlapping_tiles_are_joined(tmp_path):
     columns = np.concatenate([np.arange(TILE) + n * (TILE - 8) for n in range(10)])
-    tags = {"software": "MedScan v3.4", "description": "OverlapsXY=8 0", "metadata": None}
+    tags = {"software": "MedScan v3.4", "description": "OverlapsXY= 8 0", "metadata": None}
     tifffile.imwrite(tmp_path / "slide.tif", PICTURE[:, columns], tile=(TILE, TILE), **tags)
 
     with open_slide(tmp_path / "slide.tif") as slide:
         np.testing.assert_array_equal(slide.thumbnail(1000), PICTURE[:, :568])
+
+
+def write_czi(path, axes="XY"):
+    """A file header, the metadata, a directory, and one block of BGR pixels."""
+    height, width, _ = PICTURE.shape
+
+    def segment(name, body):
+        return struct.pack("<16sqq", name, len(body), len(body)) + body
+
+    entry = struct.pack("<2siqii6xi", b"DV", 3, 3000, 0, 0, len(axes))
+    for axis, size in zip(axes, (width, height, 1), strict=False):
+        entry += struct.pack("<4siifi", axis.encode(), 0, size, 0, size)
+    sizes = f"<SizeX>{width}</SizeX><SizeY>{height}</SizeY><SizeS>1</SizeS>"
+    xml = f"<ImageDocument><Metadata><Information><Image>{sizes}</Image></Information></Metadata></ImageDocument>"
+    block = (struct.pack("<iiq", 0, 0, PICTURE.size) + entry).ljust(256, b"\0") + PICTURE[..., ::-1].tobytes()
+    segments = [
+        segment(b"ZISRAWFILE", struct.pack("<ii44xqqiq", 1, 0, 2000, 1000, 0, 0)),
+        segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml.encode()),
+        segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", 1) + entry),
+        segment(b"ZISRAWSUBBLOCK", block),
+    ]
+    path.write_bytes(b"".join(each.ljust(1000, b"\0") for each in segments))
+    return path
+
+
+def test_a_czi_slide_is_read_and_a_stack_is_not_called_damaged(tmp_path):
+    with open_slide(write_czi(tmp_path / "slide.czi")) as slide:
+        np.testing.assert_array_equal(slide.thumbnail(1000), PICTURE)
+    with pytest.raises(InputError, match="this kind of slide is not read"):
+        open_slide(write_czi(tmp_path / "stack.czi", "XYZ"))

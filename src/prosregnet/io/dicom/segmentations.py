@@ -1,6 +1,6 @@
 """Masks from DICOM SEG: binary, fractional or label map, with or without their empty frames.
 
-highdicom's `get_volume` spaces the frames by their gaps where the file states no spacing, which inflates lesions.
+highdicom's `get_volume` raises on a file that states no slice thickness, and knows nothing of the scan's slices.
 """
 
 from collections.abc import Sequence

@@ -17,13 +17,13 @@ def is_scanner_format(path: Path) -> bool:
 
 def _explained(path: Path, error: Exception) -> Exception:
     """A sound file in a dialect that OpenSlide lacks is not damaged, and copying it again would not help."""
-    if not re.search("(?i)(un|not )supported|Bits(Allocated|Stored)", cause := str(error)):
+    if not re.search("(?i)(un|not )supported|Bits(Allocated|Stored)|subblock (dimension|channel)", cause := str(error)):
         return OSError(error)
     if uid := re.search(r"1\.2\.840\.10008[.\d]+", cause):
         from pydicom.uid import UID
 
         cause = UID(uid[0]).name.replace("JPEG Extended", "12-bit JPEG Extended")
-    return InputError(f"{path}: this kind of slide is not read ({cause}). Convert it to OME-TIFF, as QuPath can.")
+    return InputError(f"{path}: this kind of slide is not read ({cause}). Convert it to OME-TIFF.")
 
 
 class ScannerSource(SlideSource):

@@ -1,4 +1,7 @@
-"""Plain, pyramidal and OME TIFF, read one tile or strip at a time."""
+"""Plain, pyramidal and OME TIFF, read one tile or strip at a time.
+
+Through tifffile's own `aszarr`, which keeps no decoded tiles, neighbouring patches take ten times as long.
+"""
 
 import struct
 from collections import OrderedDict

@@ -70,22 +70,23 @@ def test_a_trestle_slides_overlapping_tiles_are_joined(tmp_path):
 
 
 def write_czi(path, axes="XY"):
-    """A file header, the metadata, a directory, and one block of BGR pixels."""
+    """A file header, the metadata, two directories, and one block of BGR pixels."""
     height, width, _ = PICTURE.shape
 
     def segment(name, body):
         return struct.pack("<16sqq", name, len(body), len(body)) + body
 
-    entry = struct.pack("<2siqii6xi", b"DV", 3, 3000, 0, 0, len(axes))
+    entry = struct.pack("<2siqii6xi", b"DV", 3, 4000, 0, 0, len(axes))
     for axis, size in zip(axes, (width, height, 1), strict=False):
         entry += struct.pack("<4siifi", axis.encode(), 0, size, 0, size)
     sizes = f"<SizeX>{width}</SizeX><SizeY>{height}</SizeY><SizeS>1</SizeS>"
     xml = f"<ImageDocument><Metadata><Information><Image>{sizes}</Image></Information></Metadata></ImageDocument>"
     block = (struct.pack("<iiq", 0, 0, PICTURE.size) + entry).ljust(256, b"\0") + PICTURE[..., ::-1].tobytes()
     segments = [
-        segment(b"ZISRAWFILE", struct.pack("<ii44xqqiq", 1, 0, 2000, 1000, 0, 0)),
+        segment(b"ZISRAWFILE", struct.pack("<ii44xqqiq", 1, 0, 2000, 1000, 0, 3000)),
         segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml.encode()),
         segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", 1) + entry),
+        segment(b"ZISRAWATTDIR", bytes(256)),
         segment(b"ZISRAWSUBBLOCK", block),
     ]
     path.write_bytes(b"".join(each.ljust(1000, b"\0") for each in segments))

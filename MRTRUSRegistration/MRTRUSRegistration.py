@@ -9,11 +9,12 @@ if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.insert(0, str(_CHECKOUT))
 
 from prosregnet.panels import module  # noqa: E402
+from prosregnet.scene.trus import panes  # noqa: E402
 
 
 class MRTRUSRegistration(module.Module):
     title = "MR to Ultrasound Registration"
-    layout_ids = range(7320, 7330)
+    layouts = panes.LAYOUTS
     help_text = (
         "Aligns a 3D transrectal ultrasound to the T2 MR for fusion biopsy, and estimates the error of any pose live. "
         "Choose the two scans and press Register, or press Demo to load a generated pair."

@@ -9,11 +9,12 @@ if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.insert(0, str(_CHECKOUT))
 
 from prosregnet.panels import module  # noqa: E402
+from prosregnet.scene.histology import panes  # noqa: E402
 
 
 class ProsRegNet(module.Module):
     title = "ProsRegNet"
-    layout_ids = range(7310, 7320)
+    layouts = panes.LAYOUTS
     help_text = (
         "Maps prostatectomy sections, with their cancer outlines, onto the T2 MRI. "
         "Work down the panel, or press Demo to try it on a generated case."

@@ -9,11 +9,12 @@ if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.insert(0, str(_CHECKOUT))
 
 from prosregnet.panels import module  # noqa: E402
+from prosregnet.scene.restain import panes  # noqa: E402
 
 
 class RestainRegistration(module.Module):
     title = "Restain Registration"
-    layout_ids = range(7330, 7340)
+    layouts = panes.LAYOUTS
     help_text = (
         "Aligns a re-stained slide, another scan or a serial section to a slide, and carries outlines between them. "
         "Choose two slides and press Align, or press Demo to try it on a generated pair."
@@ -30,7 +31,7 @@ class RestainRegistrationTest(module.ModuleTest):
         for button in (panel.ui.demoButton, panel.ui.alignButton):
             button.click()
             self.wait_for(panel)
-        placement = panel.presenter.work.placement
-        self.assertEqual(placement.review, [])
-        self.assertTrue(placement.transform.mirrored)
-        self.assertAlmostEqual(placement.transform.rotation_deg, 137, delta=0.1)
+        alignment = panel.presenter.pairing.alignment
+        self.assertEqual(alignment.review, [])
+        self.assertTrue(alignment.transform.mirrored)
+        self.assertAlmostEqual(alignment.transform.rotation_deg, 137, delta=0.1)

@@ -9,11 +9,12 @@ if (_CHECKOUT / "prosregnet").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.insert(0, str(_CHECKOUT))
 
 from prosregnet.panels import module  # noqa: E402
+from prosregnet.scene.review import panes  # noqa: E402
 
 
 class TumorBoardReview(module.Module):
     title = "Tumor Board Review"
-    layout_ids = range(7340, 7350)
+    layouts = panes.LAYOUTS
     help_text = (
         "Shows registered cases side by side: T2, ADC, histology and their overlay, with each lesion's finding. "
         "Add result folders to the worklist, or press Demo to try it on a generated case."

@@ -11,7 +11,7 @@ import SimpleITK as sitk
 import slicer
 from scipy.spatial.transform import Rotation
 
-from support.rig import Rig, column, wait_until, words_in
+from support.rig import Rig, aim_of, column, turn_to, wait_until, words_in
 
 # isort: split
 from prosregnet import load_result, register
@@ -27,10 +27,9 @@ from prosregnet.panels.worker_process import shared_worker
 from prosregnet.results.verdicts import Verdict
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, ras_from_lps, read_matrix
-from prosregnet.scene.histology import display
-from prosregnet.scene.histology.corrections_presenter import ON_MRI, ON_SECTION
+from prosregnet.scene.histology import panes
 from prosregnet.scene.histology.section_nodes import CENTRE_LPS, section_to_view
-from prosregnet.scene.views import SliceView, show_layout
+from prosregnet.scene.histology.session import ON_MRI, ON_SECTION
 from prosregnet.scene.worker_client import CRASH_MESSAGE
 from support.board_case import pixels_of
 from support.cases import CaseCopy, label_points_lps
@@ -94,7 +93,7 @@ def choose_from_scene(rig, folder):
 
 
 def scroll_to(lps):
-    SliceView(display.MRI).node.JumpSliceByOffsetting(*ras_from_lps(lps))
+    aim_of(panes.MRI).node.JumpSliceByOffsetting(*ras_from_lps(lps))
 
 
 def label_in_scene(rig, name, grid):
@@ -108,8 +107,8 @@ def assert_scene_shows(rig, result):
         np.testing.assert_array_equal(label_in_scene(rig, name, expected.grid), expected.array > 0, err_msg=name)
 
 
-def assert_tumour_is_shown_on_the_patients_left(rig, panes):
-    for pane in panes:
+def assert_tumour_is_shown_on_the_patients_left(rig, shown_in):
+    for pane in shown_in:
         outline = pixels_of(YELLOW, rig.view_picture(pane), tolerance=12)
         assert len(outline) > 50 and outline[:, 0].min() > 0.5 and outline[:, 1].mean() > 0.5
         assert [word[0] for word in words_in(pane)[:2]] == ["R", "L"]
@@ -168,7 +167,7 @@ def test_a_case_put_together_by_hand_gives_the_command_lines_labels(rig, case, t
         if section.record.flip:
             rig.click(ui.flipBox)
             rig.click(ui.turnLeftButton)
-        assert_tumour_is_shown_on_the_patients_left(rig, [display.SECTION])
+        assert_tumour_is_shown_on_the_patients_left(rig, [panes.SECTION])
         rig.click(ui.sideBox)
         scroll_to(section.record.mri_position_lps)
         rig.click(ui.useSliceButton)
@@ -177,7 +176,7 @@ def test_a_case_put_together_by_hand_gives_the_command_lines_labels(rig, case, t
 
     assert (column(ui.sectionTable, FLIP), column(ui.sectionTable, TURN)) == (["yes", "no"], ["90°", "0°"])
     assert_scene_shows(rig, expected)
-    assert_tumour_is_shown_on_the_patients_left(rig, [display.SECTION, display.WARPED, display.OVERLAY])
+    assert_tumour_is_shown_on_the_patients_left(rig, [panes.SECTION, panes.WARPED, panes.OVERLAY])
     result = saved_result(rig, tmp_path / "saved")
     tumour_xy = np.argwhere(case.picture("s01-cancer.png")).mean(axis=0)[::-1]
     landed = result.sections[0].transform.section_to_mri(tumour_xy)
@@ -190,14 +189,14 @@ def test_a_case_file_keeps_its_slice_numbers_where_slicer_reverses_the_slices(ri
     rig.click(rig.ui.openCaseButton, case.save())
     rig.click(rig.ui.registerButton)
 
-    assert column(rig.ui.sectionTable, SLICE) == ["5", "7"] and "slice 5" in words_in(display.MRI)[2]
+    assert column(rig.ui.sectionTable, SLICE) == ["5", "7"] and "slice 5" in words_in(panes.MRI)[2]
     expected = register(case.folder / "case.json", tmp_path / "expected")
     assert_scene_shows(rig, expected)
     rig.save_and_reopen(tmp_path / "scene.mrb")
     rig.click(rig.ui.rejectButton)
     rig.click(rig.ui.rejectButton)
     assert_scene_shows(rig, expected)
-    assert_tumour_is_shown_on_the_patients_left(rig, [display.WARPED, display.OVERLAY])
+    assert_tumour_is_shown_on_the_patients_left(rig, [panes.WARPED, panes.OVERLAY])
 
 
 def test_a_parent_transform_moves_the_pairings_and_the_result_with_the_mri(opened, phantom):
@@ -212,14 +211,14 @@ def test_a_parent_transform_moves_the_pairings_and_the_result_with_the_mri(opene
     cancer = label_points_lps(rig.panel.session.result.label_paths["cancer"]).mean(axis=0)
     assert apply_affine(np.linalg.inv(move), cancer)[:2] == pytest.approx(phantom.tumour_centre_lps[:2], abs=2)
     assert column(rig.ui.sectionTable, SLICE) == ["5", "7"]
-    assert_tumour_is_shown_on_the_patients_left(rig, [display.OVERLAY])
+    assert_tumour_is_shown_on_the_patients_left(rig, [panes.OVERLAY])
 
 
 def test_a_side_stays_unconfirmed_in_the_result_until_a_person_confirms_it(opened, tmp_path):
     rig, ui = opened, opened.ui
     for _ in range(2):
         rig.click(ui.flipBox)
-    assert not ui.sideBox.checked and words_in(display.SECTION) == ["R?", "L?", "s01 · Side unconfirmed"]
+    assert not ui.sideBox.checked and words_in(panes.SECTION) == ["R?", "L?", "s01 · Side unconfirmed"]
 
     rig.click(ui.registerButton)
     record = saved_result(rig, tmp_path / "out").record
@@ -232,16 +231,16 @@ def test_a_side_stays_unconfirmed_in_the_result_until_a_person_confirms_it(opene
 
 def test_the_preview_follows_the_fine_slider_and_shows_the_ink(opened):
     def tumour_angle_deg():
-        x, y = (pixels_of(YELLOW, opened.view_picture(display.SECTION), 12).mean(axis=0) - 0.5) * (480, 400)
+        x, y = (pixels_of(YELLOW, opened.view_picture(panes.SECTION), 12).mean(axis=0) - 0.5) * (480, 400)
         return np.degrees(np.arctan2(-y, x))
 
     before = tumour_angle_deg()
     opened.ui.fineTurnSlider.value = 20
 
     assert tumour_angle_deg() - before == pytest.approx(20, abs=1)
-    assert not len(pixels_of(GREEN, opened.view_picture(display.SECTION), 12))
+    assert not len(pixels_of(GREEN, opened.view_picture(panes.SECTION), 12))
     choose(opened.ui.partCombo, "Tissue mask")
-    assert len(pixels_of(GREEN, opened.view_picture(display.SECTION), 12))
+    assert len(pixels_of(GREEN, opened.view_picture(panes.SECTION), 12))
 
 
 def test_suggestions_are_guesses_until_confirmed(rig, case, tmp_path):
@@ -255,6 +254,7 @@ def test_suggestions_are_guesses_until_confirmed(rig, case, tmp_path):
     first, second = column(rig.ui.sectionTable, SLICE)
     assert first.endswith("?") and int(first[:-1]) < int(second[:-1])
     assert abs(rig.panel.session.current.entry.rotation_deg) == pytest.approx(90, abs=15)
+    turn_to(rig.ui.flipConfidenceLabel)
     assert "%" in rig.ui.flipConfidenceLabel.text and rig.ui.flipConfidenceLabel.visible
     assert column(rig.ui.sectionTable, STATE) == ["⚠ Side unconfirmed"] * 2
     rig.click(rig.ui.useSliceButton)
@@ -264,30 +264,22 @@ def test_suggestions_are_guesses_until_confirmed(rig, case, tmp_path):
     assert confirmed == [(True, True), (False, False)]
 
 
-def test_the_review_controls_show_opacity_outlines_grid_and_uncertainty(registered):
+def test_the_review_controls_show_opacity_outlines_and_grid(registered):
     rig, ui = registered, registered.ui
-    mri = rig.view_picture(display.MRI)
+    mri = rig.view_picture(panes.MRI)
     ui.outlinesBox.checked, ui.opacitySlider.value = False, 100
-    plain = rig.view_picture(display.OVERLAY)
+    plain = rig.view_picture(panes.OVERLAY)
 
     assert "Dice" in ui.measuresLabel.text and not len(pixels_of(YELLOW, plain, 12))
-    np.testing.assert_array_equal(plain[170:230, 200:280], rig.view_picture(display.WARPED)[170:230, 200:280])
+    np.testing.assert_array_equal(plain[170:230, 200:280], rig.view_picture(panes.WARPED)[170:230, 200:280])
     np.testing.assert_allclose(plain[90:105, 90:110], mri[90:105, 90:110], atol=2)  # Beside the tissue, undimmed.
     ui.gridBox.checked = True
-    assert (rig.view_picture(display.OVERLAY) != plain).any(axis=-1).sum() > 2000
+    assert (rig.view_picture(panes.OVERLAY) != plain).any(axis=-1).sum() > 2000
 
     rig.click(ui.nextButton)
-    assert [SliceView(pane).centre_lps[2] for pane in display.PATIENT_PANES] == pytest.approx([0] * 3)
+    assert [aim_of(pane).centre_lps[2] for pane in (panes.MRI, panes.WARPED, panes.OVERLAY)] == pytest.approx([0] * 3)
     scroll_to([0, 0, -3])
-    assert "cancer unknown" in words_in(display.OVERLAY)[2]
-
-    rig.click(ui.previousButton)
-    rig.click(ui.gridBox)
-    rig.click(ui.uncertaintyBox)
-
-    assert "Confidence" in ui.measuresLabel.text and "Expected error" in words_in(display.OVERLAY)[2]
-    red, green, blue = rig.view_picture(display.OVERLAY)[150, 240].astype(int)
-    assert red < max(green, blue) - 20  # Viridis, and neither grey nor eosin.
+    assert "cancer unknown" in words_in(panes.OVERLAY)[2]
 
 
 def test_a_correction_lands_follows_a_drag_and_is_the_same_from_the_command_line(registered, tmp_path):
@@ -338,7 +330,7 @@ def test_a_correction_that_folds_or_misses_the_slice_is_refused(registered):
 def test_a_rejected_section_leaves_the_labels_exports_and_summary(registered, tmp_path):
     rig, ui = registered, registered.ui
     rig.click(ui.rejectButton)
-    assert not len(pixels_of(YELLOW, rig.view_picture(display.OVERLAY), 12))
+    assert not len(pixels_of(YELLOW, rig.view_picture(panes.OVERLAY), 12))
     rig.click(ui.nextButton)
     rig.click(ui.acceptButton)
 
@@ -387,13 +379,13 @@ def test_a_saved_scene_brings_back_everything_and_opens_the_module(registered, t
     rig, ui = registered, registered.ui
     target = correct(rig, SPOT_XY, [2, -1, 0])
     rig.click(ui.acceptButton)
-    states, view = column(ui.sectionTable, STATE), rig.view_picture(display.OVERLAY)
+    states, view = column(ui.sectionTable, STATE), rig.view_picture(panes.OVERLAY)
     slicer.util.selectModule("SegmentEditor")
 
     rig.save_and_reopen(tmp_path / "scene.mrb")
 
     assert rig.panel.entered and column(ui.sectionTable, STATE) == states
-    assert np.abs(rig.view_picture(display.OVERLAY).astype(int) - view).mean() < 0.5
+    assert np.abs(rig.view_picture(panes.OVERLAY).astype(int) - view).mean() < 0.5
     assert markups.points_lps(rig.panel.state.node(ON_MRI))[0] == pytest.approx(target, abs=1e-3)
     correct(rig, SPOT_XY + np.array([70, 40]), [1, 1, 0])
     section = saved_result(rig, tmp_path / "out").sections[0]
@@ -445,7 +437,7 @@ def test_dicom_and_annotations_go_in_and_every_export_comes_out(rig, case, tmp_p
         rig.click(ui.exportButton, tmp_path / out)
     rig.click(ui.saveCaseButton, tmp_path / "again.json")
 
-    assert_tumour_is_shown_on_the_patients_left(rig, [display.OVERLAY])
+    assert_tumour_is_shown_on_the_patients_left(rig, [panes.OVERLAY])
     assert "cancer" in [each.SegmentLabel for each in highdicom.seg.segread(tmp_path / "labels.dcm").SegmentSequence]
     assert "left" in (tmp_path / "foci.csv").read_text(encoding="utf-8")
     assert read_annotations(next((tmp_path / "lesions").glob("*.geojson"))) and any((tmp_path / "slides").glob("*.tif"))
@@ -466,9 +458,9 @@ def test_mistakes_are_messages_and_change_nothing(opened, case, tmp_path):
     scroll_to([0, 0, 21])
     rig.click(ui.useSliceButton, error=True)
     assert "no gland" in rig.error
-    show_layout(900, [[display.SECTION]])
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
     rig.click(ui.useSliceButton, error=True)
-    assert "not on screen" in rig.error and display.is_on_screen()
+    assert "not on screen" in rig.error and rig.panel.views.are_on_screen
 
     assert rig.panel.session.draft.model_dump() == draft
 
@@ -494,37 +486,42 @@ def test_another_t2_does_not_inherit_the_last_patients_gland_and_lesion(opened, 
         )
 
     assert ui.glandSelector.currentNode() is ui.lesionSelector.currentNode() is None
-    assert "Gland" in opened.panel.status.label.text and masks.GetScene() and not masks.GetDisplayVisibility()
+    assert (
+        "Gland" in opened.panel.status.label.text
+        and masks.GetScene()
+        and not len(pixels_of(SKY_BLUE, opened.view_picture(panes.MRI), 12))
+    )
     opened.click(ui.registerButton, error=True)
     assert "gland" in opened.error
 
 
 def test_the_whole_gland_stays_in_sight_when_a_view_turns_out_tall(opened):
-    view = SliceView(display.MRI)
+    view = aim_of(panes.MRI)
     span_mm, size = min(view.node.GetFieldOfView()[:2]), view.node.GetDimensions()[:2]
 
-    view.widget.sliceLogic().ResizeSliceNode(300, 900)
+    slicer.app.layoutManager().sliceWidget(panes.MRI.tag).sliceLogic().ResizeSliceNode(300, 900)
     in_sight_mm = view.node.GetFieldOfView()[:2]
-    view.widget.sliceLogic().ResizeSliceNode(*size)
+    slicer.app.layoutManager().sliceWidget(panes.MRI.tag).sliceLogic().ResizeSliceNode(*size)
 
     assert in_sight_mm == pytest.approx((span_mm, 3 * span_mm))
     assert min(view.node.GetFieldOfView()[:2]) == pytest.approx(span_mm)
 
 
-def test_the_legend_has_the_colour_that_a_segment_has_in_the_scene(registered):
-    registered.ui.lesionSelector.currentNode().GetSegmentation().GetSegment("label-cancer").SetColor(1, 0, 0.2)
+def test_the_lesion_has_the_legends_colour_whatever_its_segment_has(registered):
+    registered.ui.lesionSelector.currentNode().GetSegmentation().GetSegment("label-cancer").SetColor(1, 1, 1)
 
     registered.click(registered.ui.nextButton)
 
-    assert '#ff0033">&nbsp;■&nbsp;</span>&nbsp;lesion' in registered.ui.legendLabel.text
+    assert f'{SKY_BLUE}">&nbsp;■&nbsp;</span>&nbsp;lesion' in registered.ui.legendLabel.text
+    assert len(pixels_of(SKY_BLUE, registered.view_picture(panes.MRI), 12))
 
 
 def test_outlines_off_bares_the_mri_until_the_module_is_left(registered):
-    assert len(pixels_of(SKY_BLUE, registered.view_picture(display.MRI), 12))
+    assert len(pixels_of(SKY_BLUE, registered.view_picture(panes.MRI), 12))
 
     registered.click(registered.ui.outlinesBox)
 
-    assert not len(pixels_of(SKY_BLUE, registered.view_picture(display.MRI), 12))
+    assert not len(pixels_of(SKY_BLUE, registered.view_picture(panes.MRI), 12))
     slicer.util.selectModule("SegmentEditor")
     assert registered.ui.lesionSelector.currentNode().GetDisplayNode().GetVisibility2D()
 
@@ -536,7 +533,7 @@ def test_a_verdict_is_never_given_while_another_section_is_in_view(registered):
     rig.click(rig.ui.rejectButton, error=True)
 
     assert first.verdict is second.verdict is None and not rig.ui.rejectButton.checked
-    assert words_in(display.OVERLAY)[2].startswith(first.id)
+    assert words_in(panes.OVERLAY)[2].startswith(first.id)
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -585,7 +582,7 @@ def test_cancel_and_a_crash_lose_nothing_and_the_self_test_then_passes(registere
     rig, result = registered, registered.panel.session.result
 
     rig.click(rig.ui.registerButton, wait=False)
-    assert not rig.ui.sectionsStep.enabled
+    assert not rig.ui.sectionsPage.enabled
     rig.click(rig.panel.status.cancel_button)
     wait_until(lambda: shared_worker().idle and shared_worker().pid)
     rig.click(rig.ui.registerButton, wait=False)

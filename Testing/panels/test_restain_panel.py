@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support.rig import Rig, zoom_by_hand  # isort: split
+from support.rig import Rig, aim_of, zoom_by_hand  # isort: split
 
 from prosregnet.api.restain import register_restain
 from prosregnet.geometry.affine import apply_affine
@@ -12,8 +12,7 @@ from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.slide_pair import write_slide_pair
 from prosregnet.results.restain import RestainResult
 from prosregnet.scene import markups
-from prosregnet.scene.restain.display import PANES
-from prosregnet.scene.views import SliceView
+from prosregnet.scene.restain.panes import PANES
 from prosregnet.scene.volumes import volume_from_node
 
 
@@ -37,7 +36,7 @@ def rig(pair):
 
 
 def transform_of(rig):
-    return rig.panel.presenter.work.placement.transform
+    return rig.panel.presenter.pairing.alignment.transform
 
 
 def worst_error_px(pair, transform):
@@ -74,7 +73,7 @@ def test_aligning_makes_the_views_agree_and_exports_a_result(rig, pair, tmp_path
 
 def test_zooming_in_shows_the_slides_own_pixels_where_the_view_is(rig, pair):
     for pane in PANES.values():
-        SliceView(pane).look_at((700, 300, 0), span_mm=120)
+        aim_of(pane).look_at((700, 300, 0), span_mm=120)
     rig.wait()
 
     shown = detail(rig, "fixed")
@@ -85,7 +84,7 @@ def test_zooming_in_shows_the_slides_own_pixels_where_the_view_is(rig, pair):
 
 
 def test_the_views_share_their_zoom_and_crosshair(rig):
-    fixed, moving = map(SliceView, PANES.values())
+    fixed, moving = map(aim_of, PANES.values())
     crosshair = rig.scene.GetSingletonNode("default", "vtkMRMLCrosshairNode")
 
     zoom_by_hand(PANES["moving"], 300)

@@ -14,7 +14,7 @@ from prosregnet.io.volumes.segmentations import read_segments
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import vtk_matrix
-from prosregnet.scene.trus import display
+from prosregnet.scene.trus import panes
 from prosregnet.scene.trus.demo import load_phantom
 from prosregnet.trus.contour import contour_of
 from prosregnet.trus.networks import load_networks
@@ -27,9 +27,8 @@ from support.fusion import fusion_phantom, phantom_scans, true_error_mm
 def rig():
     """The phantom, chosen by hand and registered."""
     with Rig("MRTRUSRegistration") as rig:
-        nodes, ui = load_phantom(vars(fusion_phantom())), rig.ui
+        nodes, ui = load_phantom(slicer.mrmlScene, fusion_phantom()), rig.ui
         ui.mrGlandSelector.setCurrentNode(nodes["mr_gland"])
-        ui.mrGlandSelector.setCurrentSegmentID("gland")
         ui.mrSelector.setCurrentNode(nodes["mr"])
         ui.trusSelector.setCurrentNode(nodes["trus"])
         ui.targetsSelector.setCurrentNode(nodes["targets"])
@@ -122,7 +121,7 @@ def test_poses_are_kept_compared_and_saved_with_the_scene(rig, tmp_path):
     rig.click(ui.renameButton)
     slide(rig, ui.shiftPSlider, 10)
     rig.click(ui.compareButton)
-    upper, lower = (rig.view_picture(row[0]).astype(int) for row in (display.UPPER, display.LOWER))
+    upper, lower = (rig.view_picture(row[0]).astype(int) for row in (panes.UPPER, panes.LOWER))
     rig.click(ui.confirmCheck)
     rig.click(ui.checkerboardCheck)
     moved, table = pose(rig), kept(rig)
@@ -160,7 +159,7 @@ def test_choosing_another_volume_for_a_moment_loses_nothing(rig):
 def test_another_mr_does_not_inherit_the_last_patients_gland_and_targets(rig):
     ui, targets, landmarks = rig.ui, rig.ui.targetsSelector.currentNode(), rig.ui.trusLandmarksSelector.currentNode()
 
-    ui.mrSelector.setCurrentNode(load_phantom(vars(fusion_phantom()))["mr"])
+    ui.mrSelector.setCurrentNode(load_phantom(slicer.mrmlScene, fusion_phantom())["mr"])
     rig.wait()
 
     assert [each.currentNode() for each in (ui.mrGlandSelector, ui.targetsSelector)] == [None, None]
@@ -181,14 +180,14 @@ def test_deleting_the_gland_never_passes_another_segment_off_as_it(rig):
 
 def test_the_target_is_drawn_on_the_ultrasound_whose_sides_are_in_doubt_until_confirmed(rig):
     rig.click(rig.ui.nextTargetButton)
-    pictures = [rig.view_picture(pane).astype(int) for pane in display.LOWER]
+    pictures = [rig.view_picture(pane).astype(int) for pane in panes.LOWER]
 
     for picture in pictures:
         red, green, blue = picture[picture.shape[0] // 2, picture.shape[1] // 2]
-        assert red > green + 60 and red > blue + 60
-    assert words_in(display.LOWER[0])[:2] == ["R?", "L?"]
+        assert min(red, green) > blue + 60
+    assert words_in(panes.LOWER[0])[:2] == ["R?", "L?"]
     rig.click(rig.ui.confirmCheck)
-    assert words_in(display.LOWER[0])[:2] == ["R", "L"]
+    assert words_in(panes.LOWER[0])[:2] == ["R", "L"]
 
 
 def test_a_quarter_turn_takes_back_the_confirmation(rig):

@@ -16,10 +16,9 @@ from prosregnet.io.volumes.volume import read_volume
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
-from prosregnet.scene.views import SliceView
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
 from support.pythonqt import unwrap
-from support.rig import Rig, column, wait_until, words_in, zoom_by_hand
+from support.rig import Rig, aim_of, column, layers_of, wait_until, words_in, zoom_by_hand
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ def show_section(rig, section_id):
 
 
 def shown_pixel_mm(pane):
-    return slicer.mrmlScene.GetNodeByID(SliceView(pane).composite.GetBackgroundVolumeID()).GetSpacing()[0]
+    return layers_of(pane)[0].GetSpacing()[0]
 
 
 def assert_tumour_is_on_the_patients_left(rig):
@@ -113,7 +112,7 @@ def test_keys_step_through_slices_and_toggle_outlines_but_not_while_typing(rig):
     for key in (Qt.Key_Escape, Qt.Key_O, Qt.Key_Right):
         press(rig, key)
     assert rig.ui.sliceLabel.text == f"No section, MRI slice {UNSAMPLED_SLICE}"
-    assert not rig.ui.acceptButton.enabled and SliceView(panes.HISTOLOGY).composite.GetBackgroundVolumeID() is None
+    assert not rig.ui.acceptButton.enabled and layers_of(panes.HISTOLOGY)[0] is None
     assert len(pixels_of(SKY_BLUE, rig.view_picture(panes.T2), tolerance=12)) > 20
 
 
@@ -121,15 +120,15 @@ def test_views_are_linked_in_slice_zoom_and_crosshair(rig, result):
     place = result.section("s03").record.mri_position_lps
     crosshair = rig.scene.GetSingletonNode("default", "vtkMRMLCrosshairNode")
 
-    SliceView(panes.SERIES).node.JumpSliceByOffsetting(0, 0, place[2])
+    aim_of(panes.SERIES).node.JumpSliceByOffsetting(0, 0, place[2])
     zoom_by_hand(panes.T2, 40)
-    crosshair.SetCursorPositionXYZ((10, 20, 0), SliceView(panes.T2).node)
+    crosshair.SetCursorPositionXYZ((10, 20, 0), aim_of(panes.T2).node)
 
     assert rig.ui.sliceLabel.text.startswith("Section s03")
-    assert [SliceView(pane).centre_lps[2] for pane in panes.SLICES] == pytest.approx([place[2]] * 5)
-    assert [SliceView(pane).node.GetFieldOfView()[0] for pane in panes.LINKED] == pytest.approx([40] * 4)
-    assert SliceView(panes.OVERVIEW).node.GetFieldOfView()[0] > 50
-    pointer_ras = SliceView(panes.T2).node.GetXYToRAS().MultiplyPoint((10, 20, 0, 1))[:3]
+    assert [aim_of(pane).centre_lps[2] for pane in panes.SLICES] == pytest.approx([place[2]] * 5)
+    assert [aim_of(pane).node.GetFieldOfView()[0] for pane in panes.LINKED] == pytest.approx([40] * 4)
+    assert aim_of(panes.OVERVIEW).node.GetFieldOfView()[0] > 50
+    pointer_ras = aim_of(panes.T2).node.GetXYToRAS().MultiplyPoint((10, 20, 0, 1))[:3]
     assert crosshair.GetCrosshairRAS() == pytest.approx(pointer_ras)
 
 
@@ -140,7 +139,7 @@ def test_a_click_on_a_lesion_goes_to_it_and_the_rule_can_be_changed(rig, result)
 
     assert rig.panel.presenter.section.id in ("s02", "s03")
     for pane in panes.LINKED:
-        assert SliceView(pane).centre_lps[:2] == pytest.approx(MISSED_LP, abs=2)
+        assert aim_of(pane).centre_lps[:2] == pytest.approx(MISSED_LP, abs=2)
 
     rig.panel.presenter.patient.findings[0].__dict__["overlap_percent"] = 60
     rig.ui.overlapSpin.value = 61
@@ -209,7 +208,7 @@ def test_the_worklist_keeps_patients_apart_and_survives_a_saved_scene(rig, resul
     assert (rig.ui.patientLabel.text, rig.ui.caseNote.plainText) == ("second", "")
     assert (Verdicts.read(result.folder).note, Verdicts.read(other.folder).note) == ("First patient", "")
     assert words_in(panes.OVERLAY) == ["R?", "L?", "Overlay: s01\nSIDE UNCONFIRMED"]
-    assert SliceView(panes.SERIES).composite.GetBackgroundVolumeID() is None
+    assert layers_of(panes.SERIES)[0] is None
     assert rig.scene.GetNumberOfNodes() <= node_count
 
     rig.ui.sampledSpin.value = 80
@@ -261,12 +260,12 @@ def test_another_patients_points_stay_out_of_the_views_and_come_back_even_in_a_s
     points.CreateDefaultDisplayNodes()
 
     rig.enter()
-    assert not points.GetDisplayVisibility()
+    assert not any(points.GetDisplayNode().IsDisplayableInView(pane.node_id) for pane in panes.BOARD.panes)
     rig.save_and_reopen(tmp_path / "board.mrb")
     points = rig.scene.GetFirstNodeByName("Targets")
-    assert not points.GetDisplayVisibility()
+    assert not any(points.GetDisplayNode().IsDisplayableInView(pane.node_id) for pane in panes.BOARD.panes)
     slicer.util.selectModule("SegmentEditor")
-    assert points.GetDisplayVisibility()
+    assert points.GetDisplayVisibility() and points.GetDisplayNode().GetNumberOfViewNodeIDs() == 0
 
 
 def test_zooming_in_reads_the_registered_slide_wherever_it_has_moved(phantom, tmp_path):
@@ -292,7 +291,7 @@ def test_zooming_in_reads_the_registered_slide_wherever_it_has_moved(phantom, tm
         assert shown_pixel_mm(panes.HISTOLOGY) == pytest.approx(section.transform.section_pixel_mm)
         rows, columns = np.mgrid[60:340:3, 60:420:3].reshape(2, -1)
         screen = np.column_stack([columns, len(shown) - 1 - rows, 0 * rows, 1 + 0 * rows])
-        ras = screen @ slicer.util.arrayFromVTKMatrix(SliceView(panes.HISTOLOGY).node.GetXYToRAS())[:3].T
+        ras = screen @ slicer.util.arrayFromVTKMatrix(aim_of(panes.HISTOLOGY).node.GetXYToRAS())[:3].T
         x, y = np.rint(section.transform.mri_to_section(lps_from_ras(ras))).astype(int).T
         assert np.corrcoef(shown[rows, columns, 1], np.asarray(Image.open(moved))[y, x, 1])[0, 1] > 0.9
 

@@ -25,13 +25,13 @@ class TrialProcess(QtProcess):
 @pytest.fixture
 def jobs(tmp_path):
     client = WorkerClient(TrialProcess(), tmp_path)
-    yield Jobs(client, StatusBar(), tmp_path)
+    yield Jobs(client, StatusBar(), tmp_path, tmp_path)
     client.close()
 
 
 def answer_to(jobs, job, **arguments):
     answers = []
-    jobs.run(f"trial.{job}", arguments, answers.append)
+    jobs.run(worker_jobs.Trial(job, **arguments), answers.append)
     wait_until(lambda: jobs.idle)
     return answers[0] if answers else None
 
@@ -50,7 +50,7 @@ def test_text_paths_and_arrays_cross_to_one_warm_worker_and_leave_no_files(jobs,
     first = answer_to(jobs, "echo", value=["Müller\n", Path("a b"), picture])
     second = answer_to(jobs, "echo", value=None)
 
-    assert first["value"][:2] == ["Müller\n", "a b"]
+    assert first["value"][:2] == ["Müller\n", Path("a b")]
     np.testing.assert_array_equal(first["value"][2], picture, strict=True)
     assert first["pid"] == second["pid"] != os.getpid()
     assert not list(tmp_path.iterdir())
@@ -61,7 +61,7 @@ def test_live_requests_that_went_stale_are_dropped(jobs):
     seen = []
 
     for value in range(20):
-        jobs.run_live("trial.echo", {"value": value}, lambda answer: seen.append(answer["value"]))
+        jobs.run_live(worker_jobs.Trial("echo", value), lambda answer: seen.append(answer["value"]))
     wait_until(lambda: jobs.idle)
 
     assert seen == [0, 19]
@@ -72,7 +72,7 @@ def test_cancel_stops_the_job_and_kills_the_worker_only_if_it_must(jobs, monkeyp
     if not survives:
         monkeypatch.setattr(worker_client, "CANCEL_GRACE_S", 0.1)
     pid = answer_to(jobs, "echo", value=0)["pid"]
-    jobs.run(f"trial.{job}", {}, pytest.fail)
+    jobs.run(worker_jobs.Trial(job), pytest.fail)
     wait_until(lambda: jobs.status.label.text == "Half way")
     assert jobs.status.bar.value == 50
 

@@ -9,18 +9,25 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume, write_volume
-from prosregnet.scene import markups, segments, transforms, views, volumes
+from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.state import SceneState
 from support import slicer_app
+from support.rig import words_in
 
-PANE = views.Pane("BridgeTrial", "T", group=90)
+# isort: split
+from prosregnet.geometry.planes import SlicePlane
+from prosregnet.panels.desktop import view_owner
+from prosregnet.scene.views.content import Content
+from prosregnet.scene.views.layouts import Layout, Pane
+from prosregnet.scene.views.module_views import ModuleViews
+
+PANE = Pane("BridgeTrial", "T", group=90)
 SPOT_KJI = (2, 5, 21)
 
 
 @pytest.fixture
 def state():
-    yield SceneState("Trial")
-    views.clear_marks()
+    yield SceneState(slicer.mrmlScene, "Trial")
     slicer.mrmlScene.Clear()
 
 
@@ -137,16 +144,15 @@ def test_the_side_letters_agree_with_where_the_view_draws_the_patients_left(stat
     picture[:, 5:, 1] = 255
     node = state.own_node("picture", volumes.COLOUR, "picture")
     volumes.update_volume_node(node, volumes.picture_volume(picture, np.eye(3)))
-    views.show_layout(990, [[PANE]])
-    view = views.SliceView(PANE)
-    view.show(node)
-    view.mark("Costs $5 | or $6")
+    views = ModuleViews(view_owner())
+    views.take()
+    views.show(Layout(990, ((PANE,),)), {PANE: Content(node, caption="Costs $5 | or $6")}, subject=None)
 
-    view.look_at((4.5, 4.5, 0), right_lps=(towards_left, 0, 0), down_lps=(0, 1, 0), span_mm=10)
+    views.look_at([PANE], (4.5, 4.5, 0), SlicePlane(np.diag([towards_left, 1, towards_left, 1])), span_mm=10)
 
-    drawn = slicer_app.layout_manager.sliceWidget(PANE.tag).as_picture()
-    marks = views._marks[PANE.tag]
-    assert [marks.left.GetInput(), marks.right.GetInput()] == letters
+    drawn, words = slicer_app.layout_manager.sliceWidget(PANE.tag).as_picture(), words_in(PANE)
+    views.give_back()
+    assert words[:2] == letters
     assert drawn[200, 240 + 100 * towards_left].tolist() == [0, 255, 0]
     assert drawn[200, 240 - 100 * towards_left].tolist() == [0, 0, 0]
-    np.testing.assert_allclose(view.centre_lps, (4.5, 4.5, 0), atol=0.05)
+    np.testing.assert_allclose(views.aim(PANE).centre_lps, (4.5, 4.5, 0), atol=0.05)

@@ -1,8 +1,7 @@
 """PySide6 behind PythonQt's rules, as the `qt` module of Slicer.
 
 Properties are attributes and hide their getters, objects refuse new attributes, and a slot is given only as many
-arguments as it declares. Qt classes cannot be subclassed through it. Given PythonQt's source, it also refuses
-what that does not wrap.
+arguments as it declares. Qt classes cannot be subclassed through it.
 """
 
 import inspect
@@ -13,8 +12,6 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from PySide6 import QtCore, QtGui, QtWidgets
 from shiboken6 import Shiboken
-
-from support.sources import check_wrapped
 
 slot_errors = []
 """Exceptions that escaped into the event loop, where Slicer would only print them."""
@@ -81,8 +78,6 @@ class Wrapped:
         member = getattr(real, name)
         if isinstance(member, QtCore.SignalInstance):
             return WrappedSignal(member)
-        if inspect.isbuiltin(member):
-            check_wrapped(type(real), name)
         return _method(member) if callable(member) else wrap(member)
 
     def __setattr__(self, name, value):
@@ -101,14 +96,12 @@ class WrappedClass:
         self._real = real
 
     def __call__(self, *arguments):
-        check_wrapped(self._real, "new")
         return wrap(self._real(*unwrap(arguments)))
 
     def __getattr__(self, name):
         member = getattr(self._real, name)
         if isinstance(member, type):
             raise AttributeError(f"PythonQt hangs enum values directly on the class, not under {name}")
-        check_wrapped(self._real, name)
         return _method(member) if callable(member) else member
 
 

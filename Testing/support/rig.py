@@ -4,7 +4,6 @@ Import this before anything of `prosregnet.scene` or `prosregnet.panels`.
 
     with Rig("ProsRegNet") as rig:
         rig.click(rig.ui.demoButton)
-        rig.save_views(folder / "views.png")
 """
 
 import sys
@@ -12,10 +11,12 @@ import time
 from types import ModuleType, SimpleNamespace
 
 import slicer
-from PIL import Image
 
 from support import pythonqt, slicer_app
 from support.slicer_app import ROOT, application, qt
+
+# isort: split
+from prosregnet.scene.views.aims import Aim
 
 
 def wait_until(condition, seconds=300):
@@ -35,6 +36,26 @@ def wait_until(condition, seconds=300):
 
 def column(table, index):
     return [table.item(row, index).text() for row in range(table.rowCount)]
+
+
+def turn_to(widget):
+    """Open the tab that holds a widget."""
+    child = pythonqt.unwrap(widget)
+    while (parent := child.parentWidget()) is not None:
+        if parent.inherits("QStackedWidget"):
+            parent.parentWidget().setCurrentWidget(child)
+        child = parent
+
+
+def aim_of(pane):
+    return Aim(slicer.mrmlScene.GetNodeByID(pane.node_id))
+
+
+def layers_of(pane):
+    """A view's background and foreground nodes."""
+    composite = slicer.app.layoutManager().sliceWidget(pane.tag).mrmlSliceCompositeNode()
+    ids = composite.GetBackgroundVolumeID(), composite.GetForegroundVolumeID()
+    return tuple(slicer.mrmlScene.GetNodeByID(each or "") for each in ids)
 
 
 def words_in(pane):
@@ -75,6 +96,7 @@ class Rig:
             getattr(load_module_file(name), name)(SimpleNamespace())
             slicer_app.widgets[name] = getattr(load_module_file(name), f"{name}Widget")(parent)
             slicer_app.widgets[name].setup()
+            parent.resize(450, 700)
             parent.show()
         self.widget = slicer_app.widgets[name]
         self.panel, self.ui = self.widget.panel, self.widget.panel.ui
@@ -106,6 +128,7 @@ class Rig:
         slicer_app.answers.extend(replies)
 
     def click(self, button, *replies, error=False, wait=True):
+        turn_to(button)
         assert button.enabled and button.visible, f"{button.name} cannot be clicked."
         self.answer(*replies)
         button.click()
@@ -150,14 +173,3 @@ class Rig:
     def view_picture(self, pane):
         """What a view shows, as RGB rows from the top."""
         return slicer_app.layout_manager.sliceWidget(pane.tag).as_picture()
-
-    def save_views(self, path):
-        Image.fromarray(slicer_app.layout_manager.as_picture()).save(path)
-
-    def save_panel(self, path, width=470):
-        parent = self.widget.parent
-        for _ in range(3):  # Wrapped labels know their height only once they have a width.
-            application.processEvents()
-            parent.resize(width, max(parent.heightForWidth(width), parent.minimumSizeHint.height()))
-        application.processEvents()
-        assert parent.grab().save(str(path))

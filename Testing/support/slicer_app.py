@@ -57,7 +57,7 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 
 
 class SegmentEditor:
-    """Remembers what it was opened on."""
+    """Remembers what it was opened on. Like the real one, it puts its source into every view of its segmentation."""
 
     def __init__(self):
         self.node = self.source = self.segment_id = None
@@ -68,6 +68,11 @@ class SegmentEditor:
 
     def setSourceVolumeNode(self, node):
         self.source = node
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+            if self.node.GetDisplayNode().IsDisplayableInView(view.GetID()):
+                composite = core.scene.GetSingletonNode(view.GetSingletonTag(), "vtkMRMLSliceCompositeNode")
+                composite.SetBackgroundVolumeID(node.GetID())
+                composite.SetForegroundVolumeID(None)
 
     def setCurrentSegmentID(self, segment_id):
         self.segment_id = segment_id
@@ -106,6 +111,11 @@ def _select_module(name):
         widgets[slicer.app.selected_module].exit()
     slicer.app.selected_module = name
     widgets[name].enter()
+    module_selector.moduleSelected.emit(name)
+
+
+class ModuleSelector(QtCore.QObject):
+    moduleSelected = QtCore.Signal(str)
 
 
 def _add_module(name, **members):
@@ -129,6 +139,7 @@ qt.QFileDialog = SimpleNamespace(
     getOpenFileName=_answer, getOpenFileNames=_answer, getSaveFileName=_answer, getExistingDirectory=_answer
 )
 
+module_selector, editor_panel = ModuleSelector(), qt.QWidget()
 layout_manager = LayoutManager(core)
 slicer.mrmlScene = core.scene
 slicer.app = SimpleNamespace(
@@ -149,10 +160,18 @@ slicer.modules = SimpleNamespace(
 slicer.util.mainWindow = lambda: None
 slicer.util.confirmOkCancelDisplay = _answer
 slicer.util.selectModule = _select_module
+slicer.util.selectedModule = lambda: slicer.app.selected_module
+slicer.util.moduleSelector = lambda: pythonqt.wrap(module_selector)
+slicer.util.getModule = lambda name: SimpleNamespace(title=name)
 slicer.util.getModuleWidget = widgets.__getitem__
 widgets["SegmentEditor"] = SimpleNamespace(
-    editor=SegmentEditor(), selectParameterNode=lambda: None, enter=lambda: None, exit=lambda: None
+    editor=SegmentEditor(),
+    layout=qt.QVBoxLayout(editor_panel),
+    selectParameterNode=lambda: None,
+    enter=editor_panel.show,
+    exit=editor_panel.hide,
 )
+widgets["Data"] = SimpleNamespace(enter=lambda: None, exit=lambda: None)
 _add_module("packaging", pip_check=_is_installed)
 _add_module(
     "ScriptedLoadableModule",

@@ -3,25 +3,48 @@
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
-import numpy as np
 import slicer
 import vtk
+from PySide6 import QtCore, QtWidgets
 from trame_slicer import views
 from trame_slicer.views.render_scheduler import NoScheduleRendering
 from vtk.util.numpy_support import vtk_to_numpy
+
+from support.pythonqt import wrap
 
 VIEW_SIZE = (480, 400)
 
 
 class SliceView:
     def __init__(self, view):
-        self._view = view
+        self._view, self._corner = view, vtk.vtkCornerAnnotation()
 
     def renderWindow(self):
         return self._view.render_window()
 
     def scheduleRender(self):
         pass
+
+    def cornerAnnotation(self):
+        return self._corner
+
+    def displayableManagerByClassName(self, name):
+        return self._view._displayable_manager_group.GetDisplayableManagerByClassName(name)
+
+
+class SliceController(QtWidgets.QWidget):
+    """Like the real one, it starts with a jump to offset 0 in the event queue."""
+
+    jumped = QtCore.Signal()
+
+    def __init__(self, logic):
+        super().__init__()
+        self._logic = logic
+        self.jumped.connect(self._jump, QtCore.Qt.QueuedConnection)
+        self.jumped.emit()
+
+    def _jump(self):
+        self._logic.SetSliceOffset(0)
 
 
 class ViewWidget:
@@ -39,9 +62,15 @@ class ViewWidget:
             self._node.SetDefaultOrientation(properties["orientation"])
             self._node.SetOrientation(properties["orientation"])
             self.sliceLogic().ResizeSliceNode(*VIEW_SIZE)
+            self._controller = SliceController(self.sliceLogic())
 
     def sliceLogic(self):
         return self.view._logic
+
+    def sliceController(self):
+        return wrap(self._controller)
+
+    sliceVerticalController = sliceController
 
     def mrmlSliceNode(self):
         return self._node
@@ -62,32 +91,32 @@ class ViewWidget:
 
 
 class LayoutManager:
-    layout = 0
+    layout = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
 
     def __init__(self, app):
-        self._app, self._widgets, self._rows = app, {}, []
+        self._app, self._widgets = app, {}
         self._layouts = slicer.vtkMRMLLayoutNode()
+        app.scene.AddObserver(app.scene.NodeAboutToBeRemovedEvent, self._move_on)
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _move_on(self, scene, event, node):
+        """A view whose volume is removed takes a neighbouring one."""
+        for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            if composite.GetBackgroundVolumeID() == node.GetID() and not scene.IsClosing():
+                others = [each for each in slicer.util.getNodesByClass("vtkMRMLVolumeNode") if each is not node]
+                composite.SetBackgroundVolumeID(others[0].GetID() if others else None)
 
     def layoutLogic(self):
         return SimpleNamespace(GetLayoutNode=lambda: self._layouts)
 
     def setLayout(self, layout_id):
         self.layout = layout_id
+        if not self._layouts.IsLayoutDescription(layout_id):  # One of Slicer's own.
+            return
         root = ElementTree.fromstring(self._layouts.GetLayoutDescription(layout_id))
-        self._rows = [[view.get("singletontag") for view in row.iter("view")] for row in root]
         for view in root.iter("view"):
             if view.get("singletontag") not in self._widgets:
                 self._widgets[view.get("singletontag")] = ViewWidget(self._app, view)
 
     def sliceWidget(self, tag):
         return self._widgets.get(tag)
-
-    def as_picture(self):
-        rows = [
-            np.hstack(
-                [np.pad(self._widgets[tag].as_picture(), ((1, 1), (1, 1), (0, 0)), constant_values=90) for tag in row]
-            )
-            for row in self._rows
-        ]
-        width = max(row.shape[1] for row in rows)
-        return np.vstack([np.pad(row, ((0, 0), (0, width - row.shape[1]), (0, 0))) for row in rows])

@@ -126,7 +126,7 @@ class qMRMLSegmentSelectorWidget(QtWidgets.QWidget):
             observed.RemoveObserver(tag)
         events = (slicer.vtkSegmentation.SegmentAdded, slicer.vtkSegmentation.SegmentRemoved) if node else ()
         self._observed = [(node, node.AddObserver(event, lambda *_: self._refresh(self._current))) for event in events]
-        self._refresh(self._current)
+        self._refresh("")  # Like the real one, it may stay at None, even on a single segment.
         self.currentNodeChanged.emit(node)
 
     def _refresh(self, wanted):

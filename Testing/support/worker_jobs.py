@@ -3,41 +3,39 @@
 import os
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.errors import InputError
+from prosregnet.worker.jobs import handles
+from prosregnet.worker.wire import Job
 
 
-def echo(value):
-    print("library noise, with no end of line", end="")
-    return {"value": value, "pid": os.getpid()}
+@dataclass(frozen=True)
+class Trial(Job):
+    behaviour: str
+    value: object = None
 
 
-def report_for_ever(progress):
-    while True:
-        progress(0.5, "Half way")
-        time.sleep(0.01)
-
-
-def hang(progress):
-    progress(0.5, "Half way")
-    time.sleep(600)
-
-
-def refuse():
-    raise InputError("Größe is missing.")
-
-
-def fail():
+@handles(Trial)
+def behave(job, progress):
+    match job.behaviour:
+        case "echo":
+            print("library noise, with no end of line", end="")
+            return {"value": job.value, "pid": os.getpid()}
+        case "report_for_ever" | "hang":
+            while True:
+                progress(0.5, "Half way")
+                time.sleep(600 if job.behaviour == "hang" else 0.01)
+        case "refuse":
+            raise InputError("Größe is missing.")
+        case "crash":
+            os._exit(139)
     return {}["absent"]
-
-
-def crash():
-    os._exit(139)
 
 
 if __name__ == "__main__":
     from prosregnet.worker.process import serve
 
-    sys.modules["prosregnet.worker.jobs.trial"] = sys.modules[__name__]
+    sys.path.insert(0, str(Path(__file__).parents[1]))
     serve(Path(sys.argv[1]))

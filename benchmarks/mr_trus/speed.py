@@ -14,7 +14,8 @@ import SimpleITK as sitk
 from prosregnet.api.trus import register_trus
 from prosregnet.io.volumes.volume import to_sitk
 from prosregnet.phantoms.fusion import write_fusion_phantom
-from prosregnet.worker.messages import MARK, decode, encode
+from prosregnet.worker.messages.trus import ScorePoses
+from prosregnet.worker.wire import MARK, Done, Order, Ready, decode, encode
 
 from ..tables import print_table
 from .cases import DATA, Case, read_case
@@ -51,11 +52,10 @@ def live_seconds(case: Case, worker: "subprocess.Popen[bytes]", exchange: Path) 
     case.scans.save(scans)
 
     def ask() -> None:
-        arguments = {"scans": scans, "poses": [case.start(8, rng).tolist()]}
-        worker.stdin.write(encode({"id": 0, "job": "trus.score", "arguments": arguments}, exchange))
+        worker.stdin.write(encode(Order(0, ScorePoses(scans, [case.start(8, rng)])), exchange))
         worker.stdin.flush()
-        events = (decode(line, exchange)["event"] for line in worker.stdout if MARK in line)
-        assert next(event for event in events if event != "ready") == "done"
+        events = (decode(line, exchange) for line in worker.stdout if MARK in line)
+        assert isinstance(next(event for event in events if not isinstance(event, Ready)), Done)
 
     return median_seconds(ask, 50)
 

@@ -12,7 +12,7 @@ from support.rig import Rig
 # isort: split
 from prosregnet.histology.case.model import Correction
 from prosregnet.scene.frames import ras_from_lps
-from prosregnet.scene.histology.corrections_presenter import ON_MRI
+from prosregnet.scene.histology.session import ON_MRI
 
 from .cases import MarkedSection, patient_folders, read_patient
 from .corrections import corrected

@@ -5,8 +5,10 @@ from pathlib import Path
 import qt
 import slicer
 
-SLIDE_FILES = "Slides and pictures (*.svs *.ndpi *.mrxs *.scn *.tif *.tiff *.dcm *.png *.jpg *.jpeg);;All files (*)"
-ANNOTATION_FILES = "QuPath, ImageScope or ASAP outlines (*.geojson *.json *.xml);;All files (*)"
+SLIDE_FILES = (
+    "Slides and pictures (*.svs *.ndpi *.mrxs *.scn *.czi *.tif *.tiff *.dcm *.png *.jpg *.jpeg);;All files (*)"
+)
+ANNOTATION_FILES = "Outlines (*.geojson *.json *.xml *.ndpa *.zip *.gz);;All files (*)"
 
 
 def ask_file(title: str, kinds: str) -> Path | None:
@@ -18,8 +20,14 @@ def ask_files(title: str, kinds: str) -> list[Path]:
     return [Path(name) for name in qt.QFileDialog.getOpenFileNames(slicer.util.mainWindow(), title, "", kinds)]
 
 
-def ask_save_path(title: str, kinds: str, suggestion: str = "") -> Path | None:
-    return _path(qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, suggestion, kinds))
+def ask_save_path(title: str, kinds: str, suggestion: str) -> Path | None:
+    """A typed name gains the suffix of `suggestion`, which Qt's own dialog does not add."""
+    path = _path(qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, suggestion, kinds))
+    suffix = Path(suggestion).suffix
+    if path is None or path.suffix.lower() == suffix:
+        return path
+    path = path.with_name(path.name + suffix)
+    return path if not path.exists() or confirm(f"Replace {path}?") else None
 
 
 def ask_folder(title: str) -> Path | None:

@@ -1,6 +1,7 @@
 """The classes that Slicer looks for in a module file. Imports nothing that Slicer does not bundle."""
 
 import time
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from slicer.ScriptedLoadableModule import (
 
 from prosregnet.errors import InputError
 from prosregnet.panels import dialogs, installation
+from prosregnet.scene.views.layouts import Layout
 
 if TYPE_CHECKING:
     from prosregnet.panels.panel import Panel
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 class Module(ScriptedLoadableModule):  # type: ignore[misc]
     title: str
     help_text: str
-    layout_ids: range
+    layouts: Sequence[Layout]
 
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
@@ -31,12 +33,21 @@ class Module(ScriptedLoadableModule):  # type: ignore[misc]
         parent.contributors = ["The ProsRegNet project"]
         parent.helpText = self.help_text
         parent.acknowledgementText = "For research use only. This is not a medical device."
-        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._claim))
+        scene = slicer.mrmlScene
+        scene.AddObserver(scene.StartImportEvent, lambda *_: self._describe_layouts())
+        scene.AddObserver(scene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._claim))
+
+    def _describe_layouts(self) -> None:
+        """A saved scene names its layout but does not describe it."""
+        if manager := slicer.app.layoutManager():
+            for layout in self.layouts:
+                layout.describe_to(manager)
 
     def _claim(self) -> None:
-        """A saved scene names its layout but does not describe it, so its views stay blank until the module opens."""
+        """A scene that was saved in this module's views opens the module, which alone can fill them."""
         manager = slicer.app.layoutManager()
-        if manager and manager.layout in self.layout_ids:
+        if manager and manager.layout in [layout.id for layout in self.layouts]:
+            manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)  # To go back to, on leaving it.
             slicer.util.selectModule(self.moduleName)
 
 
@@ -82,8 +93,9 @@ class ModuleWidget(ScriptedLoadableModuleWidget):  # type: ignore[misc]
                 "That takes some minutes, and sends no patient data.\n\n" + "\n".join(missing)
             )
             return
-        self.panel = resolve_name(self.panel_class)(self.moduleName, self.resourcePath(f"UI/{self.moduleName}.ui"))
-        self.layout.addWidget(self.panel.widget)
+        form_path = self.resourcePath(f"UI/{self.moduleName}.ui")
+        self.panel = resolve_name(self.panel_class)(slicer.mrmlScene, self.moduleName, form_path)
+        self.layout.addWidget(self.panel.widget, 1)
 
     def _install(self) -> None:
         try:

@@ -2,28 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import qt
 import slicer
 
+from prosregnet.panels.desktop import PanelRoom, view_owner
 from prosregnet.panels.status_bar import StatusBar
 from prosregnet.panels.worker_process import scratch_folder, shared_worker
-from prosregnet.scene import views
+from prosregnet.scene import markups
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node, SceneState
 from prosregnet.scene.status import errors_shown
+from prosregnet.scene.views.module_views import ModuleViews
 
 
 class Panel:
-    """A module's form (`ui`), with its `jobs`, `status` line and `state` in the scene.
+    """A module's form (`ui`), with its `views`, `jobs`, `status` line and `state` in the scene.
 
-    A subclass fills in the hooks, from `build` down. Slicer's selectors in the form are given the scene here.
+    A subclass fills in the hooks, from `build` down. Slicer's selectors in the form are given the scene here. The
+    form's widget `nextSteps` stays in sight at the foot of the panel, and the rest scrolls if it must.
     """
 
-    def __init__(self, module_name: str, form_path: str) -> None:
+    def __init__(self, scene: Any, module_name: str, form_path: str) -> None:
         form = slicer.util.loadUI(form_path)
         self.ui = slicer.util.childWidgetVariables(form)
         self._selectors = [
@@ -32,10 +36,12 @@ class Panel:
             if child.attrib["class"] in ("qMRMLNodeComboBox", "qMRMLSegmentSelectorWidget")
         ]
         for selector in self._selectors:
-            selector.setMRMLScene(slicer.mrmlScene)
+            selector.setMRMLScene(scene)
         self.status = StatusBar()
-        self.jobs = Jobs(shared_worker(), self.status, scratch_folder())
-        self.state = SceneState(module_name)
+        self.jobs = Jobs(shared_worker(), self.status, scratch_folder(), Path(slicer.app.cachePath))
+        self.state = SceneState(scene, module_name)
+        self.views = ModuleViews(view_owner())
+        self._room = PanelRoom()
         self.entered = False
         self._showing = False
         self.has_scene = False
@@ -43,17 +49,22 @@ class Panel:
         self.widget = qt.QWidget()
         column = qt.QVBoxLayout(self.widget)
         column.setContentsMargins(0, 0, 0, 0)
+        scrolling = qt.QScrollArea()
+        scrolling.frameShape, scrolling.widgetResizable = qt.QFrame.NoFrame, True
+        scrolling.setWidget(form)
+        column.addWidget(scrolling, 1)
         column.addWidget(self.status.widget)
-        column.addWidget(form)
-        column.addStretch(1)
+        column.addWidget(self.ui.nextSteps)
+        self._shortcuts: list[Any] = []
 
         self._observers = Observers()
-        scene = slicer.mrmlScene
         self._observers.add(scene, scene.StartCloseEvent, self._drop_scene)
         self._observers.add(scene, scene.EndCloseEvent, self._take_scene)
+        self._observers.add(scene, scene.StartImportEvent, lambda: self.views.give_back(even_if_lent=True))
         self._observers.add(scene, scene.EndImportEvent, self._imported)
         self._observers.add_for_node(scene, scene.NodeAboutToBeRemovedEvent, self._unselect)
         self.on(self.status.cancel_button.clicked, self._cancel)
+        self.on_key("Esc", self.escape)
         self.jobs.on_busy_changed = self.busy_changed
         self.build()
 
@@ -61,7 +72,7 @@ class Panel:
         """Call `action` when the user, and not `showing`, fires the signal. Errors go to the status line."""
 
         def act() -> None:
-            if self._showing or not self.has_scene or slicer.mrmlScene.IsImporting():
+            if self._showing or not self.has_scene or self.state.scene.IsImporting():
                 return
             if self.status.error:
                 self.status.show_message("")
@@ -69,6 +80,13 @@ class Panel:
                 action()
 
         signal.connect(act)
+
+    def on_key(self, key: str, action: Callable[[], object]) -> None:
+        """While the module is on screen. On the main window, the key also works over the views."""
+        shortcut = qt.QShortcut(qt.QKeySequence(key), slicer.util.mainWindow() or self.widget)
+        shortcut.enabled = self.entered
+        self.on(shortcut.activated, action)
+        self._shortcuts.append(shortcut)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -83,15 +101,24 @@ class Panel:
         if entered == self.entered:
             return
         self.entered = entered
+        for shortcut in self._shortcuts:
+            shortcut.enabled = entered
         if not entered:
+            markups.stop_placing(self.state.scene)  # The next click would add a point to this module's list.
             self.exit()
-        elif not self.has_scene:
-            self._take_scene()
-        else:
+            self.views.give_back()
+            self._room.give_back()
+            return
+        self._room.make()
+        if self.has_scene:
             with errors_shown(self.status):
+                self.views.take()
                 self.enter()
+        else:
+            self._take_scene()
 
     def cleanup(self) -> None:
+        self.set_entered(False)
         self._observers.clear()
         self._drop_scene()
 
@@ -109,8 +136,8 @@ class Panel:
         self.has_scene = False
         self.jobs.cancel(live_too=True)
         self.status.show_message("")
+        self.views.give_back(even_if_lent=True)
         self.forget_scene()
-        views.clear_marks()
 
     def _imported(self) -> None:
         self._drop_scene()
@@ -123,6 +150,7 @@ class Panel:
         with errors_shown(self.status):
             self.restore_scene()
             self.has_scene = True  # Only now, so that nothing writes over what could not be read.
+            self.views.take()
             self.enter()
 
     def build(self) -> None:
@@ -138,10 +166,14 @@ class Panel:
         """Let go of every node and observer, without writing to the scene."""
 
     def enter(self) -> None:
-        """The module is on screen: lay out its views."""
+        """The module is on screen: state what its views show, whatever they showed before."""
 
     def exit(self) -> None:
         """Another module takes the screen."""
+
+    def escape(self) -> None:
+        """The user pressed Esc."""
+        markups.stop_placing(self.state.scene)
 
     def busy_changed(self) -> None:
         """`jobs.busy` may have changed."""

@@ -40,11 +40,3 @@ class StatusBar:
     def show_error(self, text: str) -> None:
         self.error = text
         self.label.text, self.label.styleSheet, self.label.visible = text, ERROR_STYLE, True
-        qt.QTimer.singleShot(0, self._scroll_into_sight)
-
-    def _scroll_into_sight(self) -> None:
-        ancestor = self.widget.parentWidget()
-        while ancestor is not None and not ancestor.inherits("QScrollArea"):
-            ancestor = ancestor.parentWidget()
-        if ancestor is not None:
-            ancestor.ensureWidgetVisible(self.widget)

@@ -8,16 +8,19 @@ from typing import Any
 from prosregnet.progress import silent
 from prosregnet.scene.status import Status, errors_shown
 from prosregnet.scene.worker_client import Request, WorkerClient
+from prosregnet.worker.wire import Answer, Job
 
-OnDone = Callable[[Any], None]
+OnDone = Callable[[Any], object]
 OnError = Callable[[str], None]
 
 
 class Jobs:
-    """Runs jobs of `cli/jobs/`. An error goes to `on_error` if given, and otherwise to the status line."""
+    """Runs jobs of `worker/messages/`. An error goes to `on_error` if given, and otherwise to the status line."""
 
-    def __init__(self, client: WorkerClient, status: Status, scratch: Path) -> None:
+    def __init__(self, client: WorkerClient, status: Status, scratch: Path, cache: Path) -> None:
         self.status = status
+        self.demo_folder = cache / "ProsRegNet-demo"
+        """It outlasts the application, so that a saved demo scene still finds its files."""
         self.on_busy_changed: Callable[[], None] = lambda: None
         self._client, self._scratch = client, scratch
         self._long: list[Request] = []
@@ -37,10 +40,10 @@ class Jobs:
         return Path(mkdtemp(dir=self._scratch))
 
     def run(
-        self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None = None, title: str = ""
+        self, job: Job[Answer], on_done: Callable[[Answer], object], on_error: OnError | None = None, title: str = ""
     ) -> None:
         """Start a job that shows progress and can be cancelled."""
-        request = self._request(job, arguments, on_done, on_error)
+        request = self._request(job, on_done, on_error)
         request.on_progress = self.status.show_progress
         self._long.append(request)
         self.status.show_progress(0.0, title or "Starting")
@@ -48,17 +51,17 @@ class Jobs:
         self._client.submit(request)
 
     def run_live(
-        self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None = None, key: str = ""
+        self, job: Job[Answer], on_done: Callable[[Answer], object], on_error: OnError | None = None, key: str = ""
     ) -> None:
-        """Start a quiet job, dropping any with the same `key` (by default the job's name) that is still waiting.
+        """Start a quiet job, dropping any with the same `key` (by default the job's class) that is still waiting.
 
         The one under way still answers, so the display keeps moving during a drag. The newest always answers last.
         """
-        key = key or job
+        key = key or type(job).__name__
         for stale in [old for old, old_key in self._live.items() if old_key == key and self._client.is_waiting(old)]:
             self._client.cancel(stale)
             del self._live[stale]
-        request = self._request(job, arguments, on_done, on_error)
+        request = self._request(job, on_done, on_error)
         self._live[request] = key
         self._client.submit(request)
 
@@ -68,8 +71,8 @@ class Jobs:
             self._client.cancel(request)
             self._retire(request)
 
-    def _request(self, job: str, arguments: dict[str, Any], on_done: OnDone, on_error: OnError | None) -> Request:
-        def finishing_with(callback: OnDone) -> OnDone:
+    def _request(self, job: Job[Answer], on_done: Callable[[Answer], object], on_error: OnError | None) -> Request:
+        def finishing_with(callback: OnDone) -> Callable[[Any], None]:
             def finish(answer: object) -> None:
                 self._retire(request)
                 with errors_shown(self.status):
@@ -77,9 +80,7 @@ class Jobs:
 
             return finish
 
-        request = Request(
-            job, arguments, finishing_with(on_done), finishing_with(on_error or self.status.show_error), silent
-        )
+        request = Request(job, finishing_with(on_done), finishing_with(on_error or self.status.show_error), silent)
         return request
 
     def _retire(self, request: Request) -> None:

@@ -1,6 +1,7 @@
 """Point lists."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import slicer
@@ -46,18 +47,27 @@ def set_colour(node: Node, colour: Sequence[float]) -> None:
 
 def start_placing(node: Node) -> None:
     """The user's next click in a view adds one point to the list."""
-    selection = slicer.app.applicationLogic().GetSelectionNode()
+    selection, interaction = _selection(node.GetScene()), interaction_node(node.GetScene())
     selection.SetReferenceActivePlaceNodeClassName(node.GetClassName())
     selection.SetActivePlaceNodeID(node.GetID())
-    interaction = slicer.app.applicationLogic().GetInteractionNode()
     interaction.SetPlaceModePersistence(0)
     interaction.SetCurrentInteractionMode(interaction.Place)
 
 
-def is_placing() -> bool:
-    interaction = slicer.app.applicationLogic().GetInteractionNode()
-    return bool(interaction.GetCurrentInteractionMode() == interaction.Place)
+def being_placed(scene: Any) -> Node | None:
+    interaction = interaction_node(scene)
+    is_placing = interaction.GetCurrentInteractionMode() == interaction.Place
+    return scene.GetNodeByID(_selection(scene).GetActivePlaceNodeID() or "") if is_placing else None
 
 
-def stop_placing() -> None:
-    slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+def stop_placing(scene: Any) -> None:
+    if being_placed(scene):
+        interaction_node(scene).SwitchToViewTransformMode()
+
+
+def interaction_node(scene: Any) -> Node:
+    return scene.GetNodeByID("vtkMRMLInteractionNodeSingleton")
+
+
+def _selection(scene: Any) -> Node:
+    return scene.GetNodeByID("vtkMRMLSelectionNodeSingleton")

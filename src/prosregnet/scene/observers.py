@@ -15,10 +15,10 @@ class Observers:
     def add(self, source: Any, event: int | str, callback: Callable[[], object]) -> None:
         self._tags.append((source, source.AddObserver(event, lambda *_: None if self._paused else callback())))
 
-    def add_for_node(self, scene: Any, event: int, callback: Callable[[Any], object]) -> None:
+    def add_for_node(self, scene: Any, event: int, callback: Callable[[Any], object], priority: float = 0) -> None:
         """For a scene's event about one node, which the callback is given."""
         observer = vtk.calldata_type(vtk.VTK_OBJECT)(lambda _scene, _event, node: callback(node))
-        self._tags.append((scene, scene.AddObserver(event, observer)))
+        self._tags.append((scene, scene.AddObserver(event, observer, priority)))
 
     def clear(self) -> None:
         while self._tags:

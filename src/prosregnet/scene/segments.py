@@ -23,9 +23,18 @@ def segment_ids(node: Node) -> list[str]:
     return list(node.GetSegmentation().GetSegmentIDs())
 
 
-def unless_deleted(node: Node, earlier_id: str, segment_id: str) -> str:
-    """When its segment is deleted, Slicer's selector moves on to the first that is left, which no one chose."""
-    return "" if earlier_id and earlier_id not in segment_ids(node) else segment_id
+def chosen_segment(node: Node | None, segment_id: str, earlier: Node | None, earlier_id: str) -> str:
+    """What the user means by a segment selector's state, given what it held before.
+
+    It may stay at None on a segmentation of one segment. When its segment is deleted, it moves on to the first that is
+    left, which no one chose.
+    """
+    if node is None:
+        return ""
+    present = segment_ids(node)
+    if node is earlier:
+        return "" if earlier_id and earlier_id not in present else segment_id
+    return present[0] if len(present) == 1 else segment_id
 
 
 def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid) -> Mask:
@@ -105,26 +114,15 @@ def modified_time(node: Node, segment_id: str) -> int:
     return int(segment.GetRepresentation(_LABELMAP).GetMTime()) if segment else 0
 
 
-def show_outlines(node: Node, *, fill: float = 0.0, width_px: int = 2) -> None:
+def show_outlines(node: Node, *, fill: float = 0.0, width_px: int = 2, smooth: bool = False) -> None:
+    """`smooth` draws the cut through each segment's surface, in place of its voxels' steps."""
     display = node.GetDisplayNode()
+    if smooth:
+        node.CreateClosedSurfaceRepresentation()
+        display.SetPreferredDisplayRepresentationName2D("Closed surface")
     display.SetOpacity2DFill(fill)
     display.SetVisibility2DFill(fill > 0)
     display.SetSliceIntersectionThickness(width_px)
-
-
-def open_segment_editor(node: Node, source_volume: Node, segment_id: str = "") -> None:
-    node.SetReferenceImageGeometryParameterFromVolumeNode(source_volume)
-    # Entered with nothing chosen, it would take the scene's first segmentation and put any volume into the views.
-    module = slicer.util.getModuleWidget("SegmentEditor")
-    module.selectParameterNode()
-    editor = module.editor
-    editor.setSegmentationNode(node)
-    editor.setSourceVolumeNode(source_volume)
-    # The gland holds its lesions, so painting one segment must not erase another.
-    editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
-    if segment_id:
-        editor.setCurrentSegmentID(segment_id)
-    slicer.util.selectModule("SegmentEditor")
 
 
 def _announce(segment: Any) -> None:

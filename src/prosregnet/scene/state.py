@@ -11,13 +11,15 @@ Node: TypeAlias = Any
 """A MRML node. Slicer's classes carry no types."""
 
 FORMAT = 1
+NO_VIEW = "vtkMRMLSliceNodeProsRegNetNone"
+"""A node that names no view at all is drawn in every one, so a node for no view names this."""
 
 
 class SceneState:
     """JSON values, and nodes by role, on the module's parameter node."""
 
-    def __init__(self, module_name: str) -> None:
-        self._module_name = module_name
+    def __init__(self, scene: Any, module_name: str) -> None:
+        self.scene, self._module_name = scene, module_name
 
     def read(self) -> dict[str, Any]:
         """What `write` was last given, or nothing in a new scene."""
@@ -38,13 +40,26 @@ class SceneState:
         """Roles are plain words chosen by the code, never a user's text."""
         self._parameters().SetNodeReferenceID(role, node.GetID() if node else None)
 
-    def own_node(self, role: str, class_name: str, name: str) -> Node:
-        """The node in this role, made now if there is none."""
+    def roles(self, prefix: str) -> list[str]:
+        """Those that hold a node."""
+        parameters = self._parameters()
+        every = map(parameters.GetNthNodeReferenceRole, range(parameters.GetNumberOfNodeReferenceRoles()))
+        return [role for role in every if role.startswith(prefix) and parameters.GetNodeReference(role)]
+
+    def own_node(self, role: str, class_name: str, name: str, *, hidden: bool = False) -> Node:
+        """The node in this role, made now if there is none. It is drawn only in the views that list it.
+
+        A `hidden` one is a means of drawing, and is not offered in any selector.
+        """
         node = self.node(role)
         if node is None:
-            node = slicer.mrmlScene.AddNewNodeByClass(class_name, name)
+            node = getattr(slicer, class_name)()
+            node.SetName(name)
+            node.SetHideFromEditors(hidden)
+            self.scene.AddNode(node)
             if node.IsA("vtkMRMLDisplayableNode") and not node.IsA("vtkMRMLVolumeNode"):
                 node.CreateDefaultDisplayNodes()
+                node.GetDisplayNode().AddViewNodeID(NO_VIEW)
             self.set_node(role, node)
         return node
 
@@ -57,14 +72,14 @@ class SceneState:
         helpers = [node.GetNodeReference(helper) for helper in ("display", "storage")]
         for part in [node, *helpers]:
             if part is not None and part.GetScene():
-                slicer.mrmlScene.RemoveNode(part)
+                self.scene.RemoveNode(part)
 
     def _parameters(self) -> Node:
-        node = slicer.mrmlScene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
+        node = self.scene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
         if node is None:
             node = slicer.vtkMRMLScriptedModuleNode()
             node.SetSingletonTag(self._module_name)
             node.SetName(self._module_name)
             node.SetAttribute("ModuleName", self._module_name)
-            node = slicer.mrmlScene.AddNode(node)
+            node = self.scene.AddNode(node)
         return node

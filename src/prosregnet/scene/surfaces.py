@@ -1,16 +1,17 @@
 """Outlines and masks as VTK surfaces in RAS."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import shapely
 import vtk
+from scipy.ndimage import gaussian_filter1d
 from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 
 from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of
-from prosregnet.geometry.planes import AxialStack
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
 
@@ -18,11 +19,11 @@ _WALL_TOLERANCE_MM = 0.002  # Finer than a cell, as outlines are also seen over 
 _SOLID_TOLERANCE_MM = 0.3  # Coarser than the steps between pixels, which shading would show as ribs.
 
 
-def slabs(regions: Mapping[int, Region], stack: AxialStack, *, capped: bool) -> Any:
-    """Each slice's region, one slice thick. A slice view cuts its walls into the exact outline at any zoom."""
-    half_mm = 0.499 * stack.thickness_mm
+def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool) -> Any:
+    """Each region, as thick as its level. A slice view cuts its walls into the exact outline at any zoom."""
     triangles = [np.empty((0, 3, 3))]
-    for index, region in regions.items():
+    for level, region in regions:
+        half_mm = 0.499 * level.thickness_mm
         parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM if capped else _WALL_TOLERANCE_MM))
         on_plane = []
         for ring in shapely.get_rings(parts):
@@ -31,8 +32,21 @@ def slabs(regions: Mapping[int, Region], stack: AxialStack, *, capped: bool) -> 
         if capped:
             corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(parts)).reshape(-1, 4, 2)[:, :3]
             on_plane += [_at_depth(corners, depth) for depth in (-half_mm, half_mm)]
-        triangles += [apply_affine(LPS_TO_RAS @ stack.plane(index).plane_to_lps, each) for each in on_plane]
+        triangles += [apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, each) for each in on_plane]
     return mesh_of(np.concatenate(triangles))
+
+
+def without_steps(region: Region, pixel_mm: float) -> Region:
+    """A mask's region for drawing, with the steps between its pixels rounded off."""
+
+    def rounded(ring: Any) -> Array:
+        places = np.linspace(0, ring.length, max(24, round(3 * ring.length / pixel_mm)), endpoint=False)
+        points = shapely.get_coordinates(shapely.line_interpolate_point(ring, places))
+        return np.asarray(gaussian_filter1d(points, min(3, len(points) / 16), axis=0, mode="wrap"))
+
+    return shapely.MultiPolygon(
+        [(rounded(part.exterior), list(map(rounded, part.interiors))) for part in parts_of(region)]
+    )
 
 
 def smooth_surface(mask: Volume) -> Any:

@@ -34,14 +34,14 @@ def volume_from_node(node: Node) -> Volume:
     if parent is None or parent.IsTransformToWorldLinear():
         grid = grid_of_node(node)
         return Volume(slicer.util.arrayFromVolume(node).copy(), grid)
-    hardened = slicer.mrmlScene.AddNewNodeByClass(node.GetClassName())
+    hardened = node.GetScene().AddNewNodeByClass(node.GetClassName())
     try:
         hardened.CopyContent(node)
         hardened.SetAndObserveTransformNodeID(parent.GetID())
         hardened.HardenTransform()
         return volume_from_node(hardened)
     finally:
-        slicer.mrmlScene.RemoveNode(hardened)
+        node.GetScene().RemoveNode(hardened)
 
 
 def update_volume_node(node: Node, volume: Volume) -> None:
@@ -67,6 +67,14 @@ def update_volume_node(node: Node, volume: Volume) -> None:
 def set_window(node: Node, lowest: float, highest: float) -> None:
     node.GetDisplayNode().AutoWindowLevelOff()
     node.GetDisplayNode().SetWindowLevelMinMax(lowest, highest)
+
+
+def has_own_window(node: Node) -> bool:
+    """Whether its window is still the one it was loaded with: Slicer's automatic one, or that of its DICOM header."""
+    display = node.GetDisplayNode()
+    presets = range(display.GetNumberOfWindowLevelPresets())
+    stored = [(display.GetWindowPreset(index), display.GetLevelPreset(index)) for index in presets]
+    return bool(display.GetAutoWindowLevel()) or (display.GetWindow(), display.GetLevel()) in stored
 
 
 def window_for_gland(node: Node, gland_values: Array) -> None:

@@ -12,7 +12,19 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from prosregnet.progress import Progress
-from prosregnet.worker.messages import MARK, cancel_file, decode, encode
+from prosregnet.worker.wire import (
+    MARK,
+    Done,
+    Failed,
+    Job,
+    Message,
+    Order,
+    Progressed,
+    Ready,
+    cancel_file,
+    decode,
+    encode,
+)
 
 CANCEL_GRACE_S = 2.0
 CRASH_MESSAGE = (
@@ -37,8 +49,7 @@ class Process(Protocol):
 
 @dataclass(eq=False)
 class Request:
-    job: str
-    arguments: dict[str, Any]
+    job: Job[Any]
     on_done: Callable[[Any], None]
     on_error: Callable[[str], None]
     on_progress: Progress
@@ -100,7 +111,7 @@ class WorkerClient:
             )
         elif self.pid is not None:
             request = self._waiting.popleft()
-            line = encode({"id": request.id, "job": request.job, "arguments": request.arguments}, self._exchange)
+            line = encode(Order(request.id, request.job), self._exchange)
             self._running = request
             self._process.write(line)
 
@@ -112,21 +123,22 @@ class WorkerClient:
             else:
                 _log.info("ProsRegNet worker: %s", line.decode(errors="replace").rstrip())
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        request, event = self._running, message["event"]
-        if event == "ready":
-            self.pid, self._was_ready = message["pid"], True
-        elif event != "progress":
+    def _receive(self, message: Message) -> None:
+        request = self._running
+        if isinstance(message, Ready):
+            self.pid, self._was_ready = message.pid, True
+        elif not isinstance(message, Progressed):
             self._running = None
         try:
             if request is None or request.cancelled:
                 return
-            if event == "progress":
-                request.on_progress(message["fraction"], message["message"])
-            elif event == "done":
-                request.on_done(message["value"])
-            elif event == "failed":
-                request.on_error(message["message"])
+            match message:
+                case Progressed(fraction, text):
+                    request.on_progress(fraction, text)
+                case Done(answer):
+                    request.on_done(answer)
+                case Failed(text):
+                    request.on_error(text)
         finally:
             self._advance()
 

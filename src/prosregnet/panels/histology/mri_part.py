@@ -42,11 +42,11 @@ class MriPart:
             selector.setCurrentNode(self._session.state.node(slot))
             if is_mask(slot) and slot in draft.mri:
                 selector.setCurrentSegmentID(draft.mri[slot].segment_id)
-        set_items(ui.choiceCombo, [choice["text"] for choice in self._presenter.choices])
+        set_items(ui.choiceCombo, [choice.text for choice in self._presenter.choices])
         ui.choiceRow.visible = bool(self._presenter.choices)
         if self._presenter.choices:
-            ui.mriStep.collapsed = False
-        carried = [chosen.name for slot, chosen in draft.mri.items() if slot not in SLOT_TITLES]
+            ui.steps.setCurrentWidget(ui.mriPage)
+        carried = [*(chosen.name for slot, chosen in draft.mri.items() if slot not in SLOT_TITLES), *draft.other_keys]
         say(ui.carriedLabel, f"Also from the case file: {', '.join(carried)}" if carried else "")
 
     def _chosen(self, slot: str) -> None:

@@ -25,10 +25,10 @@ _ROLES: dict[Role | None, str] = {
 
 
 class OutlinesPart:
-    def __init__(self, panel: Panel, session: Session) -> None:
+    def __init__(self, panel: Panel, session: Session, presenter: OutlinesPresenter) -> None:
         ui = self._ui = panel.ui
         self._panel, self._session = panel, session
-        presenter = self._presenter = OutlinesPresenter(session)
+        self._presenter = presenter
         self._role_combos: dict[str, Any] = {}
         set_items(ui.partCombo, [part.title for part in PARTS])
         panel.on(ui.partCombo.currentIndexChanged, lambda: presenter.look_at(PARTS[ui.partCombo.currentIndex]))

@@ -13,6 +13,7 @@ from prosregnet.scene.histology.case_presenter import CasePresenter
 from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
 from prosregnet.scene.histology.display import Display
 from prosregnet.scene.histology.mri_presenter import MriPresenter
+from prosregnet.scene.histology.outlines_presenter import OutlinesPresenter
 from prosregnet.scene.histology.session import Session
 
 _JSON_FILES = "JSON files (*.json)"
@@ -20,21 +21,20 @@ _JSON_FILES = "JSON files (*.json)"
 
 class HistologyPanel(Panel):
     def build(self) -> None:
-        ui, self.session = self.ui, Session(self.state, self.jobs)
+        ui, self.session = self.ui, Session(self.state, self.views, self.jobs)
         self.session.listeners.append(self._show)
         self.case, self._display = CasePresenter(self.session), Display(self.session)
         self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
-        mri = MriPresenter(self.session)
+        self.session.on_redrawn = self._display.update
+        mri = MriPresenter(self.session, self._display)
         self._parts = (
             MriPart(self, self.session, mri),
             SectionsPart(self, self.session),
-            OutlinesPart(self, self.session),
+            OutlinesPart(self, self.session, OutlinesPresenter(self.session, self._display)),
             ReviewPart(self, self.session, self._corrections),
             ResultPart(self, self.session, mri),
         )
-        self._had_result: bool | None = None
-        # Half way down, the status line is in sight from either end of this long form.
-        ui.statusSlot.layout().addWidget(self.status.widget)
+        self._reached: object = None
         self.on(ui.openCaseButton.clicked, self._open_case)
         self.on(ui.openStudyButton.clicked, self._open_study)
         self.on(ui.demoButton.clicked, lambda: self.case.open_demo() if self._may_close() else None)
@@ -54,7 +54,6 @@ class HistologyPanel(Panel):
 
     def exit(self) -> None:
         self._corrections.release()
-        self._display.release()
 
     def busy_changed(self) -> None:
         self._show()
@@ -70,15 +69,18 @@ class HistologyPanel(Panel):
             for part in self._parts:
                 part.show()
         # A job's answer is applied to the draft that it was asked about.
-        for step in (ui.caseRow, ui.mriStep, ui.sectionsStep, ui.registerStep, ui.correctStep, ui.saveStep):
+        for step in (ui.caseRow, ui.mriPage, ui.sectionsPage, ui.correctStep, ui.savePage, ui.nextSteps):
             step.enabled = not self.jobs.busy
         ui.saveCaseButton.enabled = session.current is not None
-        has_result = session.result is not None
-        ui.reviewStep.enabled = has_result
-        ui.correctStep.enabled &= has_result
-        if has_result != self._had_result:
-            ui.mriStep.collapsed = self._had_result = has_result
-            ui.reviewStep.collapsed = ui.correctStep.collapsed = not has_result
+        ui.reviewPage.enabled = session.result is not None
+        self._turn_to_next_step()
+
+    def _turn_to_next_step(self) -> None:
+        ui, session = self.ui, self.session
+        reached = ui.reviewPage if session.result else ui.sectionsPage if session.current else ui.mriPage
+        if reached != self._reached:
+            self._reached = reached
+            ui.steps.setCurrentWidget(reached)
 
     def _may_close(self) -> bool:
         question = "Close the present case? Whatever you have not saved of it will be lost."

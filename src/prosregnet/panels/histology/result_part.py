@@ -1,12 +1,13 @@
-"""Steps 3 and 6 of the form: registering, and judging, saving and exporting."""
+"""Registering, and judging, saving and exporting."""
 
 from pathlib import Path
 
 from prosregnet.histology.methods.interface import METHODS
-from prosregnet.panels import dialogs
+from prosregnet.panels import dialogs, dicom_database
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import set_items
 from prosregnet.report.page import REPORT_FILE
+from prosregnet.scene.histology.mri_nodes import T2
 from prosregnet.scene.histology.mri_presenter import MriPresenter
 from prosregnet.scene.histology.result_presenter import ResultPresenter
 from prosregnet.scene.histology.session import Session
@@ -57,6 +58,7 @@ class ResultPart:
         if ui.noteEdit.text != (note := section.note if section else ""):  # Writing it would move the cursor.
             ui.noteEdit.text = note
         ui.noteEdit.enabled = ui.saveResultButton.enabled = ui.exportButton.enabled = session.result is not None
+        ui.verdictRow.visible = ui.saveResultButton.visible = session.result is not None
         ui.reportButton.enabled = draft.saved_to is not None
 
     def _options_changed(self) -> None:
@@ -86,6 +88,8 @@ class ResultPart:
         out = dialogs.ask_save_path("Save the segmentation", "DICOM (*.dcm)", "labels.dcm")
         if out and self._presenter.knows_dicom_series:
             self._presenter.export("dicom-seg", out)
+        elif out and (series := dicom_database.series_of(self._session.state.node(T2))):
+            self._presenter.export("dicom-seg", out, series)
         elif out and (
             folder := dialogs.ask_folder("Choose the DICOM folder of the T2, which the segmentation refers to")
         ):

@@ -1,4 +1,4 @@
-"""Steps 4 and 5 of the form: looking at the result, and correcting it."""
+"""The Review tab: looking at the result, and correcting it."""
 
 from prosregnet.histology.case.labels import SAMPLED
 from prosregnet.io.palette import label_colours
@@ -8,7 +8,6 @@ from prosregnet.panels.widgets import legend_html, say, set_items
 from prosregnet.scene.histology import mri_nodes, wording
 from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
 from prosregnet.scene.histology.draft import DraftSection
-from prosregnet.scene.histology.result_nodes import UNCERTAINTY
 from prosregnet.scene.histology.session import Session
 
 
@@ -18,7 +17,7 @@ class ReviewPart:
         self._session, self._corrections = session, corrections
         self._series_slots: list[str] = []
         ui.reviewLabel.styleSheet = WARNING_STYLE
-        for box in (ui.outlinesBox, ui.gridBox, ui.uncertaintyBox):
+        for box in (ui.outlinesBox, ui.gridBox):
             panel.on(box.toggled, self._view_changed)
         panel.on(ui.opacitySlider.valueChanged, self._view_changed)
         panel.on(ui.seriesCombo.currentIndexChanged, self._view_changed)
@@ -40,16 +39,11 @@ class ReviewPart:
         if view.series_slot in self._series_slots:
             ui.seriesCombo.currentIndex = self._series_slots.index(view.series_slot)
         ui.opacitySlider.value = 100 * view.opacity
-        ui.outlinesBox.checked, ui.gridBox.checked, ui.uncertaintyBox.checked = (
-            view.outlines,
-            view.grid,
-            view.uncertainty,
-        )
-        ui.uncertaintyBox.enabled = session.state.node(UNCERTAINTY) is not None
-        ui.currentLabel.text = f"  {section.id}: {wording.state_of(session, section)[0]}"
+        ui.outlinesBox.checked, ui.gridBox.checked = view.outlines, view.grid
         on_sections = label_colours(session.result.record.labels)
         on_sections.pop(SAMPLED, None)
-        on_mri = {title.lower(): colour for title, colour in mri_nodes.segment_colours(session.state, draft).items()}
+        masks = session.mri.masks if session.mri else {}
+        on_mri = {mri_nodes.title_of(slot, draft).lower(): mri_nodes.colour_of(slot, draft) for slot in masks}
         ui.legendLabel.text = f"Histology: {legend_html(on_sections)}<br>MRI: {legend_html(on_mri)}"
         ui.measuresLabel.text = wording.measures_text(session, section)
         say(ui.reviewLabel, "\n".join(f"• {reason}" for reason in wording.review_reasons(session, section)))
@@ -71,6 +65,6 @@ class ReviewPart:
     def _view_changed(self) -> None:
         ui, view = self._ui, self._session.draft.view
         view.opacity, view.outlines = ui.opacitySlider.value / 100, ui.outlinesBox.checked
-        view.grid, view.uncertainty = ui.gridBox.checked, ui.uncertaintyBox.checked
+        view.grid = ui.gridBox.checked
         view.series_slot = self._series_slots[ui.seriesCombo.currentIndex] if self._series_slots else mri_nodes.T2
         self._session.changed()

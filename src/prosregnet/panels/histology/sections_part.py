@@ -1,5 +1,6 @@
 """Step 2 of the form: the table of sections, and each one's orientation and slice."""
 
+from html import escape
 from typing import Any
 
 import cv2
@@ -16,7 +17,8 @@ from prosregnet.scene.histology.section_nodes import SPAN_MM, section_to_view
 from prosregnet.scene.histology.sections_presenter import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.session import Session
 
-_ICON_PX, _ROW_PX, _PADDING_PX, _ROWS_SHOWN = 40, 44, 12, 5
+_NAME_PX = 140
+_ICON_PX, _ROW_PX, _PADDING_PX, _ROWS_SHOWN = 36, 38, 4, 4
 
 
 class SectionsPart:
@@ -49,11 +51,14 @@ class SectionsPart:
     def show(self) -> None:
         ui, draft, section = self._ui, self._session.draft, self._session.current
         self._show_table()
-        ui.sectionControls.enabled = ui.removeSectionButton.enabled = section is not None
+        ui.sectionControls.enabled = ui.sectionRow.visible = ui.sideBox.visible = ui.removeSectionButton.enabled = (
+            section is not None
+        )
         ui.moveUpButton.enabled = ui.previousButton.enabled = draft.current > 0
         ui.moveDownButton.enabled = ui.nextButton.enabled = draft.current < len(draft.sections) - 1
+        ui.currentLabel.text = f"{section.id}: {wording.headline(self._session, section)[0]}" if section else ""
         ui.flipBox.checked = bool(section and section.entry.flip)
-        ui.sideBox.checked = section is not None and wording.is_side_confirmed(section)
+        ui.sideBox.checked = section is not None and section.is_side_confirmed
         ui.fineTurnSlider.value = fine_turn_deg(section.entry) if section else 0.0
         confidence = section.flip_confidence if section and not ui.sideBox.checked else None
         ui.flipConfidenceLabel.visible = confidence is not None
@@ -67,9 +72,11 @@ class SectionsPart:
             look = section.picture_fingerprint, section.entry.flip, section.entry.rotation_deg
             self._icons[look] = icons[look] if look in icons else self._icon(section)
             table.item(row, 0).setIcon(self._icons[look])
-        for column in range(4):
+            table.item(row, 0).setToolTip(escape(table.item(row, 0).text()))
+        for column in range(1, 4):
             table.resizeColumnToContents(column)
             table.setColumnWidth(column, table.columnWidth(column) + _PADDING_PX)
+        table.setColumnWidth(0, _NAME_PX)
         table.selectRow(session.draft.current)
         fit_height(table, _ROWS_SHOWN)
 

@@ -9,18 +9,19 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import legend_html, say
 from prosregnet.scene.restain.display import Fusion
+from prosregnet.scene.restain.pairing import SlideFile, Stage
 from prosregnet.scene.restain.presenter import RestainPresenter
-from prosregnet.scene.restain.work import SlideFile, Stage
+from prosregnet.worker.messages.restain import SlideRole
 
 _MATCHERS = {"fft": "FFT", "ecc": "ECC", "sift": "SIFT", "sift-enhanced": "SIFT with the slope filter"}
-_ROLES = ("moving", "fixed")
+_ROLES: tuple[SlideRole, ...] = ("moving", "fixed")
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 
 class RestainPanel(Panel):
     def build(self) -> None:
         ui = self.ui
-        self.presenter = presenter = RestainPresenter(self.state, self.jobs, self._show)
+        self.presenter = presenter = RestainPresenter(self.state, self.views, self.jobs, self._show)
         with self.showing():
             ui.matcherCombo.addItems(list(_MATCHERS.values()))
             ui.fusionCombo.addItems([fusion.value for fusion in Fusion])
@@ -45,7 +46,7 @@ class RestainPanel(Panel):
         }
         for role in _ROLES:
             actions[role] = partial(self._choose_slide, role)
-            actions[f"{role}Point"] = partial(presenter.pairs.place, role)
+            actions[f"{role}Point"] = partial(presenter.place_point, role)
         for name, direction in _DIRECTIONS.items():
             actions[name] = partial(self._shift, *direction)
         for name, action in actions.items():
@@ -64,19 +65,18 @@ class RestainPanel(Panel):
     def enter(self) -> None:
         self.presenter.display.enter()
 
-    def exit(self) -> None:
-        self.presenter.display.exit()
-
     def busy_changed(self) -> None:
         self._enable()
 
     @property
-    def _drawn_on(self) -> str:
+    def _drawn_on(self) -> SlideRole:
         return _ROLES[int(self.ui.drawnOnCombo.currentIndex)]
 
     def _may_discard(self) -> bool:
-        work = self.presenter.work
-        is_at_stake = work.placement.stage == Stage.EDITED and all(Path(s.path).exists() for s in work.slides.values())
+        pairing = self.presenter.pairing
+        is_at_stake = pairing.alignment.stage == Stage.EDITED and all(
+            Path(s.path).exists() for s in pairing.slides.values()
+        )
         return not is_at_stake or dialogs.confirm("Discard the alignment that was made by hand?")
 
     def _load_demo(self) -> None:
@@ -96,7 +96,7 @@ class RestainPanel(Panel):
             self.presenter.choose_annotations(path, self._drawn_on)
 
     def _reassign_annotations(self) -> None:
-        path = self.presenter.work.annotations
+        path = self.presenter.pairing.annotations
         self.presenter.choose_annotations(Path(path) if path else None, self._drawn_on)
 
     def _align(self, *, from_here: bool) -> None:
@@ -111,21 +111,21 @@ class RestainPanel(Panel):
         self._enable()
 
     def _export(self) -> None:
-        reasons = self.presenter.work.placement.review
+        reasons = self.presenter.pairing.alignment.review
         if reasons and not dialogs.confirm("\n\n".join([*reasons, "Export this alignment all the same?"])):
             return
         if folder := dialogs.ask_folder("Export into a new folder within"):
             self.presenter.export(folder, write_image=self.ui.writeImageCheck.checked)
 
     def _show(self) -> None:
-        ui, work = self.ui, self.presenter.work
+        ui, pairing = self.ui, self.presenter.pairing
         with self.showing():
-            ui.fixedLabel.text = _describe(work.slides.get("fixed"))
-            ui.movingLabel.text = _describe(work.slides.get("moving"))
-            ui.drawnOnCombo.currentIndex = _ROLES.index(work.annotations_on)
-            say(ui.classesLabel, legend_html(work.class_colours))
-            ui.summaryLabel.text = work.placement.summary if self.presenter.has_slides else "Choose two slides."
-            say(ui.doubtsLabel, "\n".join(work.placement.review))
+            ui.fixedLabel.text = _describe(pairing.slides.get("fixed"))
+            ui.movingLabel.text = _describe(pairing.slides.get("moving"))
+            ui.drawnOnCombo.currentIndex = _ROLES.index(pairing.annotations_on)
+            say(ui.classesLabel, legend_html(pairing.class_colours))
+            ui.summaryLabel.text = pairing.alignment.summary if self.presenter.has_slides else "Choose two slides."
+            say(ui.doubtsLabel, "\n".join(pairing.alignment.review))
         self._enable()
 
     def _enable(self) -> None:
@@ -134,11 +134,11 @@ class RestainPanel(Panel):
         ui.slidesSection.enabled = idle
         for widget in (ui.annotationsButton, ui.drawnOnCombo, ui.alignButton, ui.refineButton, ui.adjustSection):
             widget.enabled = ready
-        ui.clearAnnotationsButton.enabled = presenter.work.annotations is not None
+        ui.clearAnnotationsButton.enabled = presenter.pairing.annotations is not None
         ui.viewSection.enabled = presenter.has_slides
         ui.shareSlider.enabled = presenter.display.fusion == Fusion.BLEND
         ui.undoButton.enabled = presenter.can_undo
-        ui.exportButton.enabled = ready and presenter.work.placement.stage != Stage.UNALIGNED
+        ui.exportButton.enabled = ready and presenter.pairing.alignment.stage != Stage.UNALIGNED
 
 
 def _describe(slide: SlideFile | None) -> str:

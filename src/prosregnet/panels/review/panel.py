@@ -4,9 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-import qt
-import slicer
-
 from prosregnet.findings.detection import RULE_WORDING, OverlapRule
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
@@ -22,7 +19,7 @@ from prosregnet.scene.review.presenter import ReviewPresenter
 class ReviewPanel(Panel):
     def build(self) -> None:
         ui = self.ui
-        self.presenter = presenter = ReviewPresenter(self, self.jobs, self.state)
+        self.presenter = presenter = ReviewPresenter(self, self.state, self.views, self.jobs)
         self._section_note = NoteBox(self, ui.sectionNote, presenter.save_note)
         self._case_note = NoteBox(self, ui.caseNote, presenter.save_note)
         self._layer_choices: dict[str, bool] = {}
@@ -65,13 +62,9 @@ class ReviewPanel(Panel):
             "O": ui.outlinesBox.click,
             "0": ui.fitButton.click,
             "L": self._next_lesion,
-            "Esc": ui.lesionTable.setFocus,
         }
-        # On the main window they also work over the views, and with the panel folded away for the projector.
-        self._shortcuts = [qt.QShortcut(qt.QKeySequence(key), slicer.util.mainWindow() or self.widget) for key in keys]
-        for shortcut, action in zip(self._shortcuts, keys.values(), strict=True):
-            shortcut.enabled = False
-            self.on(shortcut.activated, action)
+        for key, action in keys.items():
+            self.on_key(key, action)
         self.show_patient()
 
     def restore_scene(self) -> None:
@@ -82,17 +75,14 @@ class ReviewPanel(Panel):
         self.presenter.forget()
 
     def enter(self) -> None:
-        self._enable_keys(True)
         self.presenter.enter()
 
     def exit(self) -> None:
-        self._enable_keys(False)
         self.save_notes()
-        self.presenter.exit()
 
-    def cleanup(self) -> None:
-        self._enable_keys(False)
-        super().cleanup()
+    def escape(self) -> None:
+        super().escape()
+        self.ui.lesionTable.setFocus()
 
     def busy_changed(self) -> None:
         self.ui.addButton.enabled = self.ui.demoButton.enabled = not self.jobs.busy
@@ -104,7 +94,7 @@ class ReviewPanel(Panel):
     def show_patient(self) -> None:
         ui, patient = self.ui, self.presenter.patient
         with self.showing():
-            ui.patientFrame.visible = ui.reportButton.enabled = patient is not None
+            ui.patientFrame.visible = ui.nextSteps.visible = ui.reportButton.enabled = patient is not None
             ui.patientLabel.text = patient.result.record.id if patient else "No patient"
             ui.seriesCombo.clear()
             if patient:
@@ -144,7 +134,7 @@ class ReviewPanel(Panel):
             return
         name = f"Section {section.id}" if section else "No section"
         ui.sliceLabel.text = f"{name}, MRI slice {self.presenter.mri_slice}"
-        reasons = [*patient.result.record.case_review, *(section.record.review if section else [])]
+        reasons = [*patient.result.record.case_review, *(each.text for each in (section.reasons if section else []))]
         if section and section.verdict.out_of_date:
             reasons.append(f"{badge_of(section).verdict}: that was before the latest registration. Judge it again.")
         say(ui.warningLabel, "\n".join(reasons))
@@ -156,10 +146,6 @@ class ReviewPanel(Panel):
     def show_zoom_problem(self) -> None:
         say(self.ui.zoomLabel, self.presenter.zoom.problem)
         self.ui.findSlidesButton.visible = bool(self.presenter.zoom.problem)
-
-    def _enable_keys(self, enabled: bool) -> None:
-        for shortcut in self._shortcuts:
-            shortcut.enabled = enabled
 
     def _add_results(self) -> None:
         if folder := dialogs.ask_folder("Choose a result folder, or a folder above several"):

@@ -9,9 +9,9 @@ from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.trus.trace import draw_trace
-from prosregnet.panels.widgets import fill_table, fit_height, say
+from prosregnet.panels.widgets import fill_table, fit_height, legend_html, say
 from prosregnet.scene.trus import readout
-from prosregnet.scene.trus.display import Fusion
+from prosregnet.scene.trus.display import COLOURS, Fusion
 from prosregnet.scene.trus.presenter import FusionPresenter
 from prosregnet.scene.trus.readout import Grade
 from prosregnet.trus.choices import MetricName, OptimizerName
@@ -24,13 +24,20 @@ _METRICS = {
 }
 _OPTIMIZERS = {OptimizerName.DINO: "DINO", OptimizerName.BFGS: "BFGS", OptimizerName.POWELL: "Powell"}
 _COLOURS = {Grade.UNKNOWN: "#5b6470", Grade.GOOD: "#1b7340", Grade.FAIR: "#946200", Grade.POOR: "#b3261e"}
+_LEGEND = {
+    "mr_gland": "MR gland",
+    "lesions": "lesions",
+    "trus_gland": "ultrasound gland",
+    "targets": "targets",
+    "cores": "cores",
+}
 _KEPT_COLUMNS = ["Pose", "Estimate", "Measured", "From current"]
 
 
 class FusionPanel(Panel):
     def build(self) -> None:
         ui = self.ui
-        self.presenter = presenter = FusionPresenter(self.state, self.jobs, self._show)
+        self.presenter = presenter = FusionPresenter(self.state, self.views, self.jobs, self._show)
         self._node_selectors = {
             "mr": ui.mrSelector,
             "trus": ui.trusSelector,
@@ -45,6 +52,7 @@ class FusionPanel(Panel):
             ui.metricCombo.addItems(list(_METRICS.values()))
             ui.optimizerCombo.addItems(list(_OPTIMIZERS.values()))
             ui.doubtsLabel.styleSheet = WARNING_STYLE
+            ui.legendLabel.text = legend_html({title: COLOURS[role] for role, title in _LEGEND.items()})
             ui.posesTable.columnCount = len(_KEPT_COLUMNS)
             ui.posesTable.setHorizontalHeaderLabels(_KEPT_COLUMNS)
             ui.posesTable.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
@@ -172,7 +180,7 @@ class FusionPanel(Panel):
         ui.estimateLabel.text = shown.headline
         if ui.estimateLabel.styleSheet != style:
             ui.estimateLabel.styleSheet = style
-        ui.intervalLabel.text = shown.interval
+        say(ui.intervalLabel, shown.interval)
         say(ui.doubtsLabel, shown.doubts)
         draw_trace(ui.traceLabel, self.presenter.live.trace_mm)
 
@@ -188,7 +196,14 @@ class FusionPanel(Panel):
         ui, presenter, idle = self.ui, self.presenter, not self.jobs.busy
         book = presenter.book
         ui.scansSection.enabled = idle
-        for widget in (ui.registerButton, ui.refineButton, ui.adjustSection, ui.posesSection, ui.biopsySection):
+        for widget in (
+            ui.registerButton,
+            ui.refineButton,
+            ui.adjustSection,
+            ui.posesSection,
+            ui.biopsySection,
+            ui.confirmCheck,
+        ):
             widget.enabled = idle and book is not None
         ui.landmarksSection.enabled = book is not None
         ui.undoButton.enabled = bool(book and book.can_undo)
@@ -196,4 +211,6 @@ class FusionPanel(Panel):
         for button in (ui.restoreButton, ui.compareButton, ui.renameButton, ui.deleteButton):
             button.enabled = ui.posesTable.currentRow() >= 0
         ui.opacitySlider.enabled = not ui.checkerboardCheck.checked
-        ui.exportButton.enabled = ui.mapCoresButton.enabled = ui.confirmCheck.checked and presenter.live.settled
+        ui.exportButton.enabled = ui.mapCoresButton.enabled = (
+            idle and ui.confirmCheck.checked and presenter.live.settled
+        )

@@ -9,7 +9,7 @@ import qt
 from prosregnet.scene.trus.live import TRACE_LENGTH
 from prosregnet.trus.estimate import GOOD_BELOW_MM
 
-_WIDTH, _HEIGHT = 400, 64
+_WIDTH, _HEIGHT = 360, 52
 _TOP_MM = 22.0
 
 

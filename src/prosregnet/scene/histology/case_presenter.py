@@ -1,18 +1,16 @@
 """Opening, saving and closing a whole case."""
 
 from pathlib import Path
-from typing import Any
 
-import slicer
-
-from prosregnet.histology.case.model import Case
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.histology import mri_nodes
-from prosregnet.scene.histology.case_request import case_request
+from prosregnet.scene.histology.case_request import EDITED_KEYS, case_request
 from prosregnet.scene.histology.draft import MriInput
 from prosregnet.scene.histology.mri_presenter import load_t2
 from prosregnet.scene.histology.sections_presenter import append_section
 from prosregnet.scene.histology.session import Session
+from prosregnet.worker.messages.histology import SaveCase
+from prosregnet.worker.messages.histology_inputs import CaseRead, OpenCase, OpenDemo, OpenStudy, pieces_of
 
 
 class CasePresenter:
@@ -20,15 +18,13 @@ class CasePresenter:
         self._session = session
 
     def open(self, path: Path) -> None:
-        self._session.jobs.run("histology_inputs.open_case", {"path": path}, self._show, title="Opening the case")
+        self._session.jobs.run(OpenCase(path), self._show, title="Opening the case")
 
     def open_study(self, path: Path) -> None:
-        self._session.jobs.run("histology_inputs.open_study", {"path": path}, self._show, title="Opening the study")
+        self._session.jobs.run(OpenStudy(path), self._show, title="Opening the study")
 
     def open_demo(self) -> None:
-        # Not in the scratch folder, so that a saved demo scene or case still finds its files tomorrow.
-        folder = Path(slicer.app.cachePath) / "ProsRegNet-demo"
-        self._session.jobs.run("histology_inputs.demo", {"folder": folder}, self._show, title="Starting")
+        self._session.jobs.run(OpenDemo(self._session.jobs.demo_folder), self._show, title="Starting")
 
     def save(self, path: Path) -> None:
         session = self._session
@@ -36,8 +32,7 @@ class CasePresenter:
         stale = [section.id for section in session.draft.sections if session.has_stale_corrections(section)]
         note = f" The out-of-date corrections of {', '.join(stale)} are not in it." if stale else ""
         session.jobs.run(
-            "histology.save_case",
-            request | {"path": path},
+            SaveCase(request, path),
             lambda _: session.status.show_message(f"Saved the case as {path}.{note}"),
             title="Saving the case",
         )
@@ -59,25 +54,28 @@ class CasePresenter:
         session.state.remove_node(mri_nodes.LOADED_MASKS)
         session.result_nodes.remove()
 
-    def _show(self, read: dict[str, Any]) -> None:
+    def _show(self, read: CaseRead) -> None:
         self.close()
-        session, case = self._session, Case.model_validate(read["case"])
+        session, case = self._session, read.case
         state, draft = session.state, session.draft
         draft.id, draft.classes = case.id or "", case.classes
-        grid = load_t2(session, read["t2"], case.mri)
-        mri_nodes.load_slot(state, draft, mri_nodes.GLAND, Volume(read["gland"], grid), case.gland)
+        draft.other_keys = case.model_dump(mode="json", exclude=EDITED_KEYS, exclude_defaults=True)
+        load_t2(session, read.t2, case.mri)
+        grid = read.t2.grid
+        mri_nodes.load_slot(state, draft, mri_nodes.GLAND, Volume(read.gland, grid), case.gland)
         for kind, sources, voxels in (
-            ("label", case.mri_labels, read["labels"]),
-            ("series", case.mri_series, read["series"]),
+            ("label", case.mri_labels, read.labels),
+            ("series", case.mri_series, read.series),
         ):
             for name, source in sources.items():
                 slot = mri_nodes.free_slot(kind, name, draft)
                 draft.mri[slot] = MriInput(name=name)
                 mri_nodes.load_slot(state, draft, slot, Volume(voxels[name], grid), source)
         session.survey_mri()
-        for entry, section_read in zip(case.sections, read["sections"], strict=True):
-            section = append_section(session, entry, section_read)
+        for piece, section_read in zip(pieces_of(case), read.sections, strict=True):
+            section = append_section(session, piece.entry, section_read)
+            section.fragment_of, section.position = piece.fragment_of, piece.position
             section.corrections_basis = session.corrections_basis(section)
-        session.status.show_message("\n".join(read["notes"]))
+        session.status.show_message("\n".join(read.notes))
         session.reframe = True
         session.changed()

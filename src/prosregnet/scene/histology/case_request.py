@@ -6,47 +6,66 @@ from typing import Any
 import numpy as np
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.model import Section
+from prosregnet.histology.case.model import Case, Picture, Section
 from prosregnet.io.file_names import safe_stem
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.draft import DraftSection, fingerprint
 from prosregnet.scene.histology.mri_nodes import GLAND, T2
 from prosregnet.scene.histology.session import Session
+from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, VolumeFile
 
-Files = list[dict[str, Any]]
+Files = list[VolumeFile | MaskFile | AnnotationFile]
+EDITED_KEYS = {"id", "mri", "gland", "mri_labels", "mri_series", "classes", "sections"}
 
 
-def case_request(session: Session, folder: Path) -> dict[str, Any]:
-    """The `case` and `files` of a job. Files in `folder` are named by content, so none replaces a different one."""
+def case_request(session: Session, folder: Path) -> SceneCase:
+    """Files in `folder` are named by content, so none replaces a different one."""
     session.survey_mri()
     mri, draft = mri_nodes.require(session.mri, gland=True), session.draft
     session.chosen_section()
     files: Files = []
     sources = {}
     for slot, content in mri.fingerprints.items():
+        if content == draft.mri[slot].as_found:  # So that the result says it was found, and keeps the doubts about it.
+            continue
         if source := mri_nodes.unchanged_source(draft.mri[slot], content):
             sources[slot] = source.model_dump(mode="json", exclude_none=True)
             continue
         volume = mri_nodes.read_slot(session.state, draft, slot, mri.stack.grid)
         assert volume is not None
         path = folder / f"{slot}-{content}.nrrd"
-        files.append({"path": path, "voxels": volume.array, "index_to_lps": volume.grid.index_to_lps})
+        files.append(VolumeFile(path, volume))
         sources[slot] = {"path": str(path)}
 
     sections = [_with_edits(session, section, folder, files) for section in draft.sections]
-    if any(file["path"] == Path(sources[T2]["path"]) for file in files):
+    if any(file.path == Path(sources[T2]["path"]) for file in files):
         for entry in sections:  # Its number was that of another file.
             entry.mri_slice = None
-    case = {
+    case = draft.other_keys | {
         "id": draft.id or None,
         "mri": sources[T2],
-        "gland": sources[GLAND],
+        "gland": sources.get(GLAND),
         "mri_labels": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("label-")},
         "mri_series": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("series-")},
         "classes": draft.classes,
-        "sections": [entry.model_dump(mode="json") for entry in sections],
+        "sections": _joined(draft.sections, sections),
     }
-    return {"case": case, "files": files}
+    return SceneCase(Case.model_validate(case), files)
+
+
+def _joined(pieces: list[DraftSection], entries: list[Section]) -> list[dict[str, Any]]:
+    """With each section's fragments together again."""
+    sections: dict[str, dict[str, Any]] = {}
+    for piece, entry in zip(pieces, entries, strict=True):
+        keys = entry.model_dump(mode="json", exclude_defaults=True)
+        if piece.fragment_of is None:
+            sections[piece.id] = keys
+            continue
+        fragment = {key: keys.pop(key) for key in Picture.model_fields if key in keys}
+        whole = sections.setdefault(piece.fragment_of, {"id": piece.fragment_of, "fragments": []})
+        whole |= keys
+        whole["fragments"].append(fragment | {"position": piece.position})
+    return list(sections.values())
 
 
 def _with_edits(session: Session, section: DraftSection, folder: Path, files: Files) -> Section:
@@ -65,7 +84,7 @@ def _with_edits(session: Session, section: DraftSection, folder: Path, files: Fi
         path = folder / f"{safe_stem(f'{section.id}-{name or kind}')}-{fingerprint(np.packbits(mask))}.png"
         # Without an image, the mask's own size is the frame of the section's corrections.
         size = section.size if kind == "mask" and not entry.image else mask.shape[::-1]
-        files.append({"path": path, "mask": mask, "size": size})
+        files.append(MaskFile(path, mask, size))
         if kind == "label":
             entry.labels[name] = path
         else:
@@ -74,14 +93,7 @@ def _with_edits(session: Session, section: DraftSection, folder: Path, files: Fi
     if edited := {name: mask for (kind, name), mask in drawn.items() if kind == "class"}:
         content = fingerprint(str(entry.annotations), *edited, *edited.values())
         path = folder / f"{safe_stem(section.id)}-outlines-{content}.geojson"
-        files.append(
-            {
-                "path": path,
-                "annotations": entry.annotations,
-                "image": entry.image,
-                "edited": edited,
-                "size": section.size,
-            }
-        )
+        assert entry.annotations is not None
+        files.append(AnnotationFile(path, entry.annotations, entry.image, edited, section.size))
         entry.annotations = path
     return entry

@@ -4,21 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import slicer
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.histology.case.model import MAX_CORRECTIONS, Correction
 from prosregnet.io.palette import ORANGE, rgb_fractions
-from prosregnet.scene import markups, views
-from prosregnet.scene.histology import display
+from prosregnet.scene import markups
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.section_nodes import CENTRE_LPS, section_to_view
-from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.session import ON_MRI, ON_SECTION, Session
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node
 
-ON_SECTION, ON_MRI = "points-on-section", "points-on-mri"
 _UNDO_STEPS = 50
 
 
@@ -36,7 +33,7 @@ class CorrectionsPresenter:
     def release(self) -> None:
         self._observers.clear()
         if self.placing:
-            markups.stop_placing()
+            markups.stop_placing(self._session.state.scene)
         self._observed, self.placing, self._dragging = None, None, False
 
     def show_points(self) -> None:
@@ -83,10 +80,10 @@ class CorrectionsPresenter:
         """Use out-of-date corrections again, on the slice that the section has now."""
         session = self._session
         section = session.chosen_section()
-        index = session.slice_of(section)
-        if session.mri is None or index is None:
+        level = session.level_of(section)
+        if level is None:
             raise InputError("Pair the section with a slice first.")
-        plane = session.mri.stack.plane(index)
+        plane = level.plane
         for pairs in (section.entry.corrections, *section.earlier_corrections):
             pairs[:] = [
                 Correction(section_xy=pair.section_xy, mri_lps=plane.to_lps(plane.from_lps(pair.mri_lps)).tolist())
@@ -125,14 +122,13 @@ class CorrectionsPresenter:
             return lists
         self._observers.clear()
         self._observed = lists
-        for node, panes in zip(lists, ([display.SECTION], display.PATIENT_PANES), strict=True):
-            views.show_only_in(node, panes)
+        for node in lists:
             markups.set_colour(node, rgb_fractions(ORANGE))
             self._observers.add(node, node.PointStartInteractionEvent, partial(self._set_dragging, True))
             self._observers.add(node, node.PointModifiedEvent, self._dragged)
             self._observers.add(node, node.PointEndInteractionEvent, partial(self._set_dragging, False))
             self._observers.add(node, node.PointRemovedEvent, partial(self._call_soon, self._removed))
-        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        interaction = markups.interaction_node(state.scene)
         # Slicer is still busy with the click when it tells of it.
         self._observers.add(
             interaction, interaction.InteractionModeChangedEvent, partial(self._call_soon, self._placed)
@@ -145,7 +141,7 @@ class CorrectionsPresenter:
         markups.start_placing(self._session.state.node(role))
 
     def _placed(self) -> None:
-        if self.placing is None or markups.is_placing():
+        if self.placing is None or markups.being_placed(self._session.state.scene):
             return
         session, role, self.placing = self._session, self.placing, None
         section = session.chosen_section()
@@ -200,12 +196,12 @@ class CorrectionsPresenter:
         session = self._session
         on_section, on_mri = (markups.points_lps(node) for node in self._lists())
         assert session.result is not None
-        plane = session.result.section(section.id).plane
+        level = session.result.section(section.id).level
         section_xy = apply_affine(np.linalg.inv(section_to_view(section)), on_section[:, :2])
         on_slide = (section_xy > -0.5).all() and (section_xy < np.array(section.size) - 0.5).all()
         if len(on_section) != len(on_mri) or not on_slide or (np.abs(on_section[:, 2] - CENTRE_LPS[2]) > 1).any():
             raise InputError("That point is not on the section. Place it on the slide in the top left view.")
-        if (np.abs(plane.depth_mm(on_mri)) > session.result.stack.thickness_mm / 2).any():
+        if not level.holds(on_mri).all():
             raise InputError(f"That point is not on the slice of {section.id}. Scroll the MRI back to it first.")
         pairs = [
             Correction(section_xy=xy, mri_lps=lps)

@@ -1,171 +1,138 @@
-"""The module's views: the section beside its slice and, once registered, the warped section and the overlay."""
+"""What the module's views show."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from prosregnet.io.palette import UNCERTAINTY_TOP_MM
-from prosregnet.scene import views
-from prosregnet.scene.histology import mri_nodes, result_nodes, section_nodes, wording
-from prosregnet.scene.histology.mri_nodes import MriSurvey
-from prosregnet.scene.histology.session import Session
-from prosregnet.scene.observers import Observers
-from prosregnet.scene.state import Node
-from prosregnet.scene.views import Pane, SliceView
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.planes import SlicePlane
+from prosregnet.scene.histology import mri_nodes, panes, result_nodes, section_nodes, wording
+from prosregnet.scene.histology.draft import DraftSection
+from prosregnet.scene.histology.outline_models import OutlineModels
+from prosregnet.scene.histology.panes import MRI, OVERLAY, SECTION, WARPED
+from prosregnet.scene.histology.session import ON_MRI, ON_SECTION, Session
+from prosregnet.scene.views.content import Content, SideLetters
+from prosregnet.scene.views.layouts import Pane
 
-SECTION = Pane("ProsRegNetSection", "Slide", group=31)
-MRI = Pane("ProsRegNetMri", "MRI", group=32)
-WARPED = Pane("ProsRegNetWarped", "Warped", group=32)
-OVERLAY = Pane("ProsRegNetOverlay", "Overlay", group=32)
-PATIENT_PANES = (MRI, WARPED, OVERLAY)
-
-_PAIRING_LAYOUT, _REVIEW_LAYOUT = 7310, 7311
-_ALONE_LAYOUTS = {SECTION: 7312, MRI: 7313}
 _ZOOM_MARGIN = 1.45
-
-
-def show_alone(pane: Pane) -> None:
-    """For drawing in. Segment Editor puts its source volume into every view on screen."""
-    views.show_layout(_ALONE_LAYOUTS[pane], [[pane]])
-
-
-def is_on_screen() -> bool:
-    """False once the user has chosen one of Slicer's own layouts."""
-    return views.layout_on_screen() in (_PAIRING_LAYOUT, _REVIEW_LAYOUT)
-
-
-def slice_in_view(mri: MriSurvey) -> int:
-    return mri.stack.index_at(SliceView(MRI).centre_lps)
+_WAY_BACK = "\nWhen you are done, press the button at the top of the panel"
 
 
 class Display:
     def __init__(self, session: Session) -> None:
-        self._session = session
-        self._observers = Observers()
-        self._panes: tuple[Pane, ...] = ()
-        self._captioned_slice: int | None = None
-        self._hidden_on_mri: list[Node] = []
-
-    def release(self) -> None:
-        """Leave the views to another module."""
-        self._observers.clear()
-        self._panes = ()
-        self._hide_on_mri([])
-        views.clear_marks()
+        self._session, self._views = session, session.views
+        self._models = OutlineModels(session)
+        self._captioned: tuple[int | None, list[DraftSection]] = None, []
+        self._framed_on: object = None
+        self._views.on_moved = self._moved
 
     def update(self) -> None:
         session = self._session
-        if session.mri is None and not session.draft.sections and not self._panes:
-            return  # Nothing to show yet, so the user's own layout stays.
-        panes = PATIENT_PANES if session.result else (MRI,)
-        if panes != self._panes or (session.reframe and not is_on_screen()):
-            self._lay_out(panes)
-        self._show_section()
-        self._show_patient()
+        self._models.update()
+        if session.mri is None and not session.draft.sections:
+            self._views.put_away()
+            return
+        if session.current:
+            session.section_nodes.stand_upright(session.current)
+            session.section_nodes.show_tissue(session.current, session.draft.view.tissue)
+        self._state_views()
         if session.reframe:
             self._frame()
-        self._caption_patient()
+        self._moved(MRI)
 
-    def _lay_out(self, panes: tuple[Pane, ...]) -> None:
-        if len(panes) > 1:
-            views.show_layout(_REVIEW_LAYOUT, [[SECTION, MRI], [WARPED, OVERLAY]])
-        else:
-            views.show_layout(_PAIRING_LAYOUT, [[SECTION, MRI]])
-        views.link(panes)
-        self._panes, self._session.reframe = panes, True
-        self._observers.clear()
-        self._observers.add(SliceView(MRI).node, "ModifiedEvent", self._scrolled)
+    def draw_gland(self) -> None:
+        session = self._session
+        content = Content(session.state.node(mri_nodes.T2), overlays=[session.state.node(mri_nodes.GLAND)])
+        caption = " · ".join(filter(None, [session.draft.id, "T2"])) + _WAY_BACK
+        segment_id = session.draft.mri[mri_nodes.GLAND].segment_id
+        self._views.draw(panes.MRI_ALONE, replace(content, caption=caption), segment_id, self._subject)
 
-    def _show_section(self) -> None:
-        session, view, section = self._session, SliceView(SECTION), self._session.current
-        for each in session.draft.sections:
-            outlines = session.section_nodes.outlines_node(each)
-            _show_in(outlines, [SECTION], each is section and session.draft.view.outlines)
-            session.section_nodes.show_tissue(each, session.draft.view.tissue)
+    def draw_on_section(self, segment_id: str) -> None:
+        content = self._on_slide()
+        self._views.draw(
+            panes.SECTION_ALONE, replace(content, caption=content.caption + _WAY_BACK), segment_id, self._subject
+        )
+
+    @property
+    def _subject(self) -> object:
+        return self._session.draft.t2_voxels
+
+    def _state_views(self) -> None:
+        session, settings, node = self._session, self._session.draft.view, self._session.state.node
+        slot = settings.series_slot if node(settings.series_slot) else mri_nodes.T2
+        on_mri = self._models.on_mri() if settings.outlines or session.result is None else []
+        contents = {SECTION: self._on_slide(), MRI: Content(caption="No T2 yet", sides=SideLetters.NONE)}
+        self._captioned = self._place_in_view()
+        index, in_view = self._captioned
+        if index is not None:
+            parts = [session.draft.id, mri_nodes.title_of(slot, session.draft), f"slice {session.slice_number(index)}"]
+            caption = " · ".join(filter(None, [*parts, *(section.id for section in in_view)]))
+            contents[MRI] = Content(node(slot), overlays=[*on_mri, node(ON_MRI)], caption=caption)
+        if session.result is not None:
+            overlays = [*on_mri, node(ON_MRI), *(self._models.on_sections() if settings.outlines else [])]
+            for grid in filter(None, map(node, session.state.roles("grid-") if settings.grid else [])):
+                grid.SetDisplayVisibility(True)
+                overlays.append(grid)
+            warped = replace(self._about_result(), background=node(result_nodes.HISTOLOGY), overlays=overlays)
+            contents[WARPED] = warped
+            contents[OVERLAY] = replace(
+                warped, background=node(slot), foreground=warped.background, opacity=settings.opacity
+            )
+        self._views.show(panes.REVIEW if session.result else panes.PAIRING, contents, self._subject)
+
+    def _on_slide(self) -> Content:
+        session, section = self._session, self._session.current
         if section is None:
-            view.show(None)
-            view.mark("No sections yet", sides=False)
-            return
-        session.section_nodes.stand_upright(section)
-        view.show(session.section_nodes.picture_node(section))
-        unconfirmed = not wording.is_side_confirmed(section)
-        caption = f"{section.id} · {wording.SIDE_UNCONFIRMED}" if unconfirmed else section.id
-        view.mark(caption, sides_unconfirmed=unconfirmed, warning=unconfirmed)
+            return Content(caption="No sections yet", sides=SideLetters.NONE)
+        outlines = session.section_nodes.outlines_node(section) if session.draft.view.outlines else None
+        if outlines:
+            outlines.SetDisplayVisibility(True)
+        is_confirmed = section.is_side_confirmed
+        return Content(
+            session.section_nodes.picture_node(section),
+            overlays=[outlines, session.state.node(ON_SECTION)],
+            caption=section.id if is_confirmed else f"{section.id} · {wording.SIDE_UNCONFIRMED}",
+            warning=not is_confirmed,
+            sides=SideLetters.of(session.is_side_certain(section)),
+        )
 
-    def _show_patient(self) -> None:
-        state, draft, settings = self._session.state, self._session.draft, self._session.draft.view
-        series = state.node(settings.series_slot) or state.node(mri_nodes.T2)
-        SliceView(MRI).show(series)
-        masks = [node for slot in draft.mri if mri_nodes.is_mask(slot) and (node := state.node(slot))]
-        self._hide_on_mri(masks if self._session.result and not settings.outlines else [])
-        if self._session.result is None:
-            return
-        histology = state.node(result_nodes.HISTOLOGY)
-        uncertainty = state.node(result_nodes.UNCERTAINTY) if settings.uncertainty else None
-        SliceView(WARPED).show(histology)
-        SliceView(OVERLAY).show(series, uncertainty or histology, settings.opacity)
-        _show_in(state.node(result_nodes.LABELS), [WARPED, OVERLAY], settings.outlines)
-        for section in draft.sections:
-            _show_in(state.node(f"grid-{section.key}"), [WARPED, OVERLAY], settings.grid)
+    def _about_result(self) -> Content:
+        """The caption names the sections on the level in view, which after scrolling is not the chosen one."""
+        session = self._session
+        shown = [each for each in session.draft.sections if session.is_in_view(session.registered_level(each))]
+        if not shown:
+            return Content(caption="No section here: cancer unknown", warning=True)
+        headlines = [wording.headline(session, section) for section in shown]
+        return Content(
+            caption="\n".join(f"{section.id} · {words}" for section, (words, _) in zip(shown, headlines, strict=True)),
+            warning=any(is_warning for _, is_warning in headlines),
+            sides=SideLetters.of(all(map(session.is_side_certain, shown))),
+        )
 
-    def _hide_on_mri(self, segmentations: list[Node]) -> None:
-        """These are the user's own nodes, so they are hidden no longer than the module is on screen."""
-        displays = [node.GetDisplayNode() for node in segmentations if node.GetDisplayNode()]
-        for each in [*self._hidden_on_mri, *displays]:
-            each.SetVisibility2D(each not in displays)
-        self._hidden_on_mri = displays
+    def _place_in_view(self) -> tuple[int | None, list[DraftSection]]:
+        session = self._session
+        if session.mri is None or not self._views.are_laid_out:
+            return None, []
+        in_view = [section for section in session.draft.sections if session.is_in_view(session.level_of(section))]
+        return session.slice_in_view(), in_view
+
+    def _moved(self, pane: Pane) -> None:
+        if self._place_in_view() != self._captioned:
+            self._state_views()
 
     def _frame(self) -> None:
         session, mri = self._session, self._session.mri
-        SliceView(SECTION).look_at(
-            section_nodes.CENTRE_LPS, right_lps=(1, 0, 0), down_lps=(0, 1, 0), span_mm=section_nodes.SPAN_MM
-        )
+        self._views.look_at([SECTION], section_nodes.CENTRE_LPS, SlicePlane(np.eye(4)), section_nodes.SPAN_MM)
         if mri is None:
             return
-        index = session.slice_of(session.current) if session.current else None
-        if index is None:  # Stay where the user has scrolled to, if that is in the gland.
-            index = slice_in_view(mri)
-            if not mri.gland_on(index).any():
+        level = session.level_of(session.current) if session.current else None
+        if level is None:  # Stay where the user has scrolled to, if that is in the gland.
+            index = session.slice_in_view()
+            if self._framed_on != (mri.t2_voxels, mri.gland.any()) or not mri.gland_on(index).any():
                 areas = mri.stack.view(mri.gland).sum(axis=(1, 2))
                 index = int(np.argmax(areas)) if areas.any() else mri.stack.count // 2
-        right_lps, down_lps = mri.stack.plane(index).plane_to_lps[:3, :2].T
+            level = Level.of_slice(mri.stack, index)
+        self._framed_on = mri.t2_voxels, mri.gland.any()
         span_mm = mri.span_mm * (_ZOOM_MARGIN if mri.gland.any() else 1)
-        for pane in self._panes:
-            SliceView(pane).look_at(mri.centre_lps(index), right_lps=right_lps, down_lps=down_lps, span_mm=span_mm)
-
-    def _slice_in_view(self) -> int | None:
-        mri = self._session.mri
-        return slice_in_view(mri) if mri else None
-
-    def _scrolled(self) -> None:
-        if self._slice_in_view() != self._captioned_slice:
-            self._caption_patient()
-
-    def _caption_patient(self) -> None:
-        """Captions name the section on the slice in view, which after scrolling is not the chosen one."""
-        session, draft = self._session, self._session.draft
-        self._captioned_slice = index = self._slice_in_view()
-        if index is None or session.mri is None:
-            for pane in self._panes:
-                SliceView(pane).mark("No T2 yet", sides=False)
-            return
-        paired = [section.id for section in draft.sections if session.slice_of(section) == index]
-        slot = draft.view.series_slot if session.state.node(draft.view.series_slot) else mri_nodes.T2
-        parts = [draft.id, mri_nodes.title_of(slot, draft), f"slice {session.slice_number(index)}", *paired]
-        SliceView(MRI).mark(" · ".join(filter(None, parts)))
-        if session.result is None:
-            return
-        caption, warning, unconfirmed = "No section here: cancer unknown", True, False
-        for section in draft.sections:
-            record = session.record_of(section)
-            if record and session.mri.stack.index_at(record.mri_position_lps) == index:
-                state, warning = wording.state_of(session, section)
-                caption, unconfirmed = f"{section.id} · {state}", not wording.is_side_confirmed(section)
-        SliceView(WARPED).mark(caption, sides_unconfirmed=unconfirmed, warning=warning)
-        if draft.view.uncertainty and session.state.node(result_nodes.UNCERTAINTY):
-            caption += f"\nExpected error: purple 0, yellow {UNCERTAINTY_TOP_MM:g} mm"
-        SliceView(OVERLAY).mark(caption, sides_unconfirmed=unconfirmed, warning=warning)
-
-
-def _show_in(node: Node | None, panes: list[Pane], visible: bool) -> None:
-    if node is not None:
-        views.show_only_in(node, panes)
-        node.GetDisplayNode().SetVisibility(visible)
+        in_patient = [MRI, WARPED, OVERLAY] if session.result else [MRI]
+        self._views.look_at(in_patient, mri.centre_on(level), level.plane, span_mm)

@@ -6,17 +6,15 @@ a verdict rested on when it was made: once the two differ, it is out of date.
 
 import hashlib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
-from prosregnet.histology.case.model import Correction, Role, Section
+from prosregnet.histology.case.model import Correction, Position, Role, Section
 from prosregnet.io.volumes.sources import VolumeSource
-from prosregnet.results.verdicts import Verdicts
-
-OutlineKind = Literal["mask", "exclude", "label", "class"]
-"""The section's `mask` or `exclude`, one of its `labels`, or a class of its `annotations`."""
+from prosregnet.results.verdicts import Verdict, Verdicts
+from prosregnet.worker.messages.histology_inputs import OutlineKind
 
 
 def fingerprint(*parts: object) -> str:
@@ -42,6 +40,8 @@ class MriInput(BaseModel):
     """Its key in the case file."""
     segment_id: str = ""
     origin: Origin | None = None
+    as_found: str = ""
+    """The fingerprint of a gland that the network found. Until it is edited, the case names no gland."""
 
 
 class Outline(BaseModel):
@@ -56,6 +56,9 @@ class DraftSection(BaseModel):
     key: int
     """Names its nodes' roles."""
     entry: Section
+    """A fragment is held as a section of its own, with the level of the whole."""
+    fragment_of: str | None = None
+    position: Position | None = None
     size: tuple[int, int] = (1, 1)
     picture_fingerprint: str = ""
     outlines: dict[str, Outline] = {}
@@ -69,10 +72,16 @@ class DraftSection(BaseModel):
     verdict: Literal["accepted", "rejected"] | None = None
     verdict_basis: str = ""
     note: str = ""
+    saved_verdict: Verdict = Verdict()
+    """As last read from a result folder, where a reviewer may have signed it or judged its side."""
 
     @property
     def id(self) -> str:
         return str(self.entry.id)
+
+    @property
+    def is_side_confirmed(self) -> bool:
+        return self.entry.side_confirmed and self.entry.flip is not None
 
 
 class ViewSettings(BaseModel):
@@ -81,7 +90,6 @@ class ViewSettings(BaseModel):
     tissue: bool = False
     """On the slide, the tissue's outline would cover the ink."""
     grid: bool = False
-    uncertainty: bool = False
     series_slot: str = "t2"
 
 
@@ -93,6 +101,8 @@ class Draft(BaseModel):
     t2_index_to_lps: list[list[float]] = []
     """Which T2 the pairings and corrections were made on, and where it lay."""
     classes: dict[str, Role] = {}
+    other_keys: dict[str, Any] = {}
+    """Those of the case file that the module does not edit."""
     sections: list[DraftSection] = []
     next_key: int = 1
     current: int = 0

@@ -8,6 +8,7 @@ import numpy as np
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case.labels import role_of
 from prosregnet.io.palette import label_colours, rgb_fractions
@@ -60,14 +61,17 @@ class MriSurvey:
     t2_voxels: str
     gland: Mask
     """On the T2's grid, and empty if none is chosen."""
+    masks: dict[str, Mask]
     fingerprints: dict[str, str]
 
     def gland_on(self, index: int) -> Mask:
         return self.stack.view(self.gland)[index] if 0 <= index < self.stack.count else np.zeros((0, 0), bool)
 
-    def centre_lps(self, index: int) -> Array:
-        """The point of a slice that lies over the middle of the gland, or of the volume."""
-        return self.stack.plane(index).to_lps(self._footprint_mm().mean(axis=0))
+    def centre_on(self, level: Level) -> Array:
+        """The point of a level that lies over the middle of the gland, or of the volume."""
+        through, onward = (self.stack.plane(index).to_lps(self._footprint_mm().mean(axis=0)) for index in (0, 1))
+        depth_mm, next_mm = level.plane.depth_mm([through, onward])
+        return np.asarray(through + (onward - through) * depth_mm / (depth_mm - next_mm))
 
     @property
     def span_mm(self) -> float:
@@ -89,6 +93,7 @@ def survey(state: SceneState, draft: Draft) -> MriSurvey | None:
         AxialStack(t2.grid),
         fingerprint(t2.array),
         gland.array if gland else np.zeros(t2.grid.shape, bool),
+        {slot: volume.array for slot, volume in contents.items() if volume and is_mask(slot)},
         {slot: _fingerprint_of(volume) for slot, volume in contents.items() if volume},
     )
 
@@ -106,15 +111,15 @@ def read_slot(state: SceneState, draft: Draft, slot: str, t2_grid: VolumeGrid | 
     return Volume(segments.mask_from_segment(node, segment_id, t2_grid), t2_grid)
 
 
-def load_slot(state: SceneState, draft: Draft, slot: str, volume: Volume, source: VolumeSource, **origin: Any) -> None:
-    """Put what was read from `source` into the scene, and choose it for the slot."""
+def load_slot(
+    state: SceneState, draft: Draft, slot: str, volume: Volume, source: VolumeSource | None, **origin: Any
+) -> None:
+    """Put what was read from `source` into the scene, and choose it for the slot. A found gland has no source."""
     chosen = draft.mri.setdefault(slot, new_input(slot))
     title = title_of(slot, draft)
     if is_mask(slot):
         node = state.own_node(LOADED_MASKS, segments.SEGMENTATION, "MRI segments")
-        role = slot.removeprefix("label-")
-        colour = label_colours([role], on_mri=True)[role]
-        segments.set_segment(node, slot, volume, rgb_fractions(colour), title)
+        segments.set_segment(node, slot, volume, rgb_fractions(colour_of(slot, draft)), title)
         segments.show_outlines(node)
         chosen.segment_id = slot
     else:
@@ -124,24 +129,24 @@ def load_slot(state: SceneState, draft: Draft, slot: str, volume: Volume, source
     state.set_node(slot, node)
     in_scene = read_slot(state, draft, slot, volumes.grid_of_node(state.node(T2)))
     assert in_scene is not None
+    chosen.origin, chosen.as_found = None, ""
+    if source is None:
+        chosen.as_found = _fingerprint_of(in_scene)
+        return
     modified_ns = source.path.stat().st_mtime_ns
     chosen.origin = Origin(source=source, modified_ns=modified_ns, fingerprint=_fingerprint_of(in_scene), **origin)
 
 
-def segment_colours(state: SceneState, draft: Draft) -> dict[str, str]:
-    """The chosen segments' titles, with the `#rrggbb` that each has in the scene."""
-    colours = {}
-    for slot, chosen in draft.mri.items():
-        node = state.node(slot) if is_mask(slot) else None
-        if node and (segment := node.GetSegmentation().GetSegment(chosen.segment_id)):
-            colours[title_of(slot, draft)] = "#" + bytes(round(255 * part) for part in segment.GetColor()).hex()
-    return colours
+def colour_of(slot: str, draft: Draft) -> str:
+    """That of a mask's role. Segments from different files often all have one colour."""
+    names = {each: each.removeprefix("label-") if each in SLOT_TITLES else draft.mri[each].name for each in draft.mri}
+    return label_colours([name for each, name in names.items() if is_mask(each)], on_mri=True)[names[slot]]
 
 
 def window_t2(state: SceneState, mri: MriSurvey) -> None:
-    """Suit the T2's brightness to the gland, unless a window has been set."""
+    """Suit the T2's brightness to the gland, unless the user has set a window."""
     node = state.node(T2)
-    if node and node.GetDisplayNode() and node.GetDisplayNode().GetAutoWindowLevel() and mri.gland.any():
+    if node and node.GetDisplayNode() and volumes.has_own_window(node) and mri.gland.any():
         volumes.window_for_gland(node, volumes.volume_from_node(node).array[mri.gland])
 
 

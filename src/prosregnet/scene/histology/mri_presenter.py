@@ -2,28 +2,27 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.planes import AxialStack
 from prosregnet.io.palette import WHITE, rgb_fractions
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import segments, volumes
-from prosregnet.scene.histology import display, mri_nodes
+from prosregnet.scene.histology import mri_nodes
+from prosregnet.scene.histology.display import Display
 from prosregnet.scene.histology.mri_nodes import GLAND, T2
 from prosregnet.scene.histology.session import Session
 from prosregnet.scene.state import Node
-
-Source = dict[str, Any]
+from prosregnet.worker.messages.histology_inputs import Choice, ListChoices, ReadOntoT2, ReadT2, VoxelsRead
 
 
 class MriPresenter:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.choices: list[dict[str, Any]] = []
+    def __init__(self, session: Session, display: Display) -> None:
+        self._session, self._display = session, display
+        self.choices: list[Choice] = []
         """The series or segments of a file that holds several, while the user has yet to pick one."""
-        self._on_pick: Callable[[Source], None] = lambda source: None
+        self._on_pick: Callable[[VolumeSource], None] = lambda source: None
 
     def choose(self, slot: str, node: Node | None, segment_id: str = "") -> None:
         session = self._session
@@ -34,12 +33,8 @@ class MriPresenter:
         earlier = session.state.node(slot)
         if slot == T2 and earlier not in (None, node):
             self._drop_companions()
-        if node is not None and node is earlier:
-            segment_id = segments.unless_deleted(node, chosen.segment_id, segment_id)
-        elif node is not None and mri_nodes.is_mask(slot):
-            node.CreateDefaultDisplayNodes()
-            node.SetDisplayVisibility(True)
-            segments.show_outlines(node)  # Slicer fills segments, which hides the anatomy to be compared.
+        if mri_nodes.is_mask(slot):
+            segment_id = segments.chosen_segment(node, segment_id, earlier, chosen.segment_id)
         session.state.set_node(slot, node)
         chosen.segment_id = segment_id
         session.reframe |= slot in (T2, GLAND)
@@ -56,20 +51,21 @@ class MriPresenter:
                 segments.set_segment(node, GLAND, empty, rgb_fractions(WHITE), "Gland")
                 segments.show_outlines(node, fill=0.2)
             self.choose(GLAND, node, GLAND)
-        display.show_alone(display.MRI)
-        segments.open_segment_editor(
-            session.state.node(GLAND), session.state.node(T2), session.draft.mri[GLAND].segment_id
-        )
+        node = session.state.node(GLAND)
+        assert node is not None
+        node.CreateDefaultDisplayNodes()
+        node.SetDisplayVisibility(True)
+        self._display.draw_gland()
 
     def load(self, slot: str, path: Path) -> None:
         if slot != T2:
             mri_nodes.require(self._session.mri)
         self.look_into(path, mri_nodes.is_mask(slot), lambda source: self._read(slot, source))
 
-    def look_into(self, path: Path, is_mask: bool, on_pick: Callable[[Source], None]) -> None:
+    def look_into(self, path: Path, is_mask: bool, on_pick: Callable[[VolumeSource], None]) -> None:
         """Pass on what a file or DICOM folder holds: at once, or when the user has picked among several."""
 
-        def offer(choices: list[dict[str, Any]]) -> None:
+        def offer(choices: list[Choice]) -> None:
             self.choices, self._on_pick = choices, on_pick
             if len(choices) == 1:
                 self.pick(0)
@@ -77,63 +73,55 @@ class MriPresenter:
                 self._session.status.show_message("It holds several. Pick one under MRI, and press Use.")
                 self._session.changed()
 
-        arguments = {"path": path, "is_mask": is_mask}
-        self._session.jobs.run("histology_inputs.choices", arguments, offer, title="Reading")
+        self._session.jobs.run(ListChoices(path, is_mask), offer, title="Reading")
 
     def pick(self, index: int) -> None:
-        source, self.choices = self.choices[index]["source"], []
+        source, self.choices = self.choices[index].source, []
         self._session.changed()
         self._on_pick(source)
 
     def _drop_companions(self) -> None:
-        """What was chosen with one T2 must not pass for the next patient's. It stays in the scene, hidden."""
+        """What was chosen with one T2 must not pass for the next patient's. It stays in the scene."""
         state, draft = self._session.state, self._session.draft
         dropped = []
         for slot in [slot for slot in draft.mri if slot != T2]:
-            if node := state.node(slot):
+            if state.node(slot):
                 dropped.append(mri_nodes.title_of(slot, draft))
-                if mri_nodes.is_mask(slot):
-                    node.SetDisplayVisibility(False)
             state.set_node(slot, None)
             del draft.mri[slot]
         state.set_node(mri_nodes.LOADED_MASKS, None)
+        draft.other_keys.pop("zones", None)
         if dropped:
             self._session.status.show_message(f"The T2 has changed, so choose these anew: {', '.join(dropped)}.")
 
-    def _read(self, slot: str, source: Source) -> None:
+    def _read(self, slot: str, source: VolumeSource) -> None:
         session = self._session
 
-        def show(answer: dict[str, Any]) -> None:
-            given = VolumeSource.model_validate(source)
-            if slot == T2:
-                if session.state.node(T2):
-                    self._drop_companions()
-                load_t2(session, answer, given)
-            else:
-                mri_nodes.load_slot(session.state, session.draft, slot, Volume(answer["voxels"], grid), given)
-                session.status.show_message("\n".join(answer["notes"]))
-            session.reframe = True
-            session.survey_mri()
-            session.changed()
+        def show_t2(t2: Volume) -> None:
+            if session.state.node(T2):
+                self._drop_companions()
+            load_t2(session, t2, source)
+            self._look_again()
+
+        def show(read: VoxelsRead) -> None:
+            mri_nodes.load_slot(session.state, session.draft, slot, Volume(read.voxels, grid), source)
+            session.status.show_message("\n".join(read.notes))
+            self._look_again()
 
         if slot == T2:
-            session.jobs.run("histology_inputs.read_t2", {"source": source}, show, title="Reading the T2")
+            session.jobs.run(ReadT2(source), show_t2, title="Reading the T2")
             return
         grid, t2 = volumes.grid_of_node(session.state.node(T2)), session.draft.mri[T2]
         from_file = mri_nodes.unchanged_source(t2, mri_nodes.require(session.mri).fingerprints[T2])
-        arguments = {
-            "source": source,
-            "is_mask": mri_nodes.is_mask(slot),
-            "size": grid.size,
-            "index_to_lps": grid.index_to_lps,
-            "frame": t2.origin.frame_of_reference if t2.origin and from_file else None,
-        }
-        session.jobs.run("histology_inputs.read_onto_t2", arguments, show, title="Reading")
+        frame = t2.origin.frame_of_reference if t2.origin and from_file else None
+        session.jobs.run(ReadOntoT2(source, mri_nodes.is_mask(slot), grid, frame), show, title="Reading")
+
+    def _look_again(self) -> None:
+        self._session.reframe = True
+        self._session.survey_mri()
+        self._session.changed()
 
 
-def load_t2(session: Session, read: dict[str, Any], source: VolumeSource) -> VolumeGrid:
-    """Show a T2 that the worker read, and give the grid of its file."""
-    t2 = Volume(read["voxels"], VolumeGrid(read["voxels"].shape[::-1], read["index_to_lps"]))
-    origin = {"frame_of_reference": read["frame"], "ascends": read["ascends"]}
+def load_t2(session: Session, t2: Volume, source: VolumeSource) -> None:
+    origin = {"frame_of_reference": t2.frame_of_reference, "ascends": AxialStack(t2.grid).ascends}
     mri_nodes.load_slot(session.state, session.draft, T2, t2, source, **origin)
-    return t2.grid

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from prosregnet.errors import InputError
 from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA, role_of
 from prosregnet.histology.case.model import Role, Section, Stain
-from prosregnet.scene import segments
-from prosregnet.scene.histology import display
-from prosregnet.scene.histology.draft import OutlineKind
+from prosregnet.scene.histology.display import Display
 from prosregnet.scene.histology.session import Session
+from prosregnet.worker.messages.histology_inputs import OutlineKind, ReadSections, SectionRead
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,8 @@ PARTS = (
 
 
 class OutlinesPresenter:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, display: Display) -> None:
+        self._session, self._display = session, display
 
     def files(self) -> list[tuple[Part, Path]]:
         """Those of the chosen section."""
@@ -98,8 +96,7 @@ class OutlinesPresenter:
         segment_id = session.section_nodes.segment_for(section, part.outline_kind, part.name, session.draft)
         session.draft.view.outlines = True
         session.changed()
-        display.show_alone(display.SECTION)
-        segments.open_segment_editor(outlines, picture, segment_id)
+        self._display.draw_on_section(segment_id)
 
     def set_pixel_size(self, micrometres: float) -> None:
         self._session.chosen_section().entry.pixel_size_um = micrometres or None
@@ -127,7 +124,7 @@ class OutlinesPresenter:
         session = self._session
         section = session.chosen_section()
 
-        def show(reads: list[dict[str, Any]]) -> None:
+        def show(reads: list[SectionRead]) -> None:
             replaced = (part.outline_kind, part.name) if part.outline_kind else None
             earlier_picture = section.picture_fingerprint
             section.entry = entry
@@ -136,5 +133,4 @@ class OutlinesPresenter:
                 entry.side_confirmed, section.flip_confidence = False, None
             session.changed()
 
-        arguments = {"entries": [entry.model_dump(mode="json")], "classes": session.draft.classes}
-        session.jobs.run("histology_inputs.read_sections", arguments, show, title="Reading")
+        session.jobs.run(ReadSections([entry], session.draft.classes), show, title="Reading")

@@ -3,48 +3,44 @@
 import base64
 import io
 import zipfile
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import slicer
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.planes import AxialStack
-from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, label_colours, rgb_fractions
+from prosregnet.histology.case.labels import SAMPLED
+from prosregnet.io.palette import label_colours, rgb_fractions
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.results.histology import HistologyResult
-from prosregnet.results.histology_record import SectionRecord
+from prosregnet.results.histology import HistologyResult, SectionResult
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import ras_from_lps
-from prosregnet.scene.state import Node, SceneState
+from prosregnet.scene.state import SceneState
 from prosregnet.scene.surfaces import mesh_of
+from prosregnet.worker.messages.histology import Registered
+from prosregnet.worker.messages.histology_redraw import Redrawn
 
-HISTOLOGY, LABELS, UNCERTAINTY = "histology", "labels", "uncertainty"
-_ARCHIVE, _RAMP = "archive", "uncertainty-colours"
+HISTOLOGY, LABELS = "histology", "labels"
+_ARCHIVE = "archive"
+_OF_EARLIER_RELEASES = ("uncertainty", "uncertainty-colours")
 
 
 class ResultNodes:
     def __init__(self, state: SceneState) -> None:
         self._state = state
 
-    def load(self, result: HistologyResult, answer: dict[str, Any]) -> None:
-        """Take the volumes of a new result. Its labels and grids follow section by section, through `draw`."""
+    def load(self, result: HistologyResult, answer: Registered) -> None:
+        """Take the volume of a new result. Its labels and grids follow section by section."""
+        self.remove()
         archive = self._state.own_node(_ARCHIVE, "vtkMRMLTextNode", "ProsRegNet result files")
-        archive.SetText(base64.b64encode(answer["archive"]).decode())
-        kinds = {HISTOLOGY: (volumes.COLOUR, "Warped histology"), UNCERTAINTY: (volumes.SCALAR, "Expected error (mm)")}
-        for role, (class_name, name) in kinds.items():
-            if role not in answer["volumes"]:
-                self._state.remove_node(role)
-                continue
-            voxels, index_to_lps = answer["volumes"][role]
-            node = self._state.own_node(role, class_name, name)
-            shown = volumes.clear_where_black(voxels) if role == HISTOLOGY else voxels
-            volumes.update_volume_node(node, Volume(shown, VolumeGrid(voxels.shape[2::-1], index_to_lps)))
-            if role == UNCERTAINTY:
-                self._colour_uncertainty(node)
-        self._state.remove_node(LABELS)
+        archive.SetText(base64.b64encode(answer.archive).decode())
+        shown = Volume(volumes.clear_where_black(answer.histology.array), answer.histology.grid)
+        volumes.update_volume_node(self._state.own_node(HISTOLOGY, volumes.COLOUR, "Warped histology"), shown)
         labels = self._state.own_node(LABELS, segments.SEGMENTATION, "Histology labels")
         segments.show_outlines(labels)
         empty = Volume(np.zeros(result.t2.grid.shape, bool), result.t2.grid)
@@ -62,42 +58,51 @@ class ResultNodes:
         return HistologyResult.load(folder)
 
     def remove(self) -> None:
-        for role in (HISTOLOGY, LABELS, UNCERTAINTY, _ARCHIVE):
+        for role in (HISTOLOGY, LABELS, _ARCHIVE, *_OF_EARLIER_RELEASES):
             self._state.remove_node(role)
 
-    def draw(self, result: HistologyResult, record: SectionRecord, drawn: dict[str, Any] | None, counts: bool) -> None:
-        """Put a section on its slice, or with None clear it. Its labels are left out unless it `counts`."""
-        histology, labels = self._state.node(HISTOLOGY), self._state.node(LABELS)
-        if histology:
-            stack = AxialStack(volumes.grid_of_node(histology))
-            layers = stack.view(slicer.util.arrayFromVolume(histology))
-            layers[stack.index_at(record.mri_position_lps)] = volumes.clear_where_black(drawn["layer"]) if drawn else 0
+    def draw(self, result: HistologyResult, section_id: str, drawn: Redrawn | None) -> None:
+        """Put a section's picture on its level, or with None clear that."""
+        if histology := self._state.node(HISTOLOGY):
+            level, grid = result.section(section_id).level, volumes.grid_of_node(histology)
+            pixels = volumes.clear_where_black(drawn.picture) if drawn else None
+            _replace_level(slicer.util.arrayFromVolume(histology), grid, level, pixels)
             slicer.util.arrayFromVolumeModified(histology)
-        masks = dict(zip(drawn["names"], drawn["masks"], strict=True)) if drawn and counts else {}
+
+    def draw_labels(
+        self, result: HistologyResult, level: Level, sections: list[tuple[dict[str, Region], bool]]
+    ) -> None:
+        """`sections` has the outlines of each that counts on this level, and whether it was assessed for cancer."""
+        labels, grid = self._state.node(LABELS), result.t2.grid
+        raster, masks = level.raster(grid), defaultdict[str, list[Array]](list)
+        for outlines, is_assessed in sections:
+            for name, region in outlines.items():
+                mask = raster.mask_of(region)
+                masks[name] += [mask] * (name != SAMPLED)
+                masks[SAMPLED] += [mask] * is_assessed
         for number, name in enumerate(sorted(result.record.labels)):
             if labels and f"label-{number}" in segments.segment_ids(labels):
-                with segments.editing(labels, f"label-{number}", result.t2.grid) as voxels:
-                    result.stack.view(voxels)[record.mri_slice] = masks.get(name, 0)
+                with segments.editing(labels, f"label-{number}", grid) as voxels:
+                    _replace_level(voxels, grid, level, np.any(masks[name], axis=0) if masks[name] else None)
 
-    def draw_grid(self, key: int, result: HistologyResult, section_id: str, edges_mm: Array) -> None:
-        """Each edge is a wall as high as the slice is thick, which a view cuts in a line on that slice alone."""
-        plane = result.section(section_id).plane
-        half_lps = plane.plane_to_lps[:3, 2] * result.stack.thickness_mm * 0.49
-        ends_lps = plane.to_lps(edges_mm)
+    def draw_grid(self, key: int, section: SectionResult, edges_mm: Array) -> None:
+        """Each edge is a wall as high as the level is thick, which a view cuts in a line on that level alone."""
+        half_lps = section.plane.plane_to_lps[:3, 2] * section.level.thickness_mm * 0.49
+        ends_lps = section.plane.to_lps(edges_mm)
         corners = np.concatenate([ends_lps - half_lps, ends_lps[:, ::-1] + half_lps], axis=1)
-        node = self._state.own_node(f"grid-{key}", "vtkMRMLModelNode", f"{section_id} deformed grid")
+        node = self._state.own_node(f"grid-{key}", "vtkMRMLModelNode", f"{section.id} deformed grid", hidden=True)
         node.SetAndObservePolyData(mesh_of(ras_from_lps(corners)))
         node.GetDisplayNode().SetColor(0.6, 0.96, 0.88)
         node.GetDisplayNode().SetVisibility2D(True)
 
-    def _colour_uncertainty(self, node: Node) -> None:
-        ramp = self._state.own_node(_RAMP, "vtkMRMLProceduralColorNode", "Expected error colours")
-        ramp.SetType(ramp.User)
-        ramp.GetColorTransferFunction().RemoveAllPoints()
-        for stop, colour in zip(np.linspace(0, 255, len(UNCERTAINTY_RAMP)), UNCERTAINTY_RAMP, strict=True):
-            ramp.GetColorTransferFunction().AddRGBPoint(stop, *rgb_fractions(colour))
-        node.GetDisplayNode().SetAndObserveColorNodeID(ramp.GetID())
-        node.GetDisplayNode().InterpolateOff()
-        node.GetDisplayNode().SetThreshold(1e-3, 1e4)  # It is 0 where there is no tissue.
-        node.GetDisplayNode().ApplyThresholdOn()
-        volumes.set_window(node, 0, UNCERTAINTY_TOP_MM)
+
+def _replace_level(voxels: Array, grid: VolumeGrid, level: Level, pixels: Array | None) -> None:
+    stack = AxialStack(grid)
+    if (index := level.slice_in(stack)) is not None and level.thickness_mm < 1.99 * stack.thickness_mm:
+        stack.view(voxels)[index] = 0 if pixels is None else pixels  # Quick enough to follow a drag.
+        return
+    raster, within = level.raster(grid), np.zeros(grid.shape, bool)
+    level.paint(within, grid, np.ones(raster.size[::-1], bool), raster)
+    voxels[within] = 0
+    if pixels is not None:
+        level.paint(voxels, grid, pixels, raster)

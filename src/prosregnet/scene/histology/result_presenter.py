@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from prosregnet.errors import InputError
-from prosregnet.io.volumes.sources import is_dicom
+from prosregnet.io.volumes.sources import VolumeSource, is_dicom
 from prosregnet.results.cohort_summary import INDEX_FILE
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.verdicts import Verdicts
-from prosregnet.scene.histology import display, mri_nodes
+from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.sections_presenter import adopt_estimate
 from prosregnet.scene.histology.session import Session
+from prosregnet.worker.messages.histology import Export, Register, RegisterCohort, Registered, SaveResult
+from prosregnet.worker.wire import Answer, Job
 
 
 class ResultPresenter:
@@ -26,14 +27,14 @@ class ResultPresenter:
         # The user may edit segments in other modules meanwhile; the result must then show as out of date.
         sent_mri, sent = session.mri, [session.registration_basis(section) for section in draft.sections]
 
-        def show(answer: dict[str, Any]) -> None:
+        def show(answer: Registered) -> None:
             is_first = session.result is None
             session.result = result = HistologyResult.load(folder / "result")
             session.result_nodes.load(result, answer)
-            session.mri = sent_mri
-            for section, record, basis in zip(draft.sections, result.record.sections, sent, strict=True):
+            session.mri, session.corrected_outlines = sent_mri, {}
+            for section, basis in zip(draft.sections, sent, strict=True):
                 is_unedited = basis == session.registration_basis(section)
-                adopt_estimate(session, section, record.model_dump(), ())
+                adopt_estimate(session, section, result.section(section.id).record, ())
                 section.registered_basis = session.registration_basis(section) if is_unedited else basis
                 section.registered_corrections = list(session.valid_corrections(section))
             draft.result_basis = session.result_basis()
@@ -44,21 +45,21 @@ class ResultPresenter:
             session.changed()
             then()
 
-        options = {"method": draft.method, "device": draft.device, "output_pixel_um": draft.output_pixel_um}
-        arguments = request | {"out": folder / "result", "options": options}
-        session.jobs.run("histology.register", arguments, show, title="Starting the registration")
+        job = Register(request, folder / "result", draft.method, draft.device, draft.output_pixel_um)
+        session.jobs.run(job, show, title="Starting the registration")
 
     def toggle_verdict(self, verdict: Literal["accepted", "rejected"]) -> None:
         """Giving a verdict that already stands takes it back."""
         session = self._session
         section = session.chosen_section()
-        if display.slice_in_view(mri_nodes.require(session.mri)) != session.slice_of(section):
+        if not (session.views.are_on_screen and session.is_in_view(session.level_of(section))):
             session.reframe = True
             session.changed()
             raise InputError(f"The views showed another slice than that of {section.id}. Look at it, then judge.")
         stands = section.verdict == verdict and not session.verdict_of(section).out_of_date
         section.verdict, section.verdict_basis = None if stands else verdict, session.verdict_basis(section)
-        session.redraw(section)
+        section.saved_verdict = Verdict()
+        session.count_labels(section)
         session.changed()
 
     def set_note(self, note: str) -> None:
@@ -68,34 +69,31 @@ class ResultPresenter:
     def save(self, out: Path) -> None:
         session, draft = self._session, self._session.draft
 
-        def saved(written: dict[str, Any]) -> None:
-            verdicts = Verdicts.model_validate(written)
+        def saved(verdicts: Verdicts) -> None:
             draft.saved_to, draft.saved_verdicts, draft.note = out, verdicts, verdicts.note
             for section in draft.sections:
                 verdict = verdicts.of(section.id)
                 section.note = verdict.note
-                if verdict.verdict != section.verdict:  # Someone judged it in that folder, on an earlier result.
-                    section.verdict, section.verdict_basis = verdict.verdict, ""
-                    session.redraw(section)
+                if (verdict.verdict, verdict.side) != (section.verdict, section.saved_verdict.side):
+                    # Someone judged it in that folder, on an earlier result.
+                    section.verdict, section.verdict_basis, section.saved_verdict = verdict.verdict, "", verdict
+                    session.count_labels(section)
             session.status.show_message(f"Saved the result in {out}.")
             session.changed()
 
         last_saved = draft.saved_verdicts if draft.saved_to == out else Verdicts()
-        self._on_current_result("histology.save_result", {"out": out, "last_saved": last_saved.model_dump()}, saved)
+        self._on_current_result(lambda folder, verdicts: SaveResult(folder, verdicts, out, last_saved), saved)
 
     @property
     def knows_dicom_series(self) -> bool:
         result = self._session.result
         return result is not None and is_dicom(result.record.mri.path)
 
-    def export(self, format: str, out: Path, dicom_source: dict[str, Any] | None = None) -> None:
-        def exported(answer: dict[str, Any]) -> None:
-            self._session.status.show_message(
-                "\n".join([*(f"Wrote {file}" for file in answer["files"]), *answer["notes"]])
-            )
-
-        arguments = {"out": out, "format": format, "source": dicom_source or {}}
-        self._on_current_result("histology.export", arguments, exported)
+    def export(self, format: str, out: Path, dicom: VolumeSource | None = None) -> None:
+        self._on_current_result(
+            lambda folder, verdicts: Export(folder, verdicts, out, format, dicom),
+            lambda lines: self._session.status.show_message("\n".join(lines)),
+        )
 
     def register_cohort(self, folder: Path, out: Path, on_done: Callable[[Path], None]) -> None:
         session = self._session
@@ -104,10 +102,12 @@ class ResultPresenter:
             session.status.show_message(f"Done. {out / INDEX_FILE} tells how each case fared.")
             on_done(out / INDEX_FILE)
 
-        arguments = {"folder": folder, "out": out, "method": session.draft.method, "device": session.draft.device}
-        session.jobs.run("histology.cohort", arguments, done, title="Finding the cases")
+        job = RegisterCohort(folder, out, session.draft.method, session.draft.device)
+        session.jobs.run(job, done, title="Finding the cases")
 
-    def _on_current_result(self, job: str, arguments: dict[str, Any], on_done: Callable[[Any], None]) -> None:
+    def _on_current_result(
+        self, job: Callable[[Path, Verdicts], Job[Answer]], on_done: Callable[[Answer], None]
+    ) -> None:
         """Corrections and confirmations are first worked into the result. What no one has seen is never saved."""
         session = self._session
         session.survey_mri()
@@ -117,8 +117,7 @@ class ResultPresenter:
 
         def run() -> None:
             assert session.result is not None
-            current = {"folder": session.result.folder, "verdicts": session.verdicts().model_dump()}
-            session.jobs.run(job, arguments | current, on_done, title="Writing")
+            session.jobs.run(job(session.result.folder, session.verdicts()), on_done, title="Writing")
 
         if session.draft.result_basis == session.result_basis():
             run()

@@ -5,7 +5,6 @@ axial MRI is viewed, so flipping and turning resample nothing and the view's sid
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import slicer
@@ -17,8 +16,9 @@ from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.io.palette import GREY, label_colours, rgb_fractions
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene import segments, transforms, volumes
-from prosregnet.scene.histology.draft import Draft, DraftSection, Outline, OutlineKind, fingerprint
+from prosregnet.scene.histology.draft import Draft, DraftSection, Outline, fingerprint
 from prosregnet.scene.state import Node, SceneState
+from prosregnet.worker.messages.histology_inputs import OutlineKind, SectionRead
 
 CENTRE_LPS = np.array([0.0, 0.0, 3000.0])
 SPAN_MM = 60.0
@@ -78,23 +78,23 @@ class SectionNodes:
             if node and outline.kind == "mask":
                 node.GetDisplayNode().SetSegmentVisibility(segment_id, visible)
 
-    def load(self, section: DraftSection, read: dict[str, Any], draft: Draft, replaced: tuple[str, str] | None) -> None:
+    def load(self, section: DraftSection, read: SectionRead, draft: Draft, replaced: tuple[str, str] | None) -> None:
         """Show what the worker read. Edits in the scene stay, unless the picture or that very outline was replaced."""
-        picture_fingerprint = fingerprint(read["picture"], read["size"])
+        picture_fingerprint = fingerprint(read.picture, list(read.size))
         edits = self.edits(section) if picture_fingerprint == section.picture_fingerprint else []
-        section.size, section.picture_fingerprint = tuple(read["size"]), picture_fingerprint
-        section.stain_classes = read["stain_classes"]
+        section.size, section.picture_fingerprint = read.size, picture_fingerprint
+        section.stain_classes = read.stain_classes
 
         self.remove(section)
         node = self._state.own_node(f"picture-{section.key}", volumes.COLOUR, f"Section {section.id}")
-        volumes.update_volume_node(node, self._as_volume(section, read["picture"]))
+        volumes.update_volume_node(node, self._as_volume(section, read.picture))
         outlines = self._state.own_node(f"outlines-{section.key}", segments.SEGMENTATION, f"{section.id} outlines")
         for each in (node, outlines):
             each.SetAndObserveTransformNodeID(self._upright_node().GetID())
         segments.show_outlines(outlines)
         section.outlines = {}
-        for outline in read["outlines"]:
-            self._add(section, outline["kind"], outline["name"], outline["mask"], draft)
+        for outline in read.outlines:
+            self._add(section, outline.kind, outline.name, outline.mask, draft)
         for edit in edits:
             if replaced not in ((edit.kind, edit.name), (edit.kind, "")):
                 segment_id = self.segment_for(section, edit.kind, edit.name, draft)

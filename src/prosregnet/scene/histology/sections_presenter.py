@@ -4,18 +4,21 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.model import MAX_SECTIONS, Section
-from prosregnet.scene.histology import display, mri_nodes
+from prosregnet.geometry.levels import Level
+from prosregnet.histology.case.model import MAX_SECTIONS, Picture, Section
+from prosregnet.results.histology_record import SectionRecord
+from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.section_nodes import orientation_of
 from prosregnet.scene.histology.session import Session
+from prosregnet.worker.messages.histology import Guess, Suggest
+from prosregnet.worker.messages.histology_inputs import ReadSections, SectionRead
 
 
-def append_section(session: Session, entry: Section, read: dict[str, Any]) -> DraftSection:
+def append_section(session: Session, entry: Section, read: SectionRead) -> DraftSection:
     section = DraftSection(key=session.draft.next_key, entry=entry)
     session.draft.next_key += 1
     session.section_nodes.load(section, read, session.draft, None)
@@ -23,23 +26,25 @@ def append_section(session: Session, entry: Section, read: dict[str, Any]) -> Dr
     return section
 
 
-def adopt_estimate(session: Session, section: DraftSection, estimate: dict[str, Any], fields: Collection[str]) -> None:
+def adopt_estimate(
+    session: Session, section: DraftSection, estimate: Guess | SectionRecord, fields: Collection[str]
+) -> None:
     """Take these fields, and any that the section leaves open, from an estimate. No person has confirmed them."""
     entry = section.entry
     were_current = not session.has_stale_corrections(section) and not fields
     if entry.mri_position_lps is None or "mri_position_lps" in fields:
         entry.mri_position_lps, entry.mri_slice, entry.slice_confirmed = (
-            tuple(estimate["mri_position_lps"]),
+            estimate.mri_position_lps,
             None,
             False,
         )
     if entry.flip is None or "flip" in fields:
-        entry.flip, entry.side_confirmed = estimate["flip"], False
+        entry.flip, entry.side_confirmed = estimate.flip, False
     if entry.rotation_deg is None or "rotation_deg" in fields:
-        turn_deg = (estimate["rotation_deg"] - (entry.rotation_deg or 0) + 180) % 360 - 180
+        turn_deg = (estimate.rotation_deg - (entry.rotation_deg or 0) + 180) % 360 - 180
         entry.side_confirmed &= entry.rotation_deg is None or abs(turn_deg) <= 45
-        entry.rotation_deg = estimate["rotation_deg"]
-    section.flip_confidence = estimate["flip_confidence"]
+        entry.rotation_deg = estimate.rotation_deg
+    section.flip_confidence = estimate.flip_confidence
     if were_current:
         section.corrections_basis = session.corrections_basis(section)
 
@@ -67,26 +72,24 @@ class SectionsPresenter:
             )
         ]
 
-        def show(reads: list[dict[str, Any]]) -> None:
+        def show(reads: list[SectionRead]) -> None:
             first = len(session.draft.sections)
             added = [append_section(session, entry, read) for entry, read in zip(entries, reads, strict=True)]
-            if blank := [
-                each.id for each, read in zip(added, reads, strict=True) if not read["outlines"][0]["mask"].any()
-            ]:
+            if blank := [each.id for each, read in zip(added, reads, strict=True) if not read.outlines[0].mask.any()]:
                 session.status.show_message(f"No tissue was found in {', '.join(blank)}. Draw it, or load a mask.")
             self.select(first)
 
-        arguments = {"entries": [entry.model_dump(mode="json") for entry in entries], "classes": session.draft.classes}
-        session.jobs.run("histology_inputs.read_sections", arguments, show, title="Reading the sections")
+        session.jobs.run(ReadSections(entries, session.draft.classes), show, title="Reading the sections")
 
     def remove(self) -> None:
         session = self._session
         section = session.chosen_section()
-        if session.result and (record := session.record_of(section)):
-            session.result_nodes.draw(session.result, record, None, counts=False)
+        if session.result and session.record_of(section):
+            session.result_nodes.draw(session.result, section.id, None)
         session.section_nodes.remove(section)
         session.state.remove_node(f"grid-{section.key}")
         session.draft.sections.remove(section)
+        session.count_labels(section)
         if not session.draft.sections:
             session.result_nodes.remove()
             session.result = None
@@ -130,19 +133,22 @@ class SectionsPresenter:
     def use_current_slice(self) -> None:
         session = self._session
         section, mri = session.chosen_section(), mri_nodes.require(session.mri, gland=True)
-        if not display.is_on_screen():  # The slice that the user sees is then in some other view.
+        if not session.views.are_on_screen:  # The slice that the user sees is then in some other view.
             self.select(session.draft.current)
             raise InputError("This module's views were not on screen. Scroll its MRI view to the section's level.")
-        index = display.slice_in_view(mri)
+        index = session.slice_in_view()
         if not mri.gland_on(index).any():
             raise InputError("The slice in the MRI view holds no gland. Scroll to the section's level first.")
+        pieces = session.pieces_with(section)
         for other in session.draft.sections:
-            if other is not section and session.slice_of(other) == index:
+            if other not in pieces and session.slice_of(other) == index:
                 other.entry.mri_position_lps = other.entry.mri_slice = None
                 session.status.show_message(f"{other.id} was on that slice, and now needs another.")
-        if session.slice_of(section) != index:
-            section.entry.mri_position_lps, section.entry.mri_slice = tuple(mri.centre_lps(index).tolist()), None
-        section.entry.slice_confirmed = True
+        for piece in pieces:
+            if not session.is_in_view(session.level_of(piece)):
+                place = mri.centre_on(Level.of_slice(mri.stack, index))
+                piece.entry.mri_position_lps, piece.entry.mri_slice = tuple(place.tolist()), None
+            piece.entry.slice_confirmed = True
         session.changed()
 
     def suggest_slices(self) -> None:
@@ -160,17 +166,20 @@ class SectionsPresenter:
     def _suggest(self, asked: list[DraftSection], fields: list[str]) -> None:
         session = self._session
         request = case_request(session, session.jobs.new_folder())
-        for section, entry in zip(session.draft.sections, request["case"]["sections"], strict=True):
-            if section in asked:
-                entry |= dict.fromkeys([*fields, "mri_slice"])
+        ids = {section.id for section in asked}
+        for number, whole in enumerate(request.case.sections):
+            for picture in (each for name, each in request.case.pictures_of(number) if name in ids):
+                for field in (*fields, "mri_slice"):
+                    setattr(picture if field in Picture.model_fields else whole, field, None)
 
-        def adopt(estimates: list[dict[str, Any]]) -> None:
-            for section, estimate in zip(session.draft.sections, estimates, strict=True):
-                adopt_estimate(session, section, estimate, fields if section in asked else ())
+        def adopt(estimates: list[Guess]) -> None:
+            by_id = dict(zip((name for name, _ in request.case.pictures), estimates, strict=True))
+            for section in session.draft.sections:
+                adopt_estimate(session, section, by_id[section.id], fields if section in asked else ())
             session.status.show_message("These are guesses. Check each section, and confirm its side and slice.")
             self.select(session.draft.current)
 
-        session.jobs.run("histology.suggest", request | {"device": session.draft.device}, adopt, title="Comparing")
+        session.jobs.run(Suggest(request, session.draft.device), adopt, title="Comparing")
 
     def _orient(self, flip: bool, rotation_deg: float, *, confirmed: bool) -> None:
         section = self._session.chosen_section()

@@ -7,36 +7,52 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import apply_affine
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region
 from prosregnet.histology.case.model import Correction
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import SectionRecord
+from prosregnet.results.reasons import SIDE_CODES, SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, Reason
 from prosregnet.results.verdicts import Verdict, Verdicts
-from prosregnet.scene.histology import mri_nodes
+from prosregnet.scene.histology import mri_nodes, panes
 from prosregnet.scene.histology.draft import Draft, DraftSection, fingerprint
 from prosregnet.scene.histology.mri_nodes import MriSurvey
 from prosregnet.scene.histology.result_nodes import ResultNodes
 from prosregnet.scene.histology.section_nodes import SectionNodes
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.state import SceneState
+from prosregnet.scene.views.module_views import ModuleViews
+from prosregnet.worker.messages.histology_redraw import Redraw, Redrawn, Refused
+
+ON_SECTION, ON_MRI = "points-on-section", "points-on-mri"
+"""The roles of the two point lists that show the chosen section's corrections."""
 
 
 class Session:
-    def __init__(self, state: SceneState, jobs: Jobs) -> None:
-        self.state, self.jobs, self.status = state, jobs, jobs.status
+    def __init__(self, state: SceneState, views: ModuleViews, jobs: Jobs) -> None:
+        self.state, self.views, self.jobs, self.status = state, views, jobs, jobs.status
         self.section_nodes, self.result_nodes = SectionNodes(state), ResultNodes(state)
         self.listeners: list[Callable[[], None]] = []
+        self.on_redrawn: Callable[[], None] = lambda: None
         self.draft = Draft()
         self.mri: MriSurvey | None = None
         self.result: HistologyResult | None = None
+        self.corrected_outlines: dict[int, dict[str, Region]] = {}
+        """By the section's key, where they differ from the result's."""
         self.reframe = True
         """Asks the views to go to the chosen section at the next change, and not to keep the user's zoom."""
 
     def forget(self) -> None:
         self.draft, self.mri, self.result, self.reframe = Draft(), None, None, True
+        self.corrected_outlines = {}
 
     def restore(self) -> None:
         self.draft = Draft.model_validate(self.state.read())
         self.result = self.result_nodes.unpack(self.jobs.new_folder())
+        self.survey_mri()
+        for section in self.draft.sections:
+            if section.entry.corrections != section.registered_corrections:
+                self.redraw(section)
 
     def changed(self) -> None:
         self.state.write(self.draft.model_dump(mode="json"))
@@ -83,6 +99,28 @@ class Session:
         """In the order of the T2's node."""
         position = section.entry.mri_position_lps
         return None if position is None or self.mri is None else self.mri.stack.index_at(position)
+
+    def registered_level(self, section: DraftSection) -> Level | None:
+        """Where the result has it, which is out of date once it is paired anew."""
+        return self.result.section(section.id).level if self.result and self.record_of(section) else None
+
+    def level_of(self, section: DraftSection) -> Level | None:
+        """Until it is registered, it is shown beside the MRI slice that it is paired with."""
+        if self.is_registered(section):
+            return self.registered_level(section)
+        index = self.slice_of(section)
+        return None if index is None or self.mri is None else Level.of_slice(self.mri.stack, index)
+
+    def slice_in_view(self) -> int:
+        return mri_nodes.require(self.mri).stack.index_at(self.views.aim(panes.MRI).centre_lps)
+
+    def is_in_view(self, level: Level | None) -> bool:
+        return level is not None and self.views.are_laid_out and bool(level.holds(self.views.aim(panes.MRI).centre_lps))
+
+    def pieces_with(self, section: DraftSection) -> list[DraftSection]:
+        """The section and, if it is a fragment, the others of its cut."""
+        cut = section.fragment_of
+        return [each for each in self.draft.sections if each is section or (cut and each.fragment_of == cut)]
 
     def slice_number(self, index: int) -> int:
         """A slice as the case file, the result and their messages count it."""
@@ -148,7 +186,31 @@ class Session:
 
     def verdict_of(self, section: DraftSection) -> Verdict:
         is_stale = section.verdict is not None and section.verdict_basis != self.verdict_basis(section)
-        return Verdict(verdict=section.verdict, note=section.note, out_of_date=is_stale)
+        update = {"verdict": section.verdict, "note": section.note}
+        is_stale |= section.saved_verdict.side is not None and section.verdict_basis != self.verdict_basis(section)
+        return section.saved_verdict.model_copy(update=update | {"out_of_date": is_stale})
+
+    def reasons_of(self, section: DraftSection) -> list[Reason]:
+        """The result's open reasons about the section or its case, less those that a confirmation here withdraws."""
+        withdrawn = {SIDE_UNCONFIRMED: section.is_side_confirmed, SLICE_UNCONFIRMED: section.entry.slice_confirmed}
+        reasons, record, verdict = [], self.record_of(section), self.verdict_of(section)
+        if self.result and record:
+            reasons = [*([] if verdict.accepts else self.result.record.case_reasons), *record.open_reasons(verdict)]
+            reasons = [reason for reason in reasons if not withdrawn.get(reason.code)]
+        if not section.is_side_confirmed and all(reason.code != SIDE_UNCONFIRMED for reason in reasons):
+            reasons.append(
+                Reason(code=SIDE_UNCONFIRMED, text="No one has confirmed which side is the patient's right.")
+            )
+        return reasons
+
+    def is_side_certain(self, section: DraftSection) -> bool:
+        doubts = self.reasons_of(section) if self.is_registered(section) else []
+        return section.is_side_confirmed and not any(reason.code in SIDE_CODES for reason in doubts)
+
+    def outlines_of(self, section: DraftSection) -> dict[str, Region]:
+        """A registered section's labels on its level, through the corrections on screen."""
+        assert self.result is not None
+        return self.corrected_outlines.get(section.key) or self.result.section(section.id).outlines
 
     def verdicts(self) -> Verdicts:
         return Verdicts(note=self.draft.note, sections={each.id: self.verdict_of(each) for each in self.draft.sections})
@@ -168,25 +230,32 @@ class Session:
             corrections = self.valid_corrections(section) if is_current else section.registered_corrections
         as_registered = corrections == section.registered_corrections
 
-        def show(drawn: dict[str, Any]) -> None:
+        def show(drawn: Redrawn | Refused) -> None:
             if self.result is not result or section not in self.draft.sections:
                 return
-            if "refused" in drawn:
-                (on_refused or self.status.show_error)(drawn["refused"])
+            if isinstance(drawn, Refused):
+                (on_refused or self.status.show_error)(drawn.reason)
                 return
-            is_new_grid = self.state.node(f"grid-{section.key}") is None
-            self.result_nodes.draw(result, record, drawn, counts=section.verdict != "rejected")
-            self.result_nodes.draw_grid(section.key, result, section.id, drawn["grid_edges_mm"])
-            if is_new_grid:
-                self.changed()
+            self.corrected_outlines[section.key] = drawn.outlines
+            self.result_nodes.draw(result, section.id, drawn)
+            self.result_nodes.draw_grid(section.key, result.section(section.id), drawn.grid_edges_mm)
+            self.count_labels(section)
+            self.on_redrawn()
 
-        arguments = {
-            "folder": result.folder,
-            "section_id": section.id,
-            "corrections": None if as_registered else [pair.model_dump() for pair in corrections],
-            "picture": None if as_registered else self.section_nodes.picture(section),
-        }
-        self.jobs.run_live("histology_redraw.redraw", arguments, show, key=f"redraw-{section.key}")
+        picture = None if as_registered else self.section_nodes.picture(section)
+        job = Redraw(result.folder, section.id, None if as_registered else corrections, picture)
+        self.jobs.run_live(job, show, key=f"redraw-{section.key}")
+
+    def count_labels(self, section: DraftSection) -> None:
+        """Write the segments anew on a section's level, from the sections there that are not rejected."""
+        level = self.registered_level(section)
+        if self.result and level:
+            there = [
+                each for each in self.draft.sections if (own := self.registered_level(each)) and own.is_same(level)
+            ]
+            kept = [each for each in there if not self.verdict_of(each).rejects]
+            counted = [(self.outlines_of(each), self.result.section(each.id).record.assessed) for each in kept]
+            self.result_nodes.draw_labels(self.result, level, counted)
 
 
 def _as_numbers(corrections: list[Correction]) -> list[tuple[float, ...]]:

@@ -5,8 +5,8 @@ import numpy as np
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.scene import markups, views
-from prosregnet.scene.restain.display import PANES
+from prosregnet.scene import markups
+from prosregnet.scene.restain.panes import PANES
 from prosregnet.scene.state import SceneState
 
 
@@ -20,7 +20,6 @@ class PointPairs:
         node = self._state.own_node(f"{role}_points", markups.POINTS, f"{role.title()} slide points")
         node.SetControlPointLabelFormat("%d")
         markups.set_colour(node, (0.0, 0.45, 0.7))
-        views.show_only_in(node, [PANES[role]])
         markups.start_placing(node)
 
     def clear(self) -> None:

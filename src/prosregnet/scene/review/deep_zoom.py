@@ -10,6 +10,7 @@ from prosregnet.results.histology import SectionResult
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.review.images import Images, Window
 from prosregnet.scene.review.patient import Patient
+from prosregnet.worker.messages.review import ReadDetail
 
 _WORTH_READING = 1.3
 """How many times sharper a new read must be than what is on screen."""
@@ -60,10 +61,5 @@ class DeepZoom:
                 self.problem = problem
                 self._on_problem()
 
-        request = {
-            "folder": patient.folder,
-            "registered_at": patient.registered_at,
-            "section_id": section.id,
-            "slide_folders": self.slide_folders,
-        }
-        self._jobs.run_live("review.read_detail", request | vars(window), show, give_up)
+        job = ReadDetail(patient.folder, patient.registered_at, section.id, tuple(self.slide_folders), **vars(window))
+        self._jobs.run_live(job, show, give_up)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import slicer
 
 from prosregnet.findings.review_views import section_on
 from prosregnet.geometry.affine import Array, affine_from
@@ -11,12 +10,13 @@ from prosregnet.geometry.planes import SlicePlane
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.badges import badge_of
 from prosregnet.results.measure_names import key_title
-from prosregnet.scene import views, volumes
-from prosregnet.scene.frames import ras_from_lps
+from prosregnet.scene import volumes
 from prosregnet.scene.review import panes
+from prosregnet.scene.review.models import Models
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import SceneState
-from prosregnet.scene.views import SliceView
+from prosregnet.scene.views.content import Content, SideLetters
+from prosregnet.scene.views.module_views import ModuleViews
 
 _ROLES = ("t2", "series", "section", "detail")
 
@@ -41,23 +41,21 @@ class Window:
 class Images:
     """Only the section on screen is in the scene, so that no view can blend it with its neighbour."""
 
-    def __init__(self, state: SceneState) -> None:
-        self._state = state
+    def __init__(self, state: SceneState, views: ModuleViews, models: Models) -> None:
+        self._state, self._views, self._models = state, views, models
         self.opacity = 0.5
         self.series_name = ""
+        self._shown: tuple[Patient, int] | None = None
         self._showing_detail = False
 
-    def lay_out(self) -> None:
-        views.show_layout(panes.LAYOUT_ID, panes.ROWS)
-        views.link(panes.LINKED)
-        for pane in panes.SLICES:
-            node = SliceView(pane).node
-            node.SetRulerType(node.RulerTypeThin)
+    def forget(self) -> None:
+        self._shown = None
 
     def clear(self) -> None:
+        self.forget()
+        self.compose()
         for role in _ROLES:
             self._state.remove_node(role)
-        views.clear_marks()
 
     def show_patient(self, patient: Patient) -> None:
         self._fill_grey("t2", "T2", patient.result.t2, patient)
@@ -80,10 +78,9 @@ class Images:
             self._fill_colour("section", *section.slice_of(result.histology), plane, result.stack.thickness_mm)
         else:
             self._state.remove_node("section")
-        for pane in panes.SLICES:
-            SliceView(pane).node.JumpSliceByOffsetting(*ras_from_lps(plane.to_lps(patient.home_mm)))
+        self._shown = patient, mri_slice
         self.compose()
-        self.write_captions(patient, mri_slice)
+        self._views.scroll_to(panes.SLICES, plane.to_lps(patient.home_mm))
 
     def fill_detail(self, picture: Array, window: Window, plane: SlicePlane, thickness_mm: float) -> None:
         self._fill_colour(
@@ -96,57 +93,54 @@ class Images:
             self.compose()
 
     def compose(self) -> None:
-        t2, series, section, detail = map(self._state.node, _ROLES)
-        sharpest = detail if self._showing_detail else section
-        SliceView(panes.T2).show(t2)
-        SliceView(panes.SERIES).show(series)
-        SliceView(panes.HISTOLOGY).show(sharpest)
-        SliceView(panes.OVERLAY).show(t2, sharpest, self.opacity)
-        SliceView(panes.OVERVIEW).show(t2, section, 1.0)
-
-    def write_captions(self, patient: Patient, mri_slice: int) -> None:
+        """State all that the views show."""
+        if self._shown is None:
+            empty = Content(caption="No patient", sides=SideLetters.NONE)
+            self._views.show(panes.BOARD, dict.fromkeys(panes.SLICES, empty), subject=None)
+            return
+        patient, mri_slice = self._shown
         section = section_on(patient.result, mri_slice)
         flag = badge_of(section).flag
         place = section.id if section else f"MRI slice {mri_slice}, no section"
-        titles = {
-            panes.T2: "T2",
-            panes.SERIES: key_title(self.series_name) or "No other series",
-            panes.HISTOLOGY: "Histology" if section else "Histology unknown",
-            panes.OVERLAY: "Overlay",
-            panes.OVERVIEW: patient.result.record.id,
+        t2, series, picture, detail = map(self._state.node, _ROLES)
+        sharpest = detail if self._showing_detail else picture
+        layers = {
+            panes.T2: ("T2", t2, None, 1.0),
+            panes.SERIES: (key_title(self.series_name) or "No other series", series, None, 1.0),
+            panes.HISTOLOGY: ("Histology" if section else "Histology unknown", sharpest, None, 1.0),
+            panes.OVERLAY: ("Overlay", t2, sharpest, self.opacity),
+            panes.OVERVIEW: (patient.result.record.id, t2, picture, 1.0),
         }
-        doubtful = section is not None and not section.record.side_confirmed
-        for pane, title in titles.items():
-            SliceView(pane).mark(
+        is_certain = section is None or section.side_is_certain
+        contents = {
+            pane: Content(
+                background,
+                foreground,
+                opacity,
+                self._models.shown_in(pane),
                 f"{title}: {place}" + (f"\n{flag.upper()}" if flag else ""),
-                sides_unconfirmed=doubtful and pane not in (panes.T2, panes.SERIES),
                 warning=bool(flag),
+                sides=SideLetters.of(is_certain or pane in (panes.T2, panes.SERIES)),
             )
+            for pane, (title, background, foreground, opacity) in layers.items()
+        }
+        contents[panes.GLAND_3D] = Content(overlays=self._models.shown_in(panes.GLAND_3D))
+        self._views.show(panes.BOARD, contents, subject=patient.folder)
 
     def look_at(self, patient: Patient, mri_slice: int, centre_mm: Array, span_mm: float) -> None:
-        """Aim the linked views, and fit the overview, as radiologists view a slice however the MRI is stored."""
+        """Aim the linked views, and fit the overview."""
         plane = patient.result.stack.plane(mri_slice)
-        right, down = plane.plane_to_lps[:3, 0], plane.plane_to_lps[:3, 1]
-        for pane in panes.SLICES:
-            centre, span = (centre_mm, span_mm) if pane in panes.LINKED else (patient.home_mm, patient.home_span_mm)
-            SliceView(pane).look_at(plane.to_lps(centre), right_lps=right, down_lps=down, span_mm=span)
-
-    def faces(self, pane: views.Pane, plane: SlicePlane) -> bool:
-        """False once the user has turned the view, say to sagittal, where scrolling picks no slice."""
-        normal_ras = slicer.util.arrayFromVTKMatrix(SliceView(pane).node.GetSliceToRAS())[:3, 2]
-        return bool(abs(normal_ras @ ras_from_lps(plane.plane_to_lps[:3, 2])) > 0.999)
+        self._views.look_at(panes.LINKED, plane.to_lps(centre_mm), plane, span_mm)
+        self._views.look_at([panes.OVERVIEW], plane.to_lps(patient.home_mm), plane, patient.home_span_mm)
 
     def visible_window(self, plane: SlicePlane) -> Window:
         """What the histology view shows, a screen pixel to a pixel."""
-        view = SliceView(panes.HISTOLOGY)
-        width, height, _ = view.node.GetDimensions()
-        pixel_mm = view.node.GetFieldOfView()[0] / width
-        return Window(
-            plane.from_lps(view.centre_lps) - pixel_mm * np.array([width, height]) / 2, pixel_mm, (width, height)
-        )
+        aim = self._views.aim(panes.HISTOLOGY)
+        corner_mm = plane.from_lps(aim.centre_lps) - aim.pixel_mm * np.array(aim.size_px) / 2
+        return Window(corner_mm, aim.pixel_mm, aim.size_px)
 
     def _fill_grey(self, role: str, name: str, volume: Volume, patient: Patient) -> None:
-        node = self._state.own_node(role, volumes.SCALAR, f"Review: {name}")
+        node = self._state.own_node(role, volumes.SCALAR, f"Review: {name}", hidden=True)
         volumes.update_volume_node(node, volume)
         volumes.window_for_gland(node, volume.array[patient.result.gland.array > 0])
 
@@ -154,6 +148,6 @@ class Images:
         self, role: str, picture: Array, pixel_to_plane: Array, plane: SlicePlane, thickness_mm: float
     ) -> None:
         voxel_to_plane = affine_from(np.diag([*np.diag(pixel_to_plane)[:2], thickness_mm]), [*pixel_to_plane[:2, 2], 0])
-        node = self._state.own_node(role, volumes.COLOUR, f"Review: {role}")
+        node = self._state.own_node(role, volumes.COLOUR, f"Review: {role}", hidden=True)
         volume = volumes.picture_volume(volumes.clear_where_black(picture), plane.plane_to_lps @ voxel_to_plane)
         volumes.update_volume_node(node, volume)

@@ -1,8 +1,7 @@
 """The six views of a review."""
 
-from prosregnet.scene.views import Pane
+from prosregnet.scene.views.layouts import Layout, Pane
 
-LAYOUT_ID = 7340
 T2 = Pane("TumorBoardT2", "T2", 37)
 SERIES = Pane("TumorBoardSeries", "S", 37)
 HISTOLOGY = Pane("TumorBoardHistology", "H", 37)
@@ -11,6 +10,7 @@ OVERLAY = Pane("TumorBoardOverlay", "O", 37)
 OVERVIEW = Pane("TumorBoardOverview", "W", 38)
 GLAND_3D = Pane("TumorBoard3D", "3D", 38, "3D")
 
-ROWS = ((T2, SERIES, GLAND_3D), (HISTOLOGY, OVERLAY, OVERVIEW))
+BOARD = Layout(7340, ((T2, SERIES, GLAND_3D), (HISTOLOGY, OVERLAY, OVERVIEW)), has_crosshair=True, has_rulers=True)
+LAYOUTS = (BOARD,)
 LINKED = (T2, SERIES, HISTOLOGY, OVERLAY)
 SLICES = (*LINKED, OVERVIEW)

@@ -2,29 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
-import slicer
 from numpy.typing import ArrayLike
 
 from prosregnet.errors import InputError
 from prosregnet.findings.detection import Finding, OverlapRule
 from prosregnet.findings.review_views import opening_slice, section_on, slices_to_review
 from prosregnet.results.histology import SectionResult
-from prosregnet.scene.crosshair import Crosshair
 from prosregnet.scene.jobs import Jobs
-from prosregnet.scene.observers import Observers
-from prosregnet.scene.review import bystanders, panes
+from prosregnet.scene.review import panes
 from prosregnet.scene.review.deep_zoom import DeepZoom
 from prosregnet.scene.review.images import Images
 from prosregnet.scene.review.models import Models
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.review.worklist import Entry, entry_for
 from prosregnet.scene.state import SceneState
-from prosregnet.scene.views import Pane, SliceView
+from prosregnet.scene.views.layouts import Pane
+from prosregnet.scene.views.module_views import ModuleViews
+from prosregnet.worker.messages.review import FindResults, WriteDemo, WriteReport
 
 
 class View(Protocol):
@@ -43,19 +41,18 @@ class View(Protocol):
 
 
 class ReviewPresenter:
-    def __init__(self, view: View, jobs: Jobs, state: SceneState) -> None:
-        self._view, self._jobs, self._state = view, jobs, state
+    def __init__(self, view: View, state: SceneState, views: ModuleViews, jobs: Jobs) -> None:
+        self._view, self._state, self._views, self._jobs = view, state, views, jobs
+        views.on_moved = self._view_moved
         self.worklist: list[Entry] = []
         self.row = -1
         self.patient: Patient | None = None
         """That of `row` in the worklist, unless it could not be opened."""
         self.mri_slice = 0
         self.rule = OverlapRule()
-        self.images = Images(state)
-        self.zoom = DeepZoom(jobs, self.images, view.show_zoom_problem)
         self._models = Models(state)
-        self._observers = Observers()
-        self._crosshair: Crosshair | None = None
+        self.images = Images(state, views, self._models)
+        self.zoom = DeepZoom(jobs, self.images, view.show_zoom_problem)
 
     @property
     def section(self) -> SectionResult | None:
@@ -76,29 +73,21 @@ class ReviewPresenter:
 
     def enter(self) -> None:
         if self.patient and not self.patient.is_stale:
-            self._take_views()
-            self.images.write_captions(self.patient, self.mri_slice)
+            self.images.compose()
         elif self.row >= 0:
             self.open(self.row, self.mri_slice)
 
-    def exit(self) -> None:
-        self._observers.clear()
-        if self._crosshair:
-            self._crosshair.stop()
-        self._crosshair = None
-        bystanders.show_again()
-
     def forget(self) -> None:
-        self.exit()
+        self.images.forget()
         self.worklist, self.row, self.patient = [], -1, None
         self.zoom.turn_to(None, None)
         self._view.show_patient()
 
     def add_results(self, folder: Path) -> None:
-        self._jobs.run("review.find_results", {"folder": folder}, self._add, title="Looking for results")
+        self._jobs.run(FindResults(folder), self._add, title="Looking for results")
 
     def add_demo(self) -> None:
-        self._jobs.run("review.demo", {"folder": self._jobs.new_folder()}, self._add, title="Making the demo")
+        self._jobs.run(WriteDemo(self._jobs.demo_folder / "board"), self._add, title="Making the demo")
 
     def remove_patient(self) -> None:
         """Take a row off the worklist. No file is touched."""
@@ -117,17 +106,17 @@ class ReviewPresenter:
     def open(self, row: int, mri_slice: int | None = None) -> None:
         self._close()
         self.row = row
+        if not self._views.are_held:  # A job has answered since the module was left.
+            return
         try:
             self.worklist[row] = entry_for(self.worklist[row].folder)
             patient = Patient(self.worklist[row].folder)
-            self.images.lay_out()
             self.images.show_patient(patient)
             self._models.show_patient(patient)
             if mri_slice is None or mri_slice >= patient.result.stack.count:
                 mri_slice = opening_slice(patient.result, patient.findings)
             self.patient, self.mri_slice = patient, mri_slice
             self.fit()
-            self._take_views()
             self._point_at(patient, patient.findings[0].key_point_mm if patient.findings else patient.home_mm)
             if patient.report_is_behind:
                 self.write_report(patient)
@@ -174,7 +163,7 @@ class ReviewPresenter:
             self._view.show_slice()
         self.worklist[self.row] = entry_for(patient.folder)
         self._models.show_findings(patient)
-        self.images.write_captions(patient, self.mri_slice)
+        self.images.compose()
         self._view.show_findings()
         self.write_report(patient)
 
@@ -187,9 +176,8 @@ class ReviewPresenter:
         self._remember()
         self._view.show_findings()
 
-    def write_report(self, patient: Patient, on_written: Callable[[str], None] = lambda path: None) -> None:
-        request = {"folder": patient.folder} | asdict(self.rule)
-        self._jobs.run_live("review.report", request, on_written, key=str(patient.folder))
+    def write_report(self, patient: Patient, on_written: Callable[[Path], None] = lambda path: None) -> None:
+        self._jobs.run_live(WriteReport(patient.folder, self.rule), on_written, key=str(patient.folder))
 
     def show_outlines(self, shown: list[bool]) -> None:
         self._models.show_outlines(shown)
@@ -202,61 +190,50 @@ class ReviewPresenter:
     def choose_series(self, name: str) -> None:
         if self.patient:
             self.images.show_series(self.patient, name)
-            self.images.write_captions(self.patient, self.mri_slice)
+            self.images.compose()
 
     def look_for_slides_in(self, folder: Path) -> None:
         self.zoom.slide_folders.append(folder)
         if self.patient:
             self._go_to(self.patient, self.mri_slice)
 
-    def _add(self, folders: list[str]) -> None:
+    def _add(self, folders: list[Path]) -> None:
         known = [entry.folder for entry in self.worklist]
-        self.worklist += [entry_for(folder) for folder in map(Path, folders) if folder not in known]
+        self.worklist += [entry_for(folder) for folder in folders if folder not in known]
         self._remember()
         self._view.show_findings()
         if self.patient is None:
-            self.open([entry.folder for entry in self.worklist].index(Path(folders[0])))
+            self.open([entry.folder for entry in self.worklist].index(folders[0]))
 
     def _close(self) -> None:
         """Leave nothing of one patient to be seen under the name of the next."""
         self._view.save_notes()
-        self.exit()
         self.patient = None
         self.zoom.turn_to(None, None)
         self.images.clear()
         self._models.clear()
 
-    def _take_views(self) -> None:
-        self.exit()
-        self.images.lay_out()
-        self._crosshair = Crosshair()
-        bystanders.hide()
-        for pane in panes.SLICES:
-            self._observers.add(SliceView(pane).node, "ModifiedEvent", partial(self._view_moved, pane))
-
     def _point_at(self, patient: Patient, plane_mm: ArrayLike) -> None:
-        if self._crosshair:
-            self._crosshair.move_to(patient.result.stack.plane(self.mri_slice).to_lps(plane_mm))
+        self._views.point_at(patient.result.stack.plane(self.mri_slice).to_lps(plane_mm))
 
     def _view_moved(self, pane: Pane) -> None:
-        if self.patient is None or slicer.mrmlScene.IsBatchProcessing():
+        if self.patient is None:
             return
-        stack = self.patient.result.stack
-        if not self.images.faces(pane, stack.plane(self.mri_slice)):
+        stack, aim = self.patient.result.stack, self._views.aim(pane)
+        if not aim.faces(stack.plane(self.mri_slice)):  # Scrolling then picks no slice.
             return
-        mri_slice = min(max(stack.index_at(SliceView(pane).centre_lps), 0), stack.count - 1)
+        mri_slice = min(max(stack.index_at(aim.centre_lps), 0), stack.count - 1)
         if mri_slice != self.mri_slice:
             self._go_to(self.patient, mri_slice)
-        elif pane == panes.HISTOLOGY:
+        elif pane in panes.LINKED:
             self.zoom.follow_view()
 
     def _go_to(self, patient: Patient, mri_slice: int, square_mm: tuple[Any, float] | None = None) -> None:
         self._view.save_notes()
         self.mri_slice = mri_slice
-        with self._observers.paused():
-            if square_mm:
-                self.images.look_at(patient, mri_slice, *square_mm)
-            self.images.show_slice(patient, mri_slice)
+        if square_mm:
+            self.images.look_at(patient, mri_slice, *square_mm)
+        self.images.show_slice(patient, mri_slice)
         self.zoom.turn_to(patient, self.section)
         self.zoom.follow_view()
         self._remember()

@@ -7,6 +7,7 @@ from pathlib import Path
 from prosregnet.errors import InputError
 from prosregnet.results.badges import badge_of
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.reasons import State
 
 
 @dataclass(frozen=True)
@@ -29,4 +30,4 @@ def entry_for(folder: Path) -> Entry:
     progress = f"{judged} of {len(result.sections)} judged"
     if kinds["review"]:
         progress += f", {kinds['review']} to check"
-    return Entry(folder, result.record.id, progress, bool(kinds["review"] or result.record.case_review))
+    return Entry(folder, result.record.id, progress, result.record.state == State.NEEDS_REVIEW)

@@ -1,11 +1,11 @@
 """The fusion phantom, loaded into the scene."""
 
-from pathlib import Path
 from typing import Any
 
 from prosregnet.io.palette import label_colours, rgb_fractions
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
 from prosregnet.io.volumes.volume import read_volume
+from prosregnet.phantoms.fusion import FusionPhantom
 from prosregnet.scene import markups, segments, volumes
 from prosregnet.scene.state import Node
 from prosregnet.scene.trus.inputs import new_node
@@ -13,22 +13,22 @@ from prosregnet.scene.trus.inputs import new_node
 GLAND_SEGMENT = "gland"
 
 
-def load_phantom(phantom: dict[str, Any]) -> dict[str, Node]:
-    """New nodes by their role, from the fields of a `FusionPhantom`."""
+def load_phantom(scene: Any, phantom: FusionPhantom) -> dict[str, Node]:
+    """New nodes by their role."""
     nodes = {
-        "mr": new_node(volumes.SCALAR, "Phantom MR"),
-        "trus": new_node(volumes.SCALAR, "Phantom ultrasound"),
-        "mr_gland": new_node(segments.SEGMENTATION, "Phantom MR contours"),
-        "targets": new_node(markups.POINTS, "Phantom targets"),
-        "mr_landmarks": new_node(markups.POINTS, "Phantom MR landmarks"),
-        "trus_landmarks": new_node(markups.POINTS, "Phantom ultrasound landmarks"),
+        "mr": new_node(scene, volumes.SCALAR, "Phantom MR"),
+        "trus": new_node(scene, volumes.SCALAR, "Phantom ultrasound"),
+        "mr_gland": new_node(scene, segments.SEGMENTATION, "Phantom MR contours"),
+        "targets": new_node(scene, markups.POINTS, "Phantom targets"),
+        "mr_landmarks": new_node(scene, markups.POINTS, "Phantom MR landmarks"),
+        "trus_landmarks": new_node(scene, markups.POINTS, "Phantom ultrasound landmarks"),
     }
     for role in ("mr", "trus"):
-        volumes.update_volume_node(nodes[role], read_volume(Path(phantom[role])))
+        volumes.update_volume_node(nodes[role], read_volume(getattr(phantom, role)))
     colour = rgb_fractions(label_colours(["gland"], on_mri=True)["gland"])
-    segments.set_segment(nodes["mr_gland"], GLAND_SEGMENT, read_volume(Path(phantom["mr_gland"])), colour)
-    markups.set_points(nodes["targets"], phantom["tumour_lps"], ["Tumour"])
-    for role, points in zip(("mr", "trus"), read_landmark_pairs(Path(phantom["landmarks"])), strict=True):
+    segments.set_segment(nodes["mr_gland"], GLAND_SEGMENT, read_volume(phantom.mr_gland), colour)
+    markups.set_points(nodes["targets"], phantom.tumour_lps, ["Tumour"])
+    for role, points in zip(("mr", "trus"), read_landmark_pairs(phantom.landmarks), strict=True):
         markups.set_points(nodes[f"{role}_landmarks"], points)
         nodes[f"{role}_landmarks"].SetDisplayVisibility(False)
     return nodes

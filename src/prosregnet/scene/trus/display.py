@@ -1,23 +1,32 @@
-"""Six views: the MR above, or a kept pose to compare with, and the ultrasound fused with the MR below."""
+"""What the six views show."""
 
 from enum import StrEnum
 
 import numpy as np
 
 from prosregnet.geometry.affine import Array
+from prosregnet.io import palette
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.scene import transforms, views, volumes
+from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import read_matrix, vtk_matrix
 from prosregnet.scene.state import Node, SceneState
-from prosregnet.scene.views import Pane, SliceView
+from prosregnet.scene.trus import panes
+from prosregnet.scene.views.content import Content, SideLetters
+from prosregnet.scene.views.module_views import ModuleViews
 
-_LAYOUT = 7320
-_GROUP = 33
 _SQUARE_MM = 15.0
 _SPAN_MM = 100.0
-_ORIENTATIONS = ("Axial", "Sagittal", "Coronal")
-UPPER = [Pane(f"TrusUpper{name}", name[0], _GROUP, name) for name in _ORIENTATIONS]
-LOWER = [Pane(f"TrusLower{name}", name[0], _GROUP, name) for name in _ORIENTATIONS]
+COLOURS = {
+    "mr_gland": palette.WHITE,
+    "lesions": palette.SKY_BLUE,
+    "trus_gland": palette.ORANGE,
+    "targets": palette.YELLOW,
+    "cores": palette.MAGENTA,
+    "mapped_cores": palette.MAGENTA,
+    "mr_landmarks": palette.MINT,
+    "trus_landmarks": palette.PURPLE,
+}
+"""The handles are red, green and blue. `lesions` are a gland's fellow segments."""
 
 
 class Fusion(StrEnum):
@@ -26,41 +35,54 @@ class Fusion(StrEnum):
 
 
 class Display:
-    def __init__(self, state: SceneState) -> None:
-        self._state = state
+    def __init__(self, state: SceneState, views: ModuleViews) -> None:
+        self._state, self._views = state, views
         self.fusion = Fusion.BLEND
         self.mr_opacity = 0.3
 
-    def lay_out(self) -> None:
-        views.show_layout(_LAYOUT, [UPPER, LOWER])
-        views.link([*UPPER, *LOWER])
-
     def look_at(self, centre_lps: Array) -> None:
-        for pane in (*UPPER, *LOWER):
-            SliceView(pane).look_at(centre_lps, span_mm=_SPAN_MM)
+        self._views.look_at(panes.FUSION.panes, centre_lps, span_mm=_SPAN_MM)
+
+    def style(self, role: str, gland_id: str = "") -> None:
+        """Give a chosen node the look of its role."""
+        node = self._state.node(role)
+        if node is None or role not in COLOURS:
+            return
+        node.CreateDefaultDisplayNodes()
+        if not node.IsA(segments.SEGMENTATION):
+            markups.set_colour(node, palette.rgb_fractions(COLOURS[role]))
+            return
+        segments.show_outlines(node, smooth=True)
+        for each in segments.segment_ids(node):
+            colour = COLOURS[role if each == gland_id else "lesions"]
+            node.GetDisplayNode().SetSegmentOverrideColor(each, *palette.rgb_fractions(colour))
 
     def forget_scans(self) -> None:
         for role in ("checkerboard", "compared", "compared_pose"):
             self._state.remove_node(role)
 
-    def show(self, compared: tuple[str, Array] | None) -> None:
+    def show(self, compared: tuple[str, Array] | None, *, confirmed: bool) -> None:
         """`compared` is a kept pose and its name."""
-        mr, trus = self._state.node("mr"), self._state.node("trus")
+        node = self._state.node
+        mr, trus = node("mr"), node("trus")
+        if mr is None and trus is None:
+            self._views.put_away()
+            return
         over, opacity = mr, self.mr_opacity
         if self.fusion == Fusion.CHECKERBOARD and mr is not None:
             over, opacity = self._checkerboard(mr), 1.0
-        for pane in LOWER:
-            SliceView(pane).show(trus, over, opacity)
-        for pane in UPPER:
-            if compared:
-                SliceView(pane).show(self._copy_under(compared[1], trus), over, opacity)
-            else:
-                SliceView(pane).show(mr)
-            SliceView(pane).mark(f"Kept: {compared[0]}" if compared else "MR", sides_unconfirmed=bool(compared))
-
-    def mark(self, *, confirmed: bool) -> None:
-        for pane in LOWER:
-            SliceView(pane).mark("Ultrasound and MR", sides_unconfirmed=not confirmed)
+        on_mr = [node(role) for role in ("mr_gland", "targets", "mr_landmarks", "mapped_cores")]
+        on_trus = [node(role) for role in ("trus_gland", "trus_landmarks", "cores", "pose")]
+        upper = Content(mr, overlays=on_mr, caption="MR" if mr else "No MR yet")
+        lower = Content(caption="No ultrasound yet", sides=SideLetters.NONE)
+        if trus is not None:
+            caption = "Ultrasound and MR" if mr else "Ultrasound"
+            lower = Content(trus, over, opacity, [*on_mr[:3], *on_trus], caption, sides=SideLetters.of(confirmed))
+        if compared:
+            kept = self._copy_under(compared[1], trus)
+            upper = Content(kept, over, opacity, on_mr, f"Kept: {compared[0]}", sides=SideLetters.UNCONFIRMED)
+        contents = dict.fromkeys(panes.UPPER, upper) | dict.fromkeys(panes.LOWER, lower)
+        self._views.show(panes.FUSION, contents, subject=(mr, trus))
 
     def _checkerboard(self, mr: Node) -> Node:
         """The MR with every other cube see-through. It lies over the ultrasound, so moving that costs nothing."""
@@ -72,7 +94,7 @@ class Display:
         lowest, highest = float(np.nanmin(volume.array)), float(np.nanmax(volume.array))
         gap = max(highest - lowest, 1.0)
         array = np.where(k[:, None, None] ^ j[:, None] ^ i, lowest - gap, volume.array).astype(np.float32)
-        node = self._hidden("checkerboard", volumes.SCALAR, "MR checkerboard")
+        node = self._state.own_node("checkerboard", volumes.SCALAR, "MR checkerboard", hidden=True)
         volumes.update_volume_node(node, Volume(array, volume.grid))
         display = _displayed_like(node, mr)
         display.SetInterpolate(False)
@@ -81,20 +103,15 @@ class Display:
         return node
 
     def _copy_under(self, pose: Array, trus: Node) -> Node:
-        transform = self._hidden("compared_pose", transforms.LINEAR, "Kept pose")
+        transform = self._state.own_node("compared_pose", transforms.LINEAR, "Kept pose", hidden=True)
         transforms.set_fixed_to_moving_lps(transform, pose)
         node = self._state.node("compared")
         if node is None:
-            node = self._hidden("compared", volumes.SCALAR, "Ultrasound in a kept pose")
+            node = self._state.own_node("compared", volumes.SCALAR, "Ultrasound in a kept pose", hidden=True)
             node.SetIJKToRASMatrix(vtk_matrix(read_matrix(trus.GetIJKToRASMatrix)))
             node.SetAndObserveImageData(trus.GetImageData())
             node.SetAndObserveTransformNodeID(transform.GetID())
             _displayed_like(node, trus)
-        return node
-
-    def _hidden(self, role: str, class_name: str, name: str) -> Node:
-        node = self._state.own_node(role, class_name, name)
-        node.SetHideFromEditors(True)
         return node
 
 

@@ -48,7 +48,7 @@ def targets_outside(inputs: Inputs, pose: Array) -> list[str]:
 
 def copy_cores_to_mr(cores: Node) -> Node:
     """A new, locked list that stays on the MR whatever the pose does next."""
-    node = new_node(cores.GetClassName(), f"{cores.GetName()} on MR")
+    node = new_node(cores.GetScene(), cores.GetClassName(), f"{cores.GetName()} on MR")
     markups.set_points(node, markups.points_lps(cores), markups.point_labels(cores))
     node.SetLocked(True)
     return node

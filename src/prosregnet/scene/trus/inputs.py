@@ -1,6 +1,7 @@
 """The nodes that the user chose. The MR stays where it is, and the ultrasound's nodes hang under the pose."""
 
 import zlib
+from typing import Any
 
 import numpy as np
 import slicer
@@ -15,7 +16,7 @@ from prosregnet.scene.state import Node, SceneState
 from prosregnet.trus.pose import middle_of, pose_through
 from prosregnet.trus.scans import Scans
 
-MR_ROLES = ("mr", "mr_gland", "targets", "mr_landmarks")
+MR_ROLES = ("mr", "mr_gland", "targets", "mr_landmarks", "mapped_cores")
 TRUS_ROLES = ("trus", "trus_gland", "trus_landmarks", "cores")
 GLAND_ROLES = ("mr_gland", "trus_gland")
 _COMPANIONS = {scan: companions for scan, *companions in (MR_ROLES, TRUS_ROLES)}
@@ -45,8 +46,7 @@ class Inputs:
             self._drop(_COMPANIONS[role])
         self._state.set_node(role, node)
         if role in GLAND_ROLES:
-            earlier_id = self.segment_ids[role] if node is not None and node is previous else ""
-            self.segment_ids[role] = segments.unless_deleted(node, earlier_id, segment_id)
+            self.segment_ids[role] = segments.chosen_segment(node, segment_id, previous, self.segment_ids[role])
         if role in TRUS_ROLES and node is not previous:
             if previous is not None and previous not in map(self.__getitem__, TRUS_ROLES):
                 previous.SetAndObserveTransformNodeID(None)
@@ -131,8 +131,8 @@ class Inputs:
             raise InputError(f"{node.GetName()} is under the transform {parent.GetName()}. Harden or remove it first.")
 
 
-def new_node(class_name: str, name: str) -> Node:
-    node = slicer.mrmlScene.AddNewNodeByClass(class_name, slicer.mrmlScene.GenerateUniqueName(name))
+def new_node(scene: Any, class_name: str, name: str) -> Node:
+    node = scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(name))
     if class_name != volumes.SCALAR:
         node.CreateDefaultDisplayNodes()
     return node

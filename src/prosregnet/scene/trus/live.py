@@ -4,12 +4,12 @@ import shutil
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from prosregnet.geometry.affine import Array
 from prosregnet.scene.jobs import Jobs
 from prosregnet.trus.estimate import Estimate
 from prosregnet.trus.scans import Scans
+from prosregnet.worker.messages.trus import FindSurface, ScorePoses
 
 TRACE_LENGTH = 120
 
@@ -44,26 +44,27 @@ class LiveEstimate:
         self.clear()
         self.scans_path = self._jobs.new_folder() / "scans.npz"
         scans.save(self.scans_path)
-        self._jobs.run_live("trus.surface", {"scans": self.scans_path}, found, self._failed)
+        self._jobs.run_live(FindSurface(self.scans_path), found, self._failed)
 
     def ask(self, pose: Array) -> None:
-        def answered(answers: list[dict[str, Any]]) -> None:
-            self.estimate, self.settled = Estimate(**answers[0]), pose is self._asked
+        def answered(answers: list[Estimate]) -> None:
+            self.estimate, self.settled = answers[0], pose is self._asked
             self.trace_mm.append(self.estimate.error_mm)
             self._changed()
 
         self._asked, self.settled = pose, False
-        self._jobs.run_live("trus.score", {"scans": self.scans_path, "poses": [pose.tolist()]}, answered, self._failed)
+        assert self.scans_path is not None
+        self._jobs.run_live(ScorePoses(self.scans_path, [pose]), answered, self._failed)
 
     def ask_kept(self, kept: dict[str, Array]) -> None:
         names = list(kept)
 
-        def answered(answers: list[dict[str, Any]]) -> None:
-            self.kept_mm = {name: answer["error_mm"] for name, answer in zip(names, answers, strict=True)}
+        def answered(answers: list[Estimate]) -> None:
+            self.kept_mm = {name: answer.error_mm for name, answer in zip(names, answers, strict=True)}
             self._changed()
 
-        arguments = {"scans": self.scans_path, "poses": [pose.tolist() for pose in kept.values()]}
-        self._jobs.run_live("trus.score", arguments, answered, self._failed, key="kept")
+        assert self.scans_path is not None
+        self._jobs.run_live(ScorePoses(self.scans_path, list(kept.values())), answered, self._failed, key="kept")
 
     def _failed(self, message: str) -> None:
         self.estimate = None

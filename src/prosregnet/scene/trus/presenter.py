@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.transform import Transform
-from prosregnet.scene import markups, segments, transforms, volumes
+from prosregnet.phantoms.fusion import FusionPhantom
+from prosregnet.scene import markups, transforms, volumes
 from prosregnet.scene.frames import ras_from_lps, read_matrix
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
@@ -19,16 +19,18 @@ from prosregnet.scene.trus.display import Display, Fusion
 from prosregnet.scene.trus.inputs import GLAND_ROLES, MR_ROLES, TRUS_ROLES, Inputs, new_node
 from prosregnet.scene.trus.live import LiveEstimate
 from prosregnet.scene.trus.poses import PoseBook
-from prosregnet.trus.choices import OptimizerName
+from prosregnet.scene.views.module_views import ModuleViews
+from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.pose import middle_of, moved
+from prosregnet.worker.messages.trus import FindPose, WriteDemo
 
 
 class FusionPresenter:
     """`changed` is called whenever the panel should read this object again."""
 
-    def __init__(self, state: SceneState, jobs: Jobs, changed: Callable[[], None]) -> None:
-        self._state, self._jobs, self._changed = state, jobs, changed
-        self.inputs, self.display, self.live = Inputs(state), Display(state), LiveEstimate(jobs, changed)
+    def __init__(self, state: SceneState, views: ModuleViews, jobs: Jobs, changed: Callable[[], None]) -> None:
+        self._state, self._views, self._jobs, self._changed = state, views, jobs, changed
+        self.inputs, self.display, self.live = Inputs(state), Display(state, views), LiveEstimate(jobs, changed)
         self._observers = Observers()
         self.forget()
 
@@ -37,7 +39,7 @@ class FusionPresenter:
         self.live.clear()
         self.book: PoseBook | None = None
         self.compared: str | None = None
-        self.handles = self._on_screen = False
+        self.handles, self._needs_framing = False, True
         self.slider_step, self._slider_base = np.zeros(6), np.eye(4)
         # Every pair keeps its poses, so that choosing a wrong volume for a moment loses nothing.
         self._books: dict[str, PoseBook] = {}
@@ -52,12 +54,9 @@ class FusionPresenter:
         self.display.mr_opacity = saved.get("mr_opacity", self.display.mr_opacity)
 
     def enter(self) -> None:
-        self._on_screen = True
-        self.display.lay_out()
         self._take_inputs()
 
     def exit(self) -> None:
-        self._on_screen = False
         self.show_handles(False)
 
     def choose(self, role: str, node: Node | None, segment_id: str = "") -> None:
@@ -66,29 +65,29 @@ class FusionPresenter:
             self.inputs.choose(role, node, segment_id)
             if node is not None and is_new:
                 node.SetDisplayVisibility(True)
-            if role in GLAND_ROLES and node is not None and node.GetDisplayNode() is not None:
-                segments.show_outlines(node)
+            self.display.style(role, self.inputs.segment_ids.get(role, ""))
+            self._needs_framing |= is_new and role in ("mr", "trus")
         finally:
             self._take_inputs()
 
     def load_demo(self) -> None:
-        def loaded(phantom: dict[str, Any]) -> None:
-            nodes = demo.load_phantom(phantom)
+        def loaded(phantom: FusionPhantom) -> None:
+            nodes = demo.load_phantom(self._state.scene, phantom)
             for role in (*MR_ROLES, *TRUS_ROLES):
                 self.inputs.choose(role, nodes.get(role), demo.GLAND_SEGMENT if role == "mr_gland" else "")
-            segments.show_outlines(nodes["mr_gland"])
+                self.display.style(role, demo.GLAND_SEGMENT)
             self._take_inputs()
             self._jobs.status.show_message("The phantom is loaded. Press Register.")
 
-        self._jobs.run("trus.demo", {"folder": self._jobs.new_folder()}, loaded, title="Drawing the phantom")
+        self._jobs.run(WriteDemo(self._jobs.new_folder()), loaded, title="Drawing the phantom")
 
-    def register(self, metric: str, optimizer: str, *, from_here: bool) -> None:
+    def register(self, metric: MetricName, optimizer: OptimizerName, *, from_here: bool) -> None:
         pose = self._ready().current
         if from_here and optimizer == OptimizerName.DINO:
             optimizer = OptimizerName.BFGS  # DINO's last stage, without its wide search
-        arguments = {"scans": self.live.scans_path, "metric": metric, "optimizer": optimizer}
-        arguments["initial"] = pose.tolist() if from_here else None
-        self._jobs.run("trus.register", arguments, lambda found: self._move(np.array(found)), title="Registering")
+        assert self.live.scans_path is not None
+        job = FindPose(self.live.scans_path, pose if from_here else None, metric, optimizer)
+        self._jobs.run(job, self._move, title="Registering")
 
     def slide(self, step: Sequence[float]) -> None:
         """Move the ultrasound from where the sliders were last zeroed: millimetres, then degrees, along L, P, S."""
@@ -114,7 +113,6 @@ class FusionPresenter:
 
     def set_fusion(self, fusion: Fusion, mr_opacity: float) -> None:
         self.display.fusion, self.display.mr_opacity = fusion, mr_opacity
-        self._show_views()
         self._save()
 
     def keep(self, name: str) -> None:
@@ -140,7 +138,7 @@ class FusionPresenter:
     def place(self, role: str, name: str) -> None:
         """Let the user's next click add a point to this role's list, which is made if there is none."""
         if self.inputs[role] is None:
-            self.choose(role, new_node(markups.POINTS, name))
+            self.choose(role, new_node(self._state.scene, markups.POINTS, name))
         self._state.own_node(role, markups.POINTS, name).SetDisplayVisibility(True)
         markups.start_placing(self.inputs[role])
 
@@ -173,8 +171,9 @@ class FusionPresenter:
         self._confirmed_pose()
         if not len(self.inputs.points("cores")):
             raise InputError("There are no biopsy cores. Choose or place them first.")
-        name = exports.copy_cores_to_mr(self.inputs["cores"]).GetName()
-        self._jobs.status.show_message(f"The cores are on the MR, in the point list {name}.")
+        copy = exports.copy_cores_to_mr(self.inputs["cores"])
+        self.choose("mapped_cores", copy)
+        self._jobs.status.show_message(f"The cores are on the MR, in the point list {copy.GetName()}.")
 
     def _confirmed_pose(self) -> Array:
         pose = self._ready().current
@@ -205,8 +204,8 @@ class FusionPresenter:
             self._drop_pair()
             raise
         finally:
-            self._show_views()
             self._save()
+            self._frame()
 
     def _drop_pair(self) -> None:
         self._observers.clear()
@@ -222,8 +221,8 @@ class FusionPresenter:
 
         def gland_found() -> None:
             self._centre_handles()
-            if recentre and self._on_screen:
-                self.display.look_at(self._pivot_mr)
+            self._needs_framing |= recentre
+            self._frame()
 
         self.live.use(self.inputs.scans(), gland_found)
         self._fingerprint = self.inputs.fingerprint()
@@ -288,13 +287,18 @@ class FusionPresenter:
         self._save()
 
     def _show_views(self) -> None:
-        if self._on_screen:
-            self.display.show((self.compared, self.book.kept[self.compared]) if self.book and self.compared else None)
+        compared = (self.compared, self.book.kept[self.compared]) if self.book and self.compared else None
+        self.display.show(compared, confirmed=self.confirmed)
+
+    def _frame(self) -> None:
+        scan = self.inputs["mr"] or self.inputs["trus"]
+        if self._needs_framing and self._views.are_laid_out and scan and scan.GetImageData():
+            self.display.look_at(self._pivot_mr if self.book else middle_of(volumes.grid_of_node(scan)))
+            self._needs_framing = False
 
     def _save(self) -> None:
         pairs = {key: book.to_json() for key, book in self._books.items()}
         view = {"fusion": self.display.fusion, "mr_opacity": self.display.mr_opacity}
         self._state.write({"pairs": pairs, "segments": self.inputs.segment_ids, **view})
-        if self._on_screen:
-            self.display.mark(confirmed=self.confirmed)
+        self._show_views()
         self._changed()

@@ -3,11 +3,6 @@
 import io
 import shutil
 import zipfile
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from prosregnet.api import histology as api
 from prosregnet.api import suggestions
@@ -20,59 +15,66 @@ from prosregnet.report.page import REPORT_FILE
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.staging import staged_result
 from prosregnet.results.verdicts import Verdicts
+from prosregnet.worker.jobs import handles
 from prosregnet.worker.jobs.scene_case import case_on_disk
 from prosregnet.worker.jobs.verdict_merge import merged_verdicts
-
-Answer = dict[str, Any]
-
-
-def suggest(case: Answer, files: list[Answer], device: str, progress: Progress) -> list[Answer]:
-    return [asdict(each) for each in suggestions.suggest(case_on_disk(case, files), device=device, progress=progress)]
+from prosregnet.worker.messages import histology as messages
 
 
-def register(case: Answer, files: list[Answer], out: str, options: Answer, progress: Progress) -> Answer:
-    """Verdicts are left out: the module holds them until the result is saved."""
-    result = api.register(case_on_disk(case, files), out, **options, progress=progress)
+@handles(messages.Suggest)
+def suggest(job: messages.Suggest, progress: Progress) -> list[messages.Guess]:
+    guesses = []
+    for each in suggestions.suggest(case_on_disk(job.case), device=job.device, progress=progress):
+        left, posterior, superior = each.mri_position_lps
+        guesses.append(messages.Guess((left, posterior, superior), each.flip, each.rotation_deg, each.flip_confidence))
+    return guesses
+
+
+@handles(messages.Register)
+def register(job: messages.Register, progress: Progress) -> messages.Registered:
+    result = api.register(
+        case_on_disk(job.case),
+        job.out,
+        method=job.method,
+        device=job.device,
+        output_pixel_um=job.output_pixel_um,
+        progress=progress,
+    )
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
         for name in set(result.record.files) - {REPORT_FILE}:
             packed.write(result.folder / name, name)
-    volumes = {"histology": result.histology, "uncertainty": result.uncertainty}
-    return {
-        "archive": np.frombuffer(archive.getbuffer(), np.uint8),
-        "volumes": {name: [each.array, each.grid.index_to_lps] for name, each in volumes.items() if each},
-    }
+    return messages.Registered(archive.getvalue(), result.histology)
 
 
-def save_case(case: Answer, files: list[Answer], path: str) -> None:
-    write_case(case_on_disk(case, files), Path(path))
+@handles(messages.SaveCase)
+def save_case(job: messages.SaveCase, progress: Progress) -> None:
+    write_case(case_on_disk(job.case), job.path)
 
 
-def save_result(folder: str, out: str, verdicts: Answer, last_saved: Answer, progress: Progress) -> Answer:
-    """Copy a result to `out`. Gives the verdicts written, which keep what others have added there since."""
-    record = HistologyResult.load(Path(folder)).record
-    api.check_same_patient(Path(out), record)
-    ours, earlier = Verdicts.model_validate(verdicts), Verdicts.model_validate(last_saved)
-    merged = merged_verdicts(ours, earlier, Verdicts.read(Path(out)))
-    with staged_result(Path(out)) as staging:
+@handles(messages.SaveResult)
+def save_result(job: messages.SaveResult, progress: Progress) -> Verdicts:
+    api.check_same_patient(job.out, HistologyResult.load(job.folder).record)
+    merged = merged_verdicts(job.verdicts, job.last_saved, Verdicts.read(job.out))
+    with staged_result(job.out) as staging:
         progress(0.1, "Writing the result")
-        shutil.copytree(folder, staging, dirs_exist_ok=True)
+        shutil.copytree(job.folder, staging, dirs_exist_ok=True)
         result = HistologyResult.load(staging)
         result.save_verdicts(merged)
         progress(0.5, "Writing the report")
         write_histology_report(result)
         progress(1, "Done")
-    return merged.model_dump()
+    return merged
 
 
-def export(folder: str, out: str, verdicts: Answer, format: str, source: Answer, progress: Progress) -> Answer:
-    """`source` picks the DICOM series of a T2 that was not loaded from DICOM by the module."""
-    HistologyResult.load(Path(folder)).save_verdicts(Verdicts.model_validate(verdicts))
-    exported = export_result(
-        folder, out, format=format, source=source.get("path"), series=source.get("series"), progress=progress
-    )
-    return asdict(exported)
+@handles(messages.Export)
+def export(job: messages.Export, progress: Progress) -> list[str]:
+    HistologyResult.load(job.folder).save_verdicts(job.verdicts)
+    source, series = (job.dicom.path, job.dicom.series) if job.dicom else (None, None)
+    exported = export_result(job.folder, job.out, format=job.format, source=source, series=series, progress=progress)
+    return [*(f"Wrote {file}" for file in exported.files), *exported.notes]
 
 
-def cohort(folder: str, out: str, method: str, device: str, progress: Progress) -> None:
-    register_cohort(folder, out, method=method, device=device, progress=progress)
+@handles(messages.RegisterCohort)
+def cohort(job: messages.RegisterCohort, progress: Progress) -> None:
+    register_cohort(job.folder, job.out, method=job.method, device=job.device, progress=progress)

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,46 +12,44 @@ from prosregnet.geometry.grid_lines import deformed_grid_lines
 from prosregnet.geometry.outlines import Region, region_on_plane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.case.labels import GLAND, SAMPLED
-from prosregnet.histology.case.model import Correction
 from prosregnet.histology.mapping.warping import painted, section_places
+from prosregnet.progress import Progress
 from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.worker.jobs import handles
+from prosregnet.worker.messages.histology_redraw import Redraw, Redrawn, Refused
 
 
 @lru_cache(maxsize=1)
-def _result(folder: str) -> HistologyResult:
-    return HistologyResult.load(Path(folder))
+def _result(folder: Path) -> HistologyResult:
+    return HistologyResult.load(folder)
 
 
-def redraw(folder: str, section_id: str, corrections: list[Any] | None, picture: Array | None) -> dict[str, Any]:
-    """The section's slice of the histology volume and of each label, anterior up, and its grid on the plane.
-
-    Without `corrections` it is the section as registered. With them, `picture` is a small copy of its slide.
-    """
-    result = _result(folder)
-    section = result.section(section_id)
+@handles(Redraw)
+def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
+    result, pairs, picture = _result(job.folder), job.corrections, job.picture
+    section = result.section(job.section_id)
     layer, layer_to_plane = section.slice_of(result.histology)
-    if corrections is None or picture is None:
+    if pairs is None or picture is None:
         transform, outlines = section.transform, section.outlines
     else:
-        pairs = [Correction.model_validate(each) for each in corrections]
         section_xy, mri_lps = [each.section_xy for each in pairs], [each.mri_lps for each in pairs]
         try:
             transform = apply_corrections(
                 section.automatic_transform, section_xy, mri_lps, section.section_outlines[GLAND]
             )
         except FoldError as error:
-            return {"refused": str(error)}
+            return Refused(str(error))
         outlines = {name: region_on_plane(region, transform) for name, region in section.section_outlines.items()}
-        layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, layer.shape[1::-1])
-    masks = {name: section.level.raster(result.t2.grid).mask_of(region) for name, region in outlines.items()}
-    masks[SAMPLED] = np.any(list(masks.values()), axis=0)
+        size = layer.shape[1::-1]
+        warped = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
+        for other in result.sections:
+            if other is not section and other.level.is_same(section.level):
+                tissue = painted(other.outlines[SAMPLED], layer_to_plane[:2, 2], layer_to_plane[0, 0], size) > 0
+                warped[tissue] = layer[tissue]
+        layer = warped
     lines = deformed_grid_lines(transform, outlines[SAMPLED].bounds)
-    return {
-        "layer": layer,
-        "names": list(masks),
-        "masks": np.stack(list(masks.values())),
-        "grid_edges_mm": np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines]),
-    }
+    edges_mm = np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
+    return Redrawn(layer, outlines, edges_mm)
 
 
 def _warped(

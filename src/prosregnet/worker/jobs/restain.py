@@ -1,8 +1,7 @@
-"""Jobs of the RestainRegistration module. A `transform` is as `SlideTransform.as_values` gives it."""
+"""Jobs of the RestainRegistration module."""
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,43 +10,39 @@ import shapely
 from prosregnet.api.restain import register_restain
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.outlines import Region, parts_of
-from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.annotations.drawing import check_outlines_on_slide, read_annotations
 from prosregnet.io.palette import label_colours
 from prosregnet.io.slides.aligned import read_aligned_region
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.phantoms.slide_pair import write_slide_pair
 from prosregnet.progress import Progress
+from prosregnet.worker.jobs import handles
+from prosregnet.worker.messages import restain as messages
 
 
-def describe(path: str) -> dict[str, Any]:
-    slide = _slide(path)
-    return {"size": slide.size, "pixel_size_um": slide.pixel_size_um}
+@handles(messages.DescribeSlide)
+def describe_slide(job: messages.DescribeSlide, progress: Progress) -> messages.SlideFacts:
+    slide = _slide(job.path)
+    return messages.SlideFacts(slide.size, slide.pixel_size_um)
 
 
-def name_classes(annotations: str, slide: str) -> dict[str, str]:
-    """The colour of each class, once the outlines are known to lie on the slide."""
-    outlines = _outlines(annotations, slide)
-    check_outlines_on_slide(outlines, _slide(slide).size, annotations)
+@handles(messages.NameClasses)
+def name_classes(job: messages.NameClasses, progress: Progress) -> dict[str, str]:
+    outlines = _outlines(job.annotations, job.slide)
+    check_outlines_on_slide(outlines, _slide(job.slide).size, job.annotations)
     return label_colours(list(outlines))
 
 
-def align(options: dict[str, Any], progress: Progress) -> None:
-    register_restain(**options, progress=progress)
+@handles(messages.Align)
+def align(job: messages.Align, progress: Progress) -> None:
+    register_restain(**vars(job), progress=progress)
 
 
-def read_window(
-    fixed: str,
-    moving: str,
-    transform: dict[str, Any],
-    annotations: str | None,
-    annotations_on: str,
-    corner_xy: tuple[float, float],
-    size: tuple[int, int],
-    downsample: float,
-) -> dict[str, Array]:
-    """Both slides in one window of the fixed slide's frame, with the outlines drawn on them."""
-    mapping, size = SlideTransform.from_values(transform), (size[0], size[1])
+@handles(messages.ReadWindow)
+def read_window(job: messages.ReadWindow, progress: Progress) -> dict[str, Array]:
+    fixed, moving, mapping = job.pair.fixed, job.pair.moving, job.pair.transform
+    annotations, annotations_on = job.pair.annotations, job.pair.annotations_on
+    corner_xy, size, downsample = job.corner_xy, job.size, job.downsample
     pictures = {
         "fixed": _slide(fixed).read_region(corner_xy, size, downsample, _slide(fixed).background).copy(),
         "moving": read_aligned_region(_slide(moving), mapping, corner_xy, size, downsample),
@@ -65,9 +60,10 @@ def read_window(
     return pictures
 
 
-def demo(folder: str) -> dict[str, Path]:
-    pair = write_slide_pair(Path(folder))
-    return {"fixed": pair.fixed_path, "moving": pair.moving_path, "annotations": pair.annotations_path}
+@handles(messages.WriteDemo)
+def write_demo(job: messages.WriteDemo, progress: Progress) -> messages.DemoFiles:
+    pair = write_slide_pair(job.folder)
+    return messages.DemoFiles(pair.fixed_path, pair.moving_path, pair.annotations_path)
 
 
 def _version_of(path: str) -> int:

@@ -7,61 +7,56 @@ from pathlib import Path
 from prosregnet.api.deep_zoom import SlideReader
 from prosregnet.api.report import write_report
 from prosregnet.errors import InputError
-from prosregnet.findings.detection import OverlapRule
 from prosregnet.geometry.affine import Array
 from prosregnet.progress import Progress, portion
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology import HistologyResult
+from prosregnet.worker.jobs import handles
+from prosregnet.worker.messages import review as messages
 
 
-def find_results(folder: str, progress: Progress) -> list[Path]:
-    """The histology results in a folder or below it. Damaged ones are listed too, so that no patient goes missing."""
+@handles(messages.FindResults)
+def find_results(job: messages.FindResults, progress: Progress) -> list[Path]:
     found = []
-    for parent, folders, files in os.walk(Path(folder).resolve()):
+    for parent, folders, files in os.walk(job.folder.resolve()):
         progress(0, "Looking for results")
         # A result that is still being written lies in a hidden folder.
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if RESULT_FILE in files and _may_be_histology(Path(parent)):
             found.append(Path(parent))
     if not found:
-        raise InputError(f"{folder} holds no histology result. Choose a result folder, or a folder above several.")
+        raise InputError(f"{job.folder} holds no histology result. Choose a result folder, or a folder above several.")
     return found
 
 
-def demo(folder: str, progress: Progress) -> list[Path]:
+@handles(messages.WriteDemo)
+def write_demo(job: messages.WriteDemo, progress: Progress) -> list[Path]:
     from prosregnet.api.histology import register
     from prosregnet.phantoms.prostate import write_phantom
 
     progress(0, "Making a phantom")
-    phantom = write_phantom(Path(folder) / "case", slices=(6, 7, 8), side_px=1600)
-    result = register(
-        phantom.case_path, Path(folder) / "result", output_pixel_um=100, progress=portion(progress, 0.4, 1)
-    )
-    return [result.folder]
+    phantom = write_phantom(job.folder / "case", slices=(6, 7, 8), side_px=1600)
+    result = register(phantom.case_path, job.folder / "result", output_pixel_um=100, progress=portion(progress, 0.4, 1))
+    return [result.folder.resolve()]
 
 
-def report(folder: str, least_overlap_percent: int, least_sampled_percent: int) -> Path:
-    return write_report(folder, OverlapRule(least_overlap_percent, least_sampled_percent))[0]
+@handles(messages.WriteReport)
+def report(job: messages.WriteReport, progress: Progress) -> Path:
+    return write_report(job.folder, job.rule)[0]
 
 
-def read_detail(
-    folder: str,
-    registered_at: int,
-    section_id: str,
-    slide_folders: list[str],
-    corner_mm: Array,
-    pixel_mm: float,
-    size: tuple[int, int],
-) -> Array:
-    return _reader(folder, registered_at, section_id, *slide_folders).read(corner_mm, pixel_mm, size)
+@handles(messages.ReadDetail)
+def read_detail(job: messages.ReadDetail, progress: Progress) -> Array:
+    reader = _reader(job.folder, job.registered_at, job.section_id, job.slide_folders)
+    return reader.read(job.corner_mm, job.pixel_mm, job.size)
 
 
 @lru_cache(maxsize=2)
-def _reader(folder: str, registered_at: int, section_id: str, *slide_folders: str) -> SlideReader:
-    result = HistologyResult.load(Path(folder))
+def _reader(folder: Path, registered_at: int, section_id: str, slide_folders: tuple[Path, ...]) -> SlideReader:
+    result = HistologyResult.load(folder)
     if result.histology_path.stat().st_mtime_ns != registered_at:
         raise InputError("This case has been registered again. Click it in the worklist to see the new result.")
-    return SlideReader(result, section_id, [Path(each) for each in slide_folders])
+    return SlideReader(result, section_id, slide_folders)
 
 
 def _may_be_histology(folder: Path) -> bool:

@@ -1,47 +1,44 @@
 """A case from the ProsRegNet module. Its `files` exist only in the scene, and are written where the case says."""
 
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from prosregnet.geometry.affine import resized_to_original
-from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.outlines import region_of
 from prosregnet.histology.case.model import Case
 from prosregnet.io.annotations.drawing import read_drawing, write_qupath_geojson
 from prosregnet.io.class_names import class_key
 from prosregnet.io.files import staged_file
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.io.volumes.volume import Volume, write_volume
+from prosregnet.io.volumes.volume import write_volume
+from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, VolumeFile
 
 
-def case_on_disk(case: dict[str, Any], files: list[dict[str, Any]]) -> Case:
-    for file in files:
-        path = Path(file["path"])
-        with staged_file(path) as staging:
-            if "voxels" in file:
-                grid = VolumeGrid(file["voxels"].shape[::-1], file["index_to_lps"])
-                write_volume(Volume(file["voxels"], grid), staging)
-            elif "mask" in file:
-                mask = cv2.resize(file["mask"] * np.uint8(255), file["size"], interpolation=cv2.INTER_NEAREST_EXACT)
+def case_on_disk(given: SceneCase) -> Case:
+    for file in given.files:
+        with staged_file(file.path) as staging:
+            if isinstance(file, VolumeFile):
+                write_volume(file.volume, staging)
+            elif isinstance(file, MaskFile):
+                mask = cv2.resize(file.mask * np.uint8(255), file.size, interpolation=cv2.INTER_NEAREST_EXACT)
                 Image.fromarray(mask).save(staging, "PNG")
             else:
                 _write_edited_annotations(file, staging)
-    return Case.model_validate(case)
+    return given.case
 
 
-def _write_edited_annotations(file: dict[str, Any], path: Path) -> None:
+def _write_edited_annotations(file: AnnotationFile, path: Path) -> None:
     """The classes that no one touched keep their full precision."""
-    edited = {class_key(name) for name in file["edited"]}
+    edited = {class_key(name) for name in file.edited}
     corner_on_glass = (0, 0)
-    if file["image"]:
-        with open_slide(file["image"]) as slide:
+    if file.image:
+        with open_slide(file.image) as slide:
             corner_on_glass = slide.corner_on_glass
-    drawing = read_drawing(file["annotations"], corner_on_glass)
+    drawing = read_drawing(file.original, corner_on_glass)
     outlines = {name: each for name, each in drawing.outlines.items() if class_key(name) not in edited}
-    for name, mask in file["edited"].items():
-        outlines[name] = region_of(mask, resized_to_original(mask.shape[::-1], file["size"]))
+    for name, mask in file.edited.items():
+        outlines[name] = region_of(mask, resized_to_original(mask.shape[::-1], file.size))
     write_qupath_geojson(path, outlines, marks=[each for each in drawing.marks if class_key(each[0]) not in edited])

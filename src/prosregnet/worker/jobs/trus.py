@@ -1,46 +1,42 @@
-"""Jobs of the MRTRUSRegistration module. `scans` is the path of a file that `Scans.save` wrote."""
+"""Jobs of the MRTRUSRegistration module."""
 
-from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from prosregnet.geometry.affine import Array
-from prosregnet.phantoms.fusion import write_fusion_phantom
+from prosregnet.phantoms.fusion import FusionPhantom, write_fusion_phantom
 from prosregnet.progress import Progress, portion
 from prosregnet.trus.assessment import assess
-from prosregnet.trus.choices import MetricName, OptimizerName
+from prosregnet.trus.estimate import Estimate
 from prosregnet.trus.networks import load_networks
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.registration import register_pair
 from prosregnet.trus.scans import Scans
+from prosregnet.worker.jobs import handles
+from prosregnet.worker.messages import trus as messages
 
 
-def register(
-    scans: str, initial: list[list[float]] | None, metric: str, optimizer: str, progress: Progress
-) -> list[list[float]]:
+@handles(messages.FindPose)
+def find_pose(job: messages.FindPose, progress: Progress) -> Array:
     progress(0, "Finding the gland")
-    start = None if initial is None else np.array(initial)
-    searching = portion(progress, 0.3, 1)
-    pose = register_pair(_pair(scans), start, MetricName(metric), OptimizerName(optimizer), progress=searching)
-    return list(pose.tolist())
+    return register_pair(_pair(job.scans), job.initial, job.metric, job.optimizer, progress=portion(progress, 0.3, 1))
 
 
-def score(scans: str, poses: list[list[list[float]]]) -> list[dict[str, Any]]:
-    return [asdict(assess(_pair(scans), pose)) for pose in np.array(poses)]
+@handles(messages.ScorePoses)
+def score_poses(job: messages.ScorePoses, progress: Progress) -> list[Estimate]:
+    return [assess(_pair(job.scans), pose) for pose in job.poses]
 
 
-def surface(scans: str) -> Array:
-    """The MR points that errors are measured at."""
-    return _pair(scans).surface_mr
+@handles(messages.FindSurface)
+def find_surface(job: messages.FindSurface, progress: Progress) -> Array:
+    return _pair(job.scans).surface_mr
 
 
-def demo(folder: str) -> dict[str, Any]:
-    return asdict(write_fusion_phantom(Path(folder)))
+@handles(messages.WriteDemo)
+def write_demo(job: messages.WriteDemo, progress: Progress) -> FusionPhantom:
+    return write_fusion_phantom(job.folder)
 
 
 @lru_cache(maxsize=1)
-def _pair(scans: str) -> ScanPair:
-    return ScanPair(Scans.load(Path(scans)), load_networks(None, "auto"))
+def _pair(scans: Path) -> ScanPair:
+    return ScanPair(Scans.load(scans), load_networks(None, "auto"))

@@ -12,7 +12,8 @@ def merged_verdicts(ours: Verdicts, last_saved: Verdicts, theirs: Verdicts) -> V
     sections = {}
     for name in dict.fromkeys([*ours.sections, *theirs.sections]):
         our, saved, their = ours.of(name), last_saved.of(name), theirs.of(name)
-        judged = theirs.outdated().of(name) if our.verdict == saved.verdict != their.verdict else our
+        is_theirs = (our.verdict, our.side) == (saved.verdict, saved.side) != (their.verdict, their.side)
+        judged = theirs.outdated().of(name) if is_theirs else our
         sections[name] = judged.model_copy(update={"note": note(our.note, saved.note, their.note)})
     kept = {name: each for name, each in sections.items() if each != Verdict()}
     return Verdicts(note=note(ours.note, last_saved.note, theirs.note), sections=kept)

@@ -7,6 +7,7 @@ import slicer
 import vtk
 
 from prosregnet.scene.observers import Observers
+from prosregnet.scene.views.content import Content, SideLetters
 
 _WHITE, _AMBER = (1.0, 1.0, 1.0), (1.0, 0.8, 0.2)
 
@@ -17,7 +18,8 @@ class ViewMarks:
     def __init__(self, slice_widget: Any) -> None:
         self._view, self._node = slice_widget.sliceView(), slice_widget.mrmlSliceNode()
         self._renderer = self._view.renderWindow().GetRenderers().GetFirstRenderer()
-        self._side_suffix: str | None = None
+        self._application = slice_widget.sliceLogic().GetMRMLApplicationLogic()
+        self._sides = SideLetters.NONE
         self.left, self.right = self._text(0.01, 0.5, 22), self._text(0.99, 0.5, 22)
         self.caption = self._text(0.5, 0.99, 15)
         self.right.GetTextProperty().SetJustificationToRight()
@@ -26,13 +28,13 @@ class ViewMarks:
         self._observers = Observers()
         self._observers.add(self._node, "ModifiedEvent", self._letter_sides)
 
-    def show(self, caption: str, *, sides: bool, sides_unconfirmed: bool, warning: bool) -> None:
-        self._side_suffix = ("?" if sides_unconfirmed else "") if sides else None
+    def show(self, content: Content) -> None:
+        self._sides = content.sides
         # VTK takes text with a | or a pair of $ for mathematics.
-        self._set(self.caption, caption.replace("|", "/").replace("$", "\\$"))
-        self.caption.GetTextProperty().SetColor(*(_AMBER if warning else _WHITE))
+        self._set(self.caption, content.caption.replace("|", "/").replace("$", "\\$"))
+        self.caption.GetTextProperty().SetColor(*(_AMBER if content.warning else _WHITE))
         for letter in (self.left, self.right):
-            letter.GetTextProperty().SetColor(*(_AMBER if sides_unconfirmed else _WHITE))
+            letter.GetTextProperty().SetColor(*(_AMBER if content.sides is SideLetters.UNCONFIRMED else _WHITE))
         self._letter_sides()
         self._view.scheduleRender()
 
@@ -47,7 +49,7 @@ class ViewMarks:
         axis = int(np.argmax(np.abs(rightwards_ras)))
         letters = ("LR", "PA", "IS")[axis][:: 1 if rightwards_ras[axis] > 0 else -1]
         for actor, letter in zip((self.left, self.right), letters, strict=True):
-            self._set(actor, "" if self._side_suffix is None else letter + self._side_suffix)
+            self._set(actor, "" if self._sides.value is None else letter + self._sides.value)
 
     def _text(self, x: float, y: float, size: int) -> Any:
         actor = vtk.vtkTextActor()
@@ -57,7 +59,7 @@ class ViewMarks:
         style.SetFontSize(size)
         style.SetBold(True)
         style.SetBackgroundOpacity(0.7)
-        slicer.app.applicationLogic().UseCustomFontFile(style)
+        self._application.UseCustomFontFile(style)
         self._renderer.AddViewProp(actor)
         return actor
 

@@ -12,6 +12,7 @@ from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.volumes import SCALAR
+from prosregnet.worker.messages.restain import SlideRole
 
 
 class Stage(StrEnum):
@@ -33,7 +34,7 @@ class SlideFile:
 
 
 @dataclass(frozen=True)
-class Placement:
+class Alignment:
     """Where the moving slide lies, and what is known of that."""
 
     transform: SlideTransform = field(default_factory=SlideTransform.of)
@@ -53,36 +54,45 @@ class Placement:
 
 
 @dataclass
-class Work:
+class SlidePairing:
+    """The two slides by role, how they are aligned, and the outlines to carry between them."""
+
     slides: dict[str, SlideFile] = field(default_factory=dict)
-    placement: Placement = field(default_factory=Placement)
+    alignment: Alignment = field(default_factory=Alignment)
     annotations: str | None = None
-    annotations_on: str = "moving"
+    annotations_on: SlideRole = "moving"
     class_colours: dict[str, str] = field(default_factory=dict)
 
     def save(self, state: SceneState) -> None:
-        transform = self.placement.transform.as_values()
+        transform = self.alignment.transform.as_values()
         if (displacements := transform.pop("displacements", None)) is None:
             state.remove_node("deformation")
         else:  # Too many numbers for the scene's text.
-            node = state.own_node("deformation", SCALAR, "Slide deformation")
-            node.SetHideFromEditors(True)
+            node = state.own_node("deformation", SCALAR, "Slide deformation", hidden=True)
             slicer.util.updateVolumeFromArray(node, np.ascontiguousarray(np.moveaxis(displacements, 2, 0)))
         slides = {role: asdict(slide) for role, slide in self.slides.items()}
-        state.write(vars(self) | {"slides": slides, "placement": vars(self.placement) | {"transform": transform}})
+        state.write(
+            {
+                "slides": slides,
+                "placement": vars(self.alignment) | {"transform": transform},
+                "annotations": self.annotations,
+                "annotations_on": self.annotations_on,
+                "class_colours": self.class_colours,
+            }
+        )
 
     @classmethod
     def load(cls, state: SceneState) -> Self:
         saved = state.read()
         if not saved:
             return cls()
-        placement, node = saved["placement"], state.node("deformation")
+        alignment, node = saved.pop("placement"), state.node("deformation")
         if node is not None:
-            placement["transform"]["displacements"] = np.moveaxis(slicer.util.arrayFromVolume(node), 0, 2).copy()
-        placement |= {
-            "transform": SlideTransform.from_values(placement["transform"]),
-            "stage": Stage(placement["stage"]),
+            alignment["transform"]["displacements"] = np.moveaxis(slicer.util.arrayFromVolume(node), 0, 2).copy()
+        alignment |= {
+            "transform": SlideTransform.from_values(alignment["transform"]),
+            "stage": Stage(alignment["stage"]),
         }
         slides = {role: SlideFile(**slide | {"size": tuple(slide["size"])}) for role, slide in saved["slides"].items()}
-        saved |= {"slides": slides, "placement": Placement(**placement)}
+        saved |= {"slides": slides, "alignment": Alignment(**alignment)}
         return cls(**saved)

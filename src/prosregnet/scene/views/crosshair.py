@@ -1,6 +1,7 @@
 """Slicer's crosshair, following the pointer through all the views."""
 
-import slicer
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from prosregnet.scene.frames import ras_from_lps
@@ -10,8 +11,8 @@ from prosregnet.scene.observers import Observers
 class Crosshair:
     """There is one for the whole application, so its mode is put back on `stop`."""
 
-    def __init__(self) -> None:
-        self._node = slicer.mrmlScene.GetSingletonNode("default", "vtkMRMLCrosshairNode")
+    def __init__(self, scene: Any) -> None:
+        self._node = scene.GetSingletonNode("default", "vtkMRMLCrosshairNode")
         self._earlier_mode = self._node.GetCrosshairMode()
         self._node.SetCrosshairMode(self._node.ShowBasic)
         self._observers = Observers()

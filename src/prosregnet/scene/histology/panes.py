@@ -1,0 +1,14 @@
+"""The section beside its level of the MRI and, once registered, the warped section and the overlay."""
+
+from prosregnet.scene.views.layouts import Layout, Pane
+
+SECTION = Pane("ProsRegNetSection", "Slide", group=31, is_slide=True)
+MRI = Pane("ProsRegNetMri", "MRI", group=32)
+WARPED = Pane("ProsRegNetWarped", "Warped", group=32)
+OVERLAY = Pane("ProsRegNetOverlay", "Overlay", group=32)
+
+PAIRING = Layout(7310, ((SECTION, MRI),))
+REVIEW = Layout(7311, ((SECTION, MRI), (WARPED, OVERLAY)))
+SECTION_ALONE = Layout(7312, ((SECTION,),))
+MRI_ALONE = Layout(7313, ((MRI,),))
+LAYOUTS = (PAIRING, REVIEW, SECTION_ALONE, MRI_ALONE)

@@ -179,6 +179,8 @@ def test_deleting_the_gland_never_passes_another_segment_off_as_it(rig):
 
 
 def test_the_target_is_drawn_on_the_ultrasound_whose_sides_are_in_doubt_until_confirmed(rig):
+    rig.ui.trusLandmarksSelector.setCurrentNode(None)  # One of each list lies on the target.
+    rig.ui.mrLandmarksSelector.setCurrentNode(None)
     rig.click(rig.ui.nextTargetButton)
     pictures = [rig.view_picture(pane).astype(int) for pane in panes.LOWER]
 

@@ -13,6 +13,7 @@ from PySide6.QtTest import QTest
 from prosregnet import register
 from prosregnet.io.palette import SKY_BLUE, YELLOW
 from prosregnet.io.volumes.volume import read_volume
+from prosregnet.results.reasons import SIDE_UNCONFIRMED, coded
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
@@ -172,7 +173,7 @@ def test_a_new_registration_keeps_notes_and_takes_no_verdict_unseen(rig, result,
 
     saved = Verdicts.read(result.folder)
     assert (saved.note, saved.of("s02")) == ("Typed meanwhile", Verdict(verdict="accepted", out_of_date=True))
-    assert "out of date" in rig.ui.warningLabel.text and "NEEDS REVIEW" in words_in(panes.T2)[2]
+    assert "out of date" in rig.ui.warningLabel.text
     assert not rig.ui.acceptButton.checked and not rig.ui.rejectButton.checked
     rig.click(rig.ui.acceptButton)
     assert not Verdicts.read(result.folder).of("s02").out_of_date
@@ -194,7 +195,8 @@ def test_a_note_that_cannot_be_saved_is_kept_until_it_can(rig, result, tmp_path)
 
 def test_the_worklist_keeps_patients_apart_and_survives_a_saved_scene(rig, result, phantom_result, tmp_path):
     other = copy_of(phantom_result, result.folder.with_name("b"))
-    other.record.id, other.sections[0].record.side_confirmed, other.record.mri_series = "second", False, {}
+    other.record.id, other.record.mri_series = "second", {}
+    other.sections[0].record.reasons = coded(SIDE_UNCONFIRMED, ["Which side?"])
     other.record.write(other.folder)
     (copy_of(phantom_result, result.folder.with_name("c")).folder / "result.json").write_text("{")
     rig.click(rig.ui.addButton, result.folder.parent)

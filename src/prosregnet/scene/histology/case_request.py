@@ -26,8 +26,6 @@ def case_request(session: Session, folder: Path) -> SceneCase:
     files: Files = []
     sources = {}
     for slot, content in mri.fingerprints.items():
-        if content == draft.mri[slot].as_found:  # So that the result says it was found, and keeps the doubts about it.
-            continue
         if source := mri_nodes.unchanged_source(draft.mri[slot], content):
             sources[slot] = source.model_dump(mode="json", exclude_none=True)
             continue
@@ -44,7 +42,7 @@ def case_request(session: Session, folder: Path) -> SceneCase:
     case = draft.other_keys | {
         "id": draft.id or None,
         "mri": sources[T2],
-        "gland": sources.get(GLAND),
+        "gland": sources[GLAND],
         "mri_labels": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("label-")},
         "mri_series": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("series-")},
         "classes": draft.classes,

@@ -40,8 +40,6 @@ class MriInput(BaseModel):
     """Its key in the case file."""
     segment_id: str = ""
     origin: Origin | None = None
-    as_found: str = ""
-    """The fingerprint of a gland that the network found. Until it is edited, the case names no gland."""
 
 
 class Outline(BaseModel):

@@ -56,8 +56,8 @@ class OutlinesPresenter:
             return []
         entry = self._session.current.entry
         single = [part for part in PARTS[::-1] if part.key not in ("labels", "stains")]
-        files = [(part, path) for part in single if (path := getattr(entry, part.key))]
-        files += [(Part(f"Label {name}", "labels", name), path) for name, path in entry.labels.items()]
+        files = [(part, Path(path)) for part in single if (path := getattr(entry, part.key))]
+        files += [(Part(f"Label {name}", "labels", name), Path(path)) for name, path in entry.labels.items()]
         return files + [(Part("Stain", "stains", str(place)), each.image) for place, each in enumerate(entry.stains)]
 
     def look_at(self, part: Part) -> None:

@@ -1,5 +1,7 @@
 """How a section stands, in the words that the table, the captions and the panel share."""
 
+from pathlib import Path
+
 from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.results.measure_names import measures_line
 from prosregnet.results.reasons import State, state_of
@@ -15,7 +17,7 @@ def table_row(session: Session, section: DraftSection) -> list[str]:
     state, is_warning = headline(session, section)
     file = entry.image or entry.mask
     return [
-        f"{section.id}\n{file.name}" if file else section.id,
+        f"{section.id}\n{Path(file).name}" if file else section.id,
         "auto" if index is None else f"{session.slice_number(index)}{'' if entry.slice_confirmed else '?'}",
         "auto" if entry.flip is None else f"{'yes' if entry.flip else 'no'}{'' if entry.side_confirmed else '?'}",
         "auto" if entry.rotation_deg is None else f"{round(entry.rotation_deg)}°",

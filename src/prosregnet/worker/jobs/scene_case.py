@@ -37,7 +37,7 @@ def _write_edited_annotations(file: AnnotationFile, path: Path) -> None:
     if file.image:
         with open_slide(file.image) as slide:
             corner_on_glass = slide.corner_on_glass
-    drawing = read_drawing(file.original, corner_on_glass)
+    drawing = read_drawing(file.original, corner_on_glass, file.image)
     outlines = {name: each for name, each in drawing.outlines.items() if class_key(name) not in edited}
     for name, mask in file.edited.items():
         outlines[name] = region_of(mask, resized_to_original(mask.shape[::-1], file.size))

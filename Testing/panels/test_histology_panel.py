@@ -380,7 +380,6 @@ def test_a_saved_scene_brings_back_everything_and_opens_the_module(registered, t
     target = correct(rig, SPOT_XY, [2, -1, 0])
     rig.click(ui.acceptButton)
     states, view = column(ui.sectionTable, STATE), rig.view_picture(panes.OVERLAY)
-    slicer.util.selectModule("SegmentEditor")
 
     rig.save_and_reopen(tmp_path / "scene.mrb")
 

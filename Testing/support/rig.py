@@ -157,6 +157,11 @@ class Rig:
     def save_and_reopen(self, path, *, error=False):
         """Save the scene as an MRB, close it, and load it again."""
         assert self.scene.WriteToMRB(str(path))
+        self.reopen(path, error=error)
+
+    def reopen(self, path, *, error=False):
+        """Load a scene from another module, as after starting Slicer."""
+        slicer.util.selectModule("Data")
         self.scene.Clear()
         assert self.scene.ReadFromMRB(str(path))
         wait_until(lambda: True)

@@ -13,6 +13,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 from support.pythonqt import wrap
 
 VIEW_SIZE = (480, 400)
+USERS_LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
 
 
 class SliceView:
@@ -91,11 +92,14 @@ class ViewWidget:
 
 
 class LayoutManager:
-    layout = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+    """The layout's id is saved with the scene, but not its description."""
 
     def __init__(self, app):
         self._app, self._widgets = app, {}
-        self._layouts = slicer.vtkMRMLLayoutNode()
+        self._layouts = app.scene.AddNode(slicer.vtkMRMLLayoutNode())
+        self._layouts.AddLayoutDescription(USERS_LAYOUT, "<layout/>")
+        self.setLayout(USERS_LAYOUT)
+        app.scene.AddObserver(app.scene.EndCloseEvent, lambda *_: self.setLayout(USERS_LAYOUT))
         app.scene.AddObserver(app.scene.NodeAboutToBeRemovedEvent, self._move_on)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
@@ -109,10 +113,14 @@ class LayoutManager:
     def layoutLogic(self):
         return SimpleNamespace(GetLayoutNode=lambda: self._layouts)
 
+    @property
+    def layout(self):
+        return self._layouts.GetViewArrangement()
+
     def setLayout(self, layout_id):
-        self.layout = layout_id
-        if not self._layouts.IsLayoutDescription(layout_id):  # One of Slicer's own.
+        if layout_id == self.layout:
             return
+        self._layouts.SetViewArrangement(layout_id)
         root = ElementTree.fromstring(self._layouts.GetLayoutDescription(layout_id))
         for view in root.iter("view"):
             if view.get("singletontag") not in self._widgets:

@@ -21,7 +21,7 @@ def saved(path, voxels=VOXELS, kind=UltrasoundMultiFrameImageStorage, private=No
     return VolumeSource(path=path / "us.dcm")
 
 
-@pytest.mark.parametrize("size", [{"PixelAspectRatio": [400, 400]}, {"private": "Eigen, Inc"}])
+@pytest.mark.parametrize("size", [{"PixelAspectRatio": [400, 400]}, {"private": "Eigen, Inc", "PixelSpacing": [1, 1]}])
 def test_artemis_columns_run_inferior_rows_left_and_frames_anterior(tmp_path, size):
     scan = read_ultrasound(saved(tmp_path, Manufacturer="Eigen", ManufacturerModelName="Artemis", **size))
 

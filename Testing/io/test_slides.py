@@ -262,7 +262,7 @@ def test_a_picture_of_tumour_and_stroma_needs_a_choice(tmp_path, name, choice):
     chosen = read_mask_image(MaskChoice(path=tmp_path / name, **choice), one_class=True)
 
     assert np.count_nonzero(chosen != (labels == 1)) <= (20 if "jpg" in name else 0)
-    with pytest.raises(InputError, match=r"several classes: (2, 1|#9\w{5}, #c\w{5})\. Choose"):
+    with pytest.raises(InputError, match=r"several classes: (1, 2|#9\w{5}, #c\w{5})\. Choose"):
         read_mask_image(tmp_path / name, one_class=True)
     with pytest.raises(InputError, match="has no #0000ff"):
         read_mask_image(MaskChoice(path=tmp_path / name, colour="#0000ff"))

@@ -12,7 +12,8 @@ _CASES_AT_ONCE = 2
 
 def run_here(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, None]:
     """Yield outcomes as they come. If interrupted, the cases that have begun are finished, and no others."""
-    pool = ThreadPoolExecutor(_CASES_AT_ONCE)
+    # Two threads on Apple's MPS can abort the process.
+    pool = ThreadPoolExecutor(1 if any(job.device == "mps" for job in jobs) else _CASES_AT_ONCE)
     try:
         for future in as_completed([pool.submit(run_case, job) for job in jobs]):
             yield future.result()

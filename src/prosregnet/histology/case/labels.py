@@ -16,6 +16,8 @@ _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
 _STAIN_INTENSITIES = ("positive", "negative", "1+", "2+", "3+")
 _MAX_HOLES_ONE_BY_ONE = 2000
 """More come from a program. Joining each class first keeps the work linear, however they overlap."""
+_MAX_OVERLAID_VERTICES = 5_000_000
+"""Past this, a benign outline that crosses the cancer's edge is no hole."""
 _ENCLOSED = 0.9
 """An outline with this share of its area in another lies inside it, give or take a pen's slip."""
 
@@ -82,7 +84,9 @@ def _holes_in(tumours: list[Region], benign: list[Region]) -> dict[int, list[Reg
     which, host = which[meet], host[meet]
     shared = shapely.area(inner[which])
     across = ~shapely.covers(outer[host], inner[which])
-    shared[across] = shapely.area(shapely.intersection(outer[host[across]], inner[which[across]]))
+    shared[across] = 0
+    if shapely.get_num_coordinates(outer[host[across]]).sum() <= _MAX_OVERLAID_VERTICES:
+        shared[across] = shapely.area(shapely.intersection(outer[host[across]], inner[which[across]]))
     is_host = shared < _ENCLOSED * shapely.area(outer[host])
     is_hole = np.bincount(which, shared * is_host, len(inner)) > shapely.area(inner) / 2
     holes = defaultdict(list)

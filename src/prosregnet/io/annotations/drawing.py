@@ -107,6 +107,8 @@ def _parse(path: Path, corner_on_glass: tuple[int, int], slide: Path) -> tuple[C
         )
     if not content.strip():
         raise InputError("the file is empty. Export it again.")
+    if content.startswith(b"\xac\xed"):
+        raise InputError("it is QuPath's own data file. In QuPath, choose File, Export objects as GeoJSON.")
     if not content[:4096].lstrip(_BEFORE_XML).startswith(b"<"):
         return parse_qupath(json.loads(content)), None
     refuse_too_many(sum(map(content.count, (b"<Vertex ", b"<Coordinate ", b"<point>"))))

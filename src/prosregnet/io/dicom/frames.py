@@ -21,7 +21,7 @@ from pydicom.pixels.processing import apply_color_lut
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.io.dicom.ultrasound import assume_place
+from prosregnet.io.dicom.ultrasound import artemis_voxel_mm, assume_place
 from prosregnet.io.volumes.checks import check_voxel_count, squared
 from prosregnet.io.volumes.volume import ITK_FILES
 
@@ -154,7 +154,7 @@ def read_headers(path: Path) -> Iterator[tuple[Path, pydicom.Dataset]]:
 def frames_of(file: Path, header: pydicom.Dataset) -> list[Frame]:
     check_voxel_count(frame_count(header) * header.get("Rows", 1) * header.get("Columns", 1), file)
     first = Frame(file, header, 0)
-    if header.get("Modality") == "US" and frame_count(header) > 1 and not first.is_placed:
+    if header.get("Modality") == "US" and frame_count(header) > 1 and (artemis_voxel_mm(header) or not first.is_placed):
         assume_place(header)
         first = Frame(file, header, 0, axes_are_stated=False)
     return [replace(first, index=index) for index in range(frame_count(header))]

@@ -9,7 +9,7 @@ _CENTIMETRES = 3
 
 def assume_place(header: pydicom.Dataset) -> None:
     """Fill in the tags of a multi-frame image, so that it reads like any other."""
-    if voxel_mm := _artemis_voxel_mm(header):
+    if voxel_mm := artemis_voxel_mm(header):
         # As SlicerHeart places it, so that masks drawn there fit: columns run inferior, rows left, frames anterior.
         header.ImageOrientationPatient = [0, 0, -1, 1, 0, 0]
         corner = np.array([-header.Columns, int(header.NumberOfFrames), header.Rows]) * voxel_mm / 2
@@ -24,12 +24,10 @@ def assume_place(header: pydicom.Dataset) -> None:
             header.PixelSpacing = [round(10 * abs(size), 9) for size in (region.PhysicalDeltaY, region.PhysicalDeltaX)]
 
 
-def _artemis_voxel_mm(header: pydicom.Dataset) -> float | None:
+def artemis_voxel_mm(header: pydicom.Dataset) -> float | None:
     """Eigen keeps it in a private tag, and in microns as the aspect ratio, which outlives anonymisation."""
-    if "artemis" not in str(header.get("ManufacturerModelName")).lower():
-        return None
     for owner in set(_ARTEMIS_OWNERS) & set(header.private_creators(0x1129)):
         if 0x16 in (block := header.private_block(0x1129, owner)) and block[0x16].value:
             return float(block[0x16].value)
     microns = float((header.get("PixelAspectRatio") or [0])[0])
-    return microns / 1000 if microns > 1 else None
+    return microns / 1000 if microns > 1 and "artemis" in str(header.get("ManufacturerModelName")).lower() else None

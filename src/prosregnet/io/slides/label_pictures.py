@@ -70,10 +70,10 @@ MaskFile = Annotated[
 
 def refuse_several_classes(path: Path, stored: Array, painted: Mask) -> None:
     if len(classes := _classes_in(stored, painted)) > 1:
-        key, example = ("value", classes[0][0]) if stored.shape[2] == 1 else ("colour", f'"{_named(classes[0])}"')
+        key, listed = "value" if stored.shape[2] == 1 else "colour", ", ".join(map(_named, sorted(classes, key=list)))
         raise InputError(
-            f"{path} paints several classes: {', '.join(map(_named, classes))}. "
-            f'Choose with {{"path": ..., "{key}": {example}}}, or give a list to join.'
+            f'{path} paints several classes: {listed}. Choose with {{"path": ..., "{key}": ...}}, '
+            "or give a list to join."
         )
 
 

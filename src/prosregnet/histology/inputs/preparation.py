@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -11,8 +12,10 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, filled, moved_by
 from prosregnet.geometry.square import draw_square, sample_square, square_around
 from prosregnet.histology.inputs.gland_outline import outline_to_fit
-from prosregnet.histology.inputs.mri import MriInputs
-from prosregnet.histology.inputs.sections import SectionInputs
+
+if TYPE_CHECKING:
+    from prosregnet.histology.inputs.mri import MriInputs
+    from prosregnet.histology.inputs.sections import SectionInputs
 
 SIDE = 240
 
@@ -84,14 +87,14 @@ def square_of(
     return Square(picture, gland, shapely.MultiPolygon() if torn is None else moved_by(to_square, torn), to_frame)
 
 
-def prepare_section(section: SectionInputs, orientation: Orientation) -> Square:
+def prepare_section(section: "SectionInputs", orientation: Orientation) -> Square:
     gland, torn = outline_to_fit(section.gland, section.excluded)
     picture_size = section.size if section.thumbnail is None else section.thumbnail.shape[1::-1]
     pixel_to_section = resized_to_original(picture_size, section.size)
     return square_of(section.thumbnail, pixel_to_section, gland, np.linalg.inv(orientation.section_to_upright), torn)
 
 
-def prepare_level(mri: MriInputs, level: Level) -> Square:
+def prepare_level(mri: "MriInputs", level: Level) -> Square:
     gland = outline_to_fit(filled(mri.gland_on(level)))[0]
     picture = np.ascontiguousarray(level.sample(mri.t2.array, mri.t2.grid), dtype=np.float32)
     return square_of(picture, level.raster(mri.t2.grid).pixel_to_plane, gland, np.eye(3))

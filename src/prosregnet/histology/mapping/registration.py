@@ -1,19 +1,19 @@
 """From a case's inputs to a measured, checked transform for each section."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.corrections import apply_corrections
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, moved_by, region_on_plane
+from prosregnet.geometry.outlines import Region, moved_by, region_on_plane, union_of
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.case.labels import GLAND, SAMPLED, labels_from
+from prosregnet.histology.case.model import Role
 from prosregnet.histology.inputs.preparation import Pair
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
@@ -64,6 +64,12 @@ def transform_of(estimate: Estimate, pair: Pair, plane: SlicePlane) -> SectionTr
     )
 
 
+def labels_of(section: SectionInputs, classes: Mapping[str, Role]) -> dict[str, Region]:
+    labels = labels_from(section.drawn, classes) | {GLAND: section.gland}
+    # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
+    return labels | {SAMPLED: union_of([section.tissue, *labels.values()])}
+
+
 def _on_plane(of_square: Callable[[Array], Array], pair: Pair) -> Callable[[Array], Array]:
     return lambda points_mm: of_square(apply_affine(np.linalg.inv(pair.mri.to_frame), points_mm))
 
@@ -72,11 +78,9 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
     mri, pair, level = inputs.mri, placement.pair, placement.level
     raster = level.raster(mri.t2.grid)
     automatic = transform_of(estimate, pair, level.plane)
-    transform = _corrected(automatic, section, level)
+    transform = corrected(automatic, section, level)
 
-    labels = labels_from(section.drawn, inputs.case.classes) | {GLAND: section.gland}
-    # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
-    labels[SAMPLED] = shapely.union_all([section.tissue, *labels.values()])
+    labels = labels_of(section, inputs.case.classes)
     outlines = {name: region_on_plane(region, transform) for name, region in labels.items()}
     mri_masks = {name: level.sample(mask, mri.t2.grid) for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
     torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
@@ -117,7 +121,7 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
     return RegisteredSection(section, record, level, automatic, transform, labels, outlines, errors_mm)
 
 
-def _corrected(automatic: SectionTransform, section: SectionInputs, level: Level) -> SectionTransform:
+def corrected(automatic: SectionTransform, section: SectionInputs, level: Level) -> SectionTransform:
     corrections = section.entry.corrections
     for number, correction in enumerate(corrections, start=1):
         if not level.holds(correction.mri_lps):

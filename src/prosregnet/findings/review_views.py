@@ -1,18 +1,21 @@
 """What a review shows of a result, the same in the report and in Slicer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
+from prosregnet.findings.cuts import Cut, cuts_of
 from prosregnet.findings.detection import Finding
 from prosregnet.findings.lesions import Lesion
 from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, region_of
 from prosregnet.io.palette import label_colours
 from prosregnet.results.histology import HistologyResult, SectionResult
 
-_MARGIN_MM = 6.0
+_MARGIN_MM = 5.0
 _MOST_NAMES = 12  # More would hide the images.
 
 
@@ -27,6 +30,12 @@ class Layer:
     shown: bool
     width_px: float
 
+    def region_at(self, result: HistologyResult, cut: Cut) -> Region:
+        if not self.on_mri:
+            return cut.outline(self.name)
+        volume = result.gland if self.name == "gland" else result.mri_labels[self.name]
+        return cut.level.region_of(volume.array, volume.grid)
+
     def region_on(self, result: HistologyResult, mri_slice: int) -> Region:
         if self.on_mri:
             volume = result.gland if self.name == "gland" else result.mri_labels[self.name]
@@ -38,7 +47,9 @@ class Layer:
 def layers_of(result: HistologyResult) -> list[Layer]:
     """In drawing order: the MRI's labels, then the histology's, with cancer beneath its classes."""
     layers = []
-    for name, colour in label_colours(["gland", *result.record.mri_labels], on_mri=True).items():
+    # Each lesion's own mask is part of `cancer`, and is told by its name in the views.
+    names = [name for name in result.record.mri_labels if name == "cancer" or name not in result.record.mri_lesions]
+    for name, colour in label_colours(["gland", *names], on_mri=True).items():
         title, width_px = ("MRI lesion", 2.2) if name == "cancer" else (f"MRI {name}", 1.2)
         layers.append(Layer(name, title, colour, on_mri=True, shown=True, width_px=width_px))
     colours = label_colours(result.record.labels)
@@ -52,13 +63,38 @@ def layers_of(result: HistologyResult) -> list[Layer]:
     return layers
 
 
+def cuts_to_review(result: HistologyResult, findings: Sequence[Finding]) -> list[Cut]:
+    """From apex to base: every level with a section, and one through each MRI lesion that no such level shows."""
+    cuts = cuts_of(result, result.sections)
+    for finding in findings:
+        if finding.counted and not any(cut.level.is_same(finding.key_level) for cut in cuts):
+            cuts.append(Cut(finding.key_level))
+    return sorted(cuts, key=lambda cut: cut.level.height_mm)
+
+
+def place_of(level: Level, cuts: Sequence[Cut]) -> int:
+    """The nearest of the cuts."""
+    return int(np.argmin([abs(cut.level.height_mm - level.height_mm) for cut in cuts]))
+
+
+def opening_place(cuts: Sequence[Cut], findings: Sequence[Finding]) -> int:
+    """That of the largest focus or, without one, of the largest MRI lesion or the middle section."""
+    return next((place_of(each.key_level, cuts) for each in findings if each.counted), len(cuts) // 2)
+
+
+def title_of(result: HistologyResult, cut: Cut) -> str:
+    """Its sections' ids, or else the MRI slice nearest to it."""
+    ids = [section.id for section in cut.sections]
+    return " + ".join(ids) or f"MRI {result.stack.index_at(cut.plane.to_lps(home_box(result)[0]))}"
+
+
 def section_on(result: HistologyResult, mri_slice: int) -> SectionResult | None:
     return next((section for section in result.sections if section.record.mri_slice == mri_slice), None)
 
 
 def slices_to_review(result: HistologyResult, findings: list[Finding]) -> list[int]:
     """From apex to base: the slice of every section, and one of each MRI lesion that no section reaches."""
-    indices = {section.record.mri_slice for section in result.sections} | {each.key_slice for each in findings}
+    indices = {section.record.mri_slice for section in result.sections} | {each.key_slice for each in findings if each.counted}
     return sorted(indices, reverse=not result.stack.ascends)
 
 
@@ -69,14 +105,25 @@ def opening_slice(result: HistologyResult, findings: list[Finding]) -> int:
 
 
 def named_in_views(findings: list[Finding]) -> list[Lesion]:
-    return sorted((each.lesion for each in findings), key=lambda lesion: -lesion.volume_mm3)[:_MOST_NAMES]
+    return sorted((each.lesion for each in findings if each.counted), key=lambda lesion: -lesion.volume_mm3)[:_MOST_NAMES]
 
 
 def home_square(result: HistologyResult) -> tuple[Array, float]:
-    """The centre and side, in millimetres on the plane, of a square around all the gland, lesions and tissue."""
+    centre, size = home_box(result)
+    return centre, float(size.max())
+
+
+def home_box(result: HistologyResult) -> tuple[Array, Array]:
+    """The centre, and the width and height, of all the gland, lesions and tissue, in millimetres on any cut."""
+    stack, plane = result.stack, result.sections[0].plane
     volumes = [result.gland, *(volume for name, volume in result.mri_labels.items() if name == "cancer")]
-    rows, columns = np.nonzero(np.any([result.stack.view(volume.array).any(axis=0) for volume in volumes], axis=0))
-    tissue = shapely.bounds([section.outlines["sampled"] for section in result.sections]).reshape(-1, 2)
-    points = np.concatenate([apply_affine(result.stack.pixel_to_plane, np.column_stack([columns, rows])), tissue])
-    low, high = points.min(axis=0), points.max(axis=0)
-    return (low + high) / 2, float((high - low).max()) + 2 * _MARGIN_MM
+    tissue = (Cut(result.sections[0].level).outline_of(section, "sampled") for section in result.sections)
+    points = [np.reshape(region.bounds, (2, 2)) for region in tissue]
+    for volume in volumes:
+        for index, layer in enumerate(stack.view(volume.array)):
+            rows, columns = np.flatnonzero(layer.any(axis=1)), np.flatnonzero(layer.any(axis=0))
+            if rows.size:
+                corners = apply_affine(stack.pixel_to_plane, [[columns[0], rows[0]], [columns[-1], rows[-1]]])
+                points.append(plane.from_lps(stack.plane(index).to_lps(corners)))
+    low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
+    return (low + high) / 2, high - low + 2 * _MARGIN_MM

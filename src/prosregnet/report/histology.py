@@ -1,46 +1,76 @@
 """The report of a histology result: the tumour-board review as one file."""
 
-import numpy as np
+from pathlib import Path
+from statistics import fmean
 
-from prosregnet.findings.detection import RULE_WORDING, OverlapRule, Status, compare_with_mri
-from prosregnet.findings.review_views import home_square, layers_of, named_in_views, opening_slice, slices_to_review
+from prosregnet.findings.detection import RULE_WORDING, Status, compare_with_mri
+from prosregnet.findings.name_places import LETTER_SHARE
+from prosregnet.findings.review_views import cuts_to_review, home_box, layers_of, opening_place, place_of
+from prosregnet.findings.sector_diagram import sector_diagram
+from prosregnet.findings.sectors import SectorMap
+from prosregnet.findings.tables import CaseFindings
+from prosregnet.findings.teaching import SCORE_WORDING
 from prosregnet.geometry.grid_lines import GRID_STEP_MM
 from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
-from prosregnet.io.palette import UNCERTAINTY_RAMP, UNCERTAINTY_TOP_MM, label_colours
+from prosregnet.io.file_names import safe_stem
+from prosregnet.io.palette import label_colours
+from prosregnet.report.level_pages import Box, level_pages
 from prosregnet.report.page import REPORT_FILE, write_page
-from prosregnet.report.slice_pages import Box, slice_pages
+from prosregnet.results.badges import badge_of, figures_of
+from prosregnet.results.cohort_summary import INDEX_FILE, cohort_above
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.stamp import stamp_of
+from prosregnet.results.verdict_file import as_on_page
+
+_MOST_SMALL_ROWS = 40
 
 
-def write_histology_report(result: HistologyResult, rule: OverlapRule | None = None) -> None:
-    """Write `report.html` into the result's folder, from that folder alone. `rule` is the one the page opens with."""
-    findings = compare_with_mri(result)
-    (x, y), side_mm = home_square(result)
-    layers, box = layers_of(result), Box(x, y, 0, 0).widened(side_mm / 2)
-    pages = slice_pages(result, slices_to_review(result, findings), box, layers)
-    kept = [page.measures for page in pages if page.section and not page.section.rejected]
-    measure_keys = list(dict.fromkeys(key for page in pages for key in page.measures))
+def write_histology_report(result: HistologyResult, folder: Path | None = None) -> None:
+    """Write `report.html` and `findings.json` from the result's folder alone, into that or another."""
+    record, folder, sector_map = result.record, folder or result.folder, SectorMap(result)
+    findings = compare_with_mri(result, sector_map)
+    rows = CaseFindings.of(result, findings, sector_map)
+    small = sorted((each for each in findings if not each.counted), key=lambda each: -each.lesion.volume_mm3)
+    layers, box, cuts = layers_of(result), Box.around(*home_box(result)), cuts_to_review(result, findings)
+    figures = {section.id: figures_of(section) for section in result.sections}
+    kept = [figures[section.id] for section in result.kept_sections]
+    keys = list(dict.fromkeys(key for each in figures.values() for key in each))
+    cohort = cohort_above(result.folder)
+    rows.write(folder)
     write_page(
-        result.folder / REPORT_FILE,
-        "histology.html",
-        title=result.record.id,
-        record=result.record,
-        case_note=result.verdicts.note,
-        slices=pages,
-        first_slice=opening_slice(result, findings),
+        folder / REPORT_FILE,
+        "histology/page.html",
+        title=record.id,
+        record=record,
+        index_link=cohort and "../" * len(result.folder.resolve().relative_to(cohort).parts) + INDEX_FILE,
+        levels=level_pages(result, cuts, findings, box, layers),
+        first_level=opening_place(cuts, findings),
+        place_of=lambda finding: place_of(finding.key_level, cuts),
         box=box,
+        letter_mm=LETTER_SHARE * max(box.width, box.height),
         layers=layers,
         series=list(result.series),
-        findings=findings,
-        tagged=named_in_views(findings),
+        findings=[each for each in findings if each.counted],
+        small=small[:_MOST_SMALL_ROWS],
+        rows=rows,
+        diagram=sector_diagram(
+            rows, mri_given="cancer" in record.mri_labels, side_confirmed=stamp_of(result).side_confirmed
+        ),
         lesion_colours={on_mri: label_colours(["cancer"], on_mri=on_mri)["cancer"] for on_mri in (False, True)},
-        rule=rule or OverlapRule(),
         rule_wording=RULE_WORDING,
+        score_wording=SCORE_WORDING,
         status_names={status.name: status.value for status in Status},
-        measure_keys=measure_keys,
-        mean_measures={key: np.mean(values) for key in measure_keys if (values := [m[key] for m in kept if key in m])},
+        badge_of=badge_of,
+        saved={
+            "case": record.id,
+            "registration": record.registration_id,
+            "file": f"{safe_stem(record.id)}.verdicts.json",
+            "note": result.verdicts.note,
+            "sections": {each.id: as_on_page(each.verdict).model_dump() for each in result.sections},
+        },
+        figures=figures,
+        measure_keys=keys,
+        mean_measures={key: fmean(values) for key in keys if (values := [each[key] for each in kept if key in each])},
         close_enough_mm=CLOSE_ENOUGH_MM,
         grid_step_mm=GRID_STEP_MM,
-        uncertainty_ramp=UNCERTAINTY_RAMP,
-        uncertainty_top_mm=UNCERTAINTY_TOP_MM,
     )

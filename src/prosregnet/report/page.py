@@ -6,7 +6,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prosregnet.io.files import staged_file
-from prosregnet.report.privacy import without_identifiers
 from prosregnet.results.measure_names import figure, key_title
 from prosregnet.version import __version__
 
@@ -29,6 +28,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"private": without_identifiers, "key_title": key_title, "figure": figure}
+    environment.filters |= {"key_title": key_title, "figure": figure}
     environment.globals["version"] = __version__
     return environment

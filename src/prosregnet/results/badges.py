@@ -1,5 +1,6 @@
 """How a section stands with its reviewers, in the words that the report and Slicer both show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,7 +27,7 @@ def badge_of(section: SectionResult | None) -> Badge:
     if section is None:
         return Badge("empty")
     judged = section.verdict
-    verdict = (judged.verdict or "").capitalize() + (" (out of date)" if judged.out_of_date else "")
+    verdict = ("Wrong side" if judged.side == "wrong" else (judged.verdict or "").capitalize()) + (" (out of date)" if judged.out_of_date else "")
     if section.rejected:
         return Badge("rejected", "Wrong side" if judged.side == "wrong" else "Rejected", verdict)
     if any(reason.code == SIDE_UNCONFIRMED for reason in section.reasons):
@@ -34,6 +35,12 @@ def badge_of(section: SectionResult | None) -> Badge:
     if section.state == State.NEEDS_REVIEW:
         return Badge("review", "Needs review", verdict)
     return Badge("accepted" if section.state == State.ACCEPTED else "plain", "", verdict)
+
+
+def badge_of_all(sections: Sequence[SectionResult]) -> Badge:
+    """That of the most doubtful of the sections on one level."""
+    order = ("rejected", "review", "plain", "accepted")
+    return min(map(badge_of, sections), key=lambda badge: order.index(badge.kind), default=badge_of(None))
 
 
 def figures_of(section: SectionResult) -> dict[str, float]:

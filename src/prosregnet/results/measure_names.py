@@ -8,7 +8,7 @@ _SPELLINGS = {"dice": "Dice", "hausdorff": "Hausdorff"} | {
 
 def key_title(key: str) -> str:
     """A key of `result.json` in words: `hausdorff_mm` gives `Hausdorff (mm)`."""
-    words = key.split("_")
+    words = ("typical_error_mm" if key == "expected_error_mm" else key).split("_")
     unit = f" ({_UNITS[words.pop()]})" if len(words) > 1 and words[-1] in _UNITS else ""
     title = " ".join(_SPELLINGS.get(word, word) for word in words)
     return title[:1].upper() + title[1:] + unit

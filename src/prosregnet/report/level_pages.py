@@ -1,0 +1,155 @@
+"""What the histology report draws of each level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from prosregnet.findings.cuts import Cut
+from prosregnet.findings.detection import Finding
+from prosregnet.findings.name_places import NamePlace, name_places
+from prosregnet.findings.review_views import Layer, title_of
+from prosregnet.findings.teaching import benign_on, targets_on
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.grid_lines import deformed_grid_lines
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.io.volumes.volume import Volume
+from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
+from prosregnet.results.badges import Badge, badge_of_all
+from prosregnet.results.histology import HistologyResult
+
+_CONTEXT_MM = 25.0
+_OUTLINE_TOLERANCE_MM = 0.02
+_HEADROOM = 1.15
+_LEAST_MEDIAN_GREY = 0.38
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle in millimetres on the plane."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, centre_mm: Array, size_mm: Array) -> "Box":
+        return cls(*(centre_mm - size_mm / 2), *size_mm)
+
+    @property
+    def svg_rectangle(self) -> dict[str, str]:
+        return {name: f"{value:.3f}" for name, value in vars(self).items()}
+
+    @property
+    def view_box(self) -> str:
+        return " ".join(self.svg_rectangle.values())
+
+    def widened(self, margin_mm: float) -> "Box":
+        return Box(self.x - margin_mm, self.y - margin_mm, self.width + 2 * margin_mm, self.height + 2 * margin_mm)
+
+    def crop(self, pixels: Array, pixel_to_plane: Array) -> tuple[Array, "Box"]:
+        """The whole pixels that reach into this box, and the box that they fill."""
+        corners = apply_affine(
+            np.linalg.inv(pixel_to_plane), [[self.x, self.y], [self.x + self.width, self.y + self.height]]
+        )
+        first, last = np.clip(np.rint(corners), 0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
+        low, high = apply_affine(pixel_to_plane, [first - 0.5, last + 0.5])
+        return pixels[first[1] : last[1] + 1, first[0] : last[0] + 1], Box(*low, *(high - low))
+
+
+@dataclass(frozen=True)
+class Picture:
+    uri: str
+    box: Box
+
+
+class Shading:
+    """A volume in grey. The window is the gland's, the same on every level, so that brightness means one thing."""
+
+    def __init__(self, volume: Volume, gland: Volume) -> None:
+        self._volume = volume
+        values = volume.array[gland.array > 0].astype(np.float32)
+        low, high = grey_window(values)
+        self._window = min(low, 0), _HEADROOM * high  # From 0, or the darkest tissue would lose all its detail.
+        # A rectal coil leaves most of the gland far darker than its brightest part.
+        median = np.clip(np.median(to_grey(values, self._window)) / 255, 0.1, _LEAST_MEDIAN_GREY)
+        self._greys = to_grey(np.linspace(0, 1, 256) ** (np.log(_LEAST_MEDIAN_GREY) / np.log(median)), (0, 1))
+
+    def picture(self, level: Level, box: Box) -> Picture:
+        values, filled = _cropped(self._volume, level, box)
+        return Picture(picture_uri(self._greys[to_grey(values.astype(np.float32), self._window)], lossless=True), filled)
+
+
+@dataclass(frozen=True)
+class LevelPage:
+    cut: Cut
+    name: str
+    mri_slice: int | None
+    """The stored slice that it lies on, if it is one."""
+    state: Badge
+    t2: Picture
+    series: dict[str, Picture]
+    histology: Picture | None
+    outlines: dict[int, str]
+    """An SVG path for each layer that reaches this level, by the layer's place in the legend."""
+    tissue_path: str
+    grid_path: str
+    names: list[NamePlace]
+    target_paths: dict[str, str]
+    benign_path: str
+
+
+def level_pages(
+    result: HistologyResult, cuts: Sequence[Cut], findings: Sequence[Finding], box: Box, layers: list[Layer]
+) -> list[LevelPage]:
+    t2, series = Shading(result.t2, result.gland), {n: Shading(v, result.gland) for n, v in result.series.items()}
+    context, size_mm = box.widened(_CONTEXT_MM), np.array([box.width, box.height])
+
+    def page(cut: Cut) -> LevelPage:
+        regions = [layer.region_at(result, cut) for layer in layers]
+        return LevelPage(
+            cut,
+            title_of(result, cut),
+            cut.level.slice_in(result.stack),
+            badge_of_all(cut.sections),
+            t2.picture(cut.level, context),
+            {name: shading.picture(cut.level, context) for name, shading in series.items()},
+            histology_picture(result, cut),
+            {place: path_of(region) for place, region in enumerate(regions) if not region.is_empty},
+            path_of(cut.outline("sampled")),
+            _grid_path(cut),
+            name_places(findings, cut.level, np.add([box.x, box.y], size_mm / 2), size_mm),
+            {name: path_of(region) for name, region in targets_on(cut.level, findings).items()},
+            path_of(benign_on(cut.level, result, findings)),
+        )
+
+    return [page(cut) for cut in cuts]
+
+
+def histology_picture(result: HistologyResult, cut: Cut, longest_side_px: int = 1600) -> Picture | None:
+    if not any(section.image_path for section in cut.sections):
+        return None
+    left, top, right, bottom = cut.outline("sampled").bounds
+    pixels, filled = _cropped(result.histology, cut.level, Box(left, top, right - left, bottom - top).widened(1))
+    return Picture(picture_uri(pixels, longest_side_px=longest_side_px), filled)
+
+
+def _cropped(volume: Volume, level: Level, box: Box) -> tuple[Array, Box]:
+    return box.crop(level.sample(volume.array, volume.grid), level.raster(volume.grid).pixel_to_plane)
+
+
+def _grid_path(cut: Cut) -> str:
+    lines = [
+        cut.plane.from_lps(section.plane.to_lps(line))
+        for section in cut.sections
+        for line in deformed_grid_lines(section.transform, section.outlines["sampled"].bounds)
+    ]
+    return svg_path(lines, closed=False)
+
+
+def path_of(region: Region) -> str:
+    rings = shapely.get_rings(parts_of(shapely.simplify(region, _OUTLINE_TOLERANCE_MM)))
+    return svg_path(shapely.get_coordinates(ring)[:-1] for ring in rings)

@@ -1,15 +1,17 @@
 """Bad input, reported all at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
 class InputError(Exception):
     """Input that cannot be used. Each problem names the file or field, the cause and the remedy."""
 
-    def __init__(self, *problems: str) -> None:
+    def __init__(self, *problems: str, subjects: Iterable[str] = ()) -> None:
         super().__init__(*problems)
         self.problems = problems
+        self.subjects = tuple(subjects)
+        """The parts of the input that are at fault, such as `section s01: image`. Unlike a problem, never a path."""
 
     def __str__(self) -> str:
         if len(self.problems) == 1:
@@ -22,6 +24,7 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: list[str] = []
+        self._subjects: list[str] = []
 
     def add(self, problem: str) -> None:
         self._found.append(problem)
@@ -33,7 +36,8 @@ class Problems:
             yield
         except InputError as error:
             self._found += [f"{subject}: {problem}" if subject else problem for problem in error.problems]
+            self._subjects += [": ".join(filter(None, [subject, inner])) for inner in error.subjects or [""]]
 
     def raise_any(self) -> None:
         if self._found:
-            raise InputError(*dict.fromkeys(self._found))
+            raise InputError(*dict.fromkeys(self._found), subjects=filter(None, dict.fromkeys(self._subjects)))

@@ -16,10 +16,12 @@ from prosregnet.geometry.affine import Mask
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import parts_of
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.measure_names import figure, key_title
 from prosregnet.results.rule import OverlapRule as OverlapRule
 
 _LEAST_SIZE_RATIO = 1 / 3
 """A lesion too small to count still matches one of about its size, as MRI shows about a third of a tumour."""
+_WORTH_SAYING_MM = 0.5
 
 
 class Status(StrEnum):
@@ -131,6 +133,19 @@ class Finding:
         return [*["index"] * self.is_index, *["significant"] * bool(self.lesion.significant)]
 
     @property
+    def details(self) -> list[str]:
+        """Its other measures, in words."""
+        lesion = self.lesion
+        sectors = lesion.sectors
+        return [
+            *[f"Overlap: {self.evidence}"] * (self.overlaps is not None),
+            *[f"On {self.extent}"] * bool(lesion.sections),
+            f"{lesion.zone}: {', '.join(sectors[:3])}" + f" and {len(sectors) - 3} more" * (len(sectors) > 3),
+            *[f"{lesion.beyond_gland_mm:.1f} mm beyond the gland"] * (lesion.beyond_gland_mm >= _WORTH_SAYING_MM),
+            *(f"Mean {key_title(name)} {figure(mean)}" for name, mean in lesion.means.items() if mean is not None),
+        ]
+
+    @property
     def extent(self) -> str:
         """Its sections from apex to base, such as `s01 to s04`."""
         names = self.lesion.section_ids
@@ -141,7 +156,7 @@ class Finding:
         """The figures behind the status, such as `64% with M1`."""
         if self.overlap_percent is None:
             return "–"
-        overlap = f"{self.overlap_percent}% with {self.partner.id}" if self.partner else "None"
+        overlap = f"{self.overlap_percent}% with {self.partner.id}" if self.partner else "none"
         return f"{overlap}; {self.sampled_percent}% sampled" if self.lesion.on_mri else overlap
 
 

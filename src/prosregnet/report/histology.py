@@ -18,11 +18,18 @@ from prosregnet.report.level_pages import Box, level_pages
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.results.badges import badge_of, figures_of
 from prosregnet.results.cohort_summary import INDEX_FILE, cohort_above
+from prosregnet.results.folder import VERDICTS_FILE
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.stamp import stamp_of
 from prosregnet.results.verdict_file import as_on_page
 
 _MOST_SMALL_ROWS = 40
+
+
+def report_is_behind(result: HistologyResult) -> bool:
+    """As when verdicts were typed, or Slicer was closed straight after one."""
+    report, verdicts = result.folder / REPORT_FILE, result.folder / VERDICTS_FILE
+    return result.is_behind or (report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime)
 
 
 def write_histology_report(result: HistologyResult, folder: Path | None = None) -> None:

@@ -25,4 +25,6 @@ def figure(value: float | None) -> str:
         return "–"
     if isinstance(value, int) or abs(value) >= 100:
         return f"{value:.0f}"
+    if 0 < abs(value) < 0.01:  # As an ADC in mm²/s is.
+        return f"{value:.3g}"
     return f"{value:.{3 if abs(value) < 1 else 2 if abs(value) < 10 else 1}f}"

@@ -37,6 +37,9 @@ class VerdictFile(BaseModel, extra="forbid"):
         except ValidationError as error:
             raise InputError(f"{path} was not saved by a report, or is damaged. Press Save verdicts again.") from error
 
+    def likeness_to(self, record: HistologyRecord) -> tuple[bool, bool]:
+        return self.registration == record.registration_id, self.case == record.id
+
     def check_is_for(self, record: HistologyRecord) -> None:
         if self.case != record.id:
             raise InputError(f"These verdicts are on the case {self.case}, not on {record.id}. Give that case's result.")

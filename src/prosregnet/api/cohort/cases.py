@@ -7,12 +7,14 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from prosregnet.api.cohort.finding import STATE_FOLDER
 from prosregnet.api.cohort.resuming import Fingerprint
+from prosregnet.api.report import update_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.model import Case
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.results.cohort_summary import CaseOutcome, Status
+from prosregnet.report.histology import report_is_behind
+from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.histology import HistologyResult
 
 _LOADING = threading.Lock()
@@ -31,11 +33,10 @@ class CaseJob:
 
 def run_case(job: CaseJob) -> CaseOutcome:
     """Register a case unless its result is up to date. No fault of one case stops the others."""
-    case_id = None
+    case = None
     folder, state_file = job.out / job.name, job.out / STATE_FOLDER / job.name / "state.json"
     try:
         case = read_case(job.case_file)
-        case_id = case.id
         fingerprint = Fingerprint.of(case, job.method)
         reused = fingerprint.matches(state_file, folder)
         if not reused:
@@ -50,12 +51,15 @@ def run_case(job: CaseJob) -> CaseOutcome:
             register(job.case_file, folder, method=job.method, device=job.device)
             gc.collect()  # A result and its sections refer to each other, which would keep its volumes for long.
         fingerprint.save(state_file, folder)
-        return _outcome_of(job.name, HistologyResult.load(folder), reused)
+        result = HistologyResult.load(folder)
+        if report_is_behind(result):  # Verdicts may have been typed since.
+            update_result(result)
+        return CaseOutcome.of(job.name, result.record, reused)
     except InputError as error:
-        return CaseOutcome(job.name, Status.BAD_INPUT, list(error.problems), case_id)
+        return CaseOutcome(job.name, Status.BAD_INPUT, list(error.problems), case.id if case else None, causes=_causes_of(error, case))
     except Exception as error:
         message = f"{type(error).__name__}: {error}. Run `prosregnet register` on this case to see where."
-        return CaseOutcome(job.name, Status.ERROR, [message], case_id)
+        return CaseOutcome(job.name, Status.ERROR, [message], case.id if case else None, causes=[f"{type(error).__name__}."])
 
 
 def _remove_unfinished(folder: Path) -> None:
@@ -64,16 +68,8 @@ def _remove_unfinished(folder: Path) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def _outcome_of(name: str, result: HistologyResult, reused: bool) -> CaseOutcome:
-    record = result.record
-    return CaseOutcome(
-        name,
-        Status.REVIEW if record.review else Status.OK,
-        record.review,
-        record.id,
-        record.method,
-        sections=len(record.sections),
-        rejected_sections=len(record.sections) - len(result.kept_sections),
-        measures=record.measures,
-        reused=reused,
-    )
+def _causes_of(error: InputError, case: Case | None) -> list[str]:
+    if case is None:
+        return ["Its case file has a fault, or names a file that is missing."]
+    missing = [f"The file for {key} does not exist." for key, path in case.named_files() if not path.exists()]
+    return missing or [f"This input cannot be used: {subject}." for subject in error.subjects]

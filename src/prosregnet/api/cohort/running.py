@@ -1,17 +1,19 @@
 """A whole cohort: its cases, then its summary and index page."""
 
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 from prosregnet.api.cohort.cases import CaseJob
 from prosregnet.api.cohort.cluster import run_on_cluster
-from prosregnet.api.cohort.finding import STATE_FOLDER, find_cases
+from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.local import run_here
 from prosregnet.errors import InputError
 from prosregnet.histology.methods.interface import METHODS
+from prosregnet.io.class_names import class_key
 from prosregnet.progress import Progress, silent
-from prosregnet.report.cohort import write_index
-from prosregnet.results.cohort_summary import INDEX_FILE, SUMMARY_FILE, CaseOutcome, write_summary
+from prosregnet.report.cohort import write_overview
+from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.folder import RESULT_FILE
 
 
@@ -28,6 +30,9 @@ def register_cohort(
 
     A case that fails is reported in its outcome, and raises nothing. `scheduler` is the address of a Dask cluster
     whose workers see the same paths.
+
+    >>> outcomes = register_cohort("cases", "results")  # doctest: +SKIP
+    >>> [each.id for each in outcomes if each.state == "needs review"]  # doctest: +SKIP
     """
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
@@ -50,10 +55,25 @@ def register_cohort(
         for outcome in finished:
             outcomes.append(outcome)
             report()
-    outcomes.sort(key=lambda outcome: outcome.name)
-    write_index(outcomes, out / INDEX_FILE)
-    write_summary(outcomes, out / SUMMARY_FILE)
+    outcomes = _without_shared_ids(sorted(outcomes, key=lambda outcome: outcome.name))
+    write_overview(outcomes, out)
     return outcomes
+
+
+def _without_shared_ids(outcomes: list[CaseOutcome]) -> list[CaseOutcome]:
+    """Pages and tables know a patient by id alone. A default id is known only once its case is registered."""
+    names = defaultdict(list)
+    for outcome in outcomes:
+        names[class_key(outcome.id or "")].append(outcome.name)
+
+    def checked(each: CaseOutcome) -> CaseOutcome:
+        others = [name for name in names[class_key(each.id or "")] if name != each.name]
+        if each.failed or not others:
+            return each
+        message = f'Its id {each.id} is also that of {", ".join(others[:3])}. Give each case its own "id".'
+        return CaseOutcome(each.name, Status.BAD_INPUT, [message], each.id, causes=["Another case has the same id."])
+
+    return [checked(each) for each in outcomes]
 
 
 def _claim(out: Path, folder: Path) -> None:

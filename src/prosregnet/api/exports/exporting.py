@@ -1,12 +1,17 @@
 """Choosing an export's sections and file names."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from prosregnet.api.cohort.results import Cohort
+from prosregnet.api.exports.exported import Exported
+from prosregnet.api.exports.foci import foci_rows, write_foci
+from prosregnet.api.exports.nnunet import export_nnunet
+from prosregnet.api.exports.owners import check_holds_no_other_case
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
+from prosregnet.io.file_names import distinct_stems
 from prosregnet.progress import Progress, silent
-from prosregnet.results.folder import check_nothing_is_lost
+from prosregnet.results.folder import RESULT_FILE, check_nothing_is_lost
 from prosregnet.results.histology import HistologyResult, SectionResult
 
 # The names that we give in a folder. Those for sections cannot be mistaken for a lab's own slides and outlines.
@@ -17,14 +22,7 @@ _FILE_NAMES = {
     "ome-tiff": "{}.on-mri.ome.tif",
 }
 _SECTION_FILE_ENDINGS = {"geojson": {".geojson", ".json"}, "ome-tiff": {".tif", ".tiff"}}
-
-
-@dataclass(frozen=True)
-class Exported:
-    """`notes` say what the files leave out, and what about the result is still in doubt."""
-
-    files: list[Path]
-    notes: list[str]
+FORMATS = (*_FILE_NAMES, "nnunet")
 
 
 def export_result(
@@ -35,20 +33,88 @@ def export_result(
     section: str | None = None,
     source: str | Path | None = None,
     series: str | None = None,
+    include_flagged: bool = False,
     progress: Progress = silent,
 ) -> Exported:
-    """Write a histology result as `dicom-seg`, `geojson`, `foci` or `ome-tiff`, without its rejected sections.
+    """Write a histology result, or all below a folder, as `dicom-seg`, `geojson`, `foci`, `ome-tiff` or `nnunet`.
 
-    `source` is where the DICOM series or the slides are now, and `series` chooses among several there.
+    Rejected sections are left out. `source` is where the DICOM series or the slides are now, and `series` chooses
+    among several there. `nnunet` takes cases that need review only with `include_flagged`.
+
+    >>> export_result("results", "Dataset101_Prostate", format="nnunet").notes  # doctest: +SKIP
     """
-    format, out, source = format.lower(), Path(out), Path(source) if source else None
-    if format not in _FILE_NAMES:
-        raise InputError(f"There is no format {format!r}. Choose from {', '.join(_FILE_NAMES)}.")
+    folder, format, out, source = Path(folder), format.lower(), Path(out), Path(source) if source else None
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     if section and format not in _SECTION_FILE_ENDINGS:
         raise InputError(f"{format} covers the whole case. Leave --section out.")
+    if folder.is_dir() and not (folder / RESULT_FILE).exists():
+        cohort = Cohort.below(folder)
+        if section:
+            raise InputError("A cohort is exported whole. Leave --section out, or give one result.")
+        if format == "nnunet":
+            exported = export_nnunet(cohort, out, include_flagged, progress)
+        else:
+            exported = _export_cohort(cohort, out, format, source, series, progress)
+        exported.notes.extend(f"{each.name} is left out: {' '.join(each.messages)}" for each in cohort.failed)
+        return exported
     result = load_result(folder)
     if not isinstance(result, HistologyResult):
         raise InputError(f"{folder} holds a {result.record.kind} result. Give a histology result.")
+    if format == "nnunet":
+        return export_nnunet(Cohort({result.record.id: result.folder}, []), out, include_flagged, progress)
+    return _export_case(result, out, format, section, source, series, progress)
+
+
+def _export_cohort(
+    cohort: Cohort, out: Path, format: str, source: Path | None, series: str | None, progress: Progress
+) -> Exported:
+    """One table of all the foci, or else a folder for each case, named by its id."""
+    table = out if out.suffix and not out.is_dir() else out / _FILE_NAMES["foci"]
+    if format != "foci" and out.is_file():
+        raise InputError(f"{out} is a file. Choose a folder for the cohort's exports.")
+    exported, rows, stems = Exported(), [], distinct_stems(cohort.folders)
+    for result in cohort.results(progress):
+        name = result.record.id
+        if cause := _why_nothing(result, format):
+            exported.notes.append(f"{name} is left out: {cause}")
+            _withdraw_rejected(result, out / stems[name], format)
+            continue
+        if format == "foci":
+            check_nothing_is_lost(result.folder, [table])
+        try:
+            if format == "foci":
+                rows += foci_rows(result)
+            else:
+                place = out / stems[name] / ("" if format in _SECTION_FILE_ENDINGS else _FILE_NAMES[format])
+                check_holds_no_other_case(out / stems[name], result.record)
+                exported.files.extend(_export_case(result, place, format, None, source, series, silent).files)
+            exported.notes.extend(f"{name}: {note}" for note in _notes_on(result))
+        except InputError as error:
+            exported.problems.extend(f"{name}: {problem}" for problem in error.problems)
+    if format == "foci":
+        write_foci(rows, table)
+        exported.files.append(table)
+    return exported
+
+
+def _why_nothing(result: HistologyResult, format: str) -> str | None:
+    if not result.kept_sections:
+        return "every section is rejected."
+    if format == "foci" and not result.assessed_sections:
+        return "no section that is kept was assessed for cancer."
+    return "it has no MRI lesions." if format == "geojson" and not result.record.mri_labels else None
+
+
+def _export_case(
+    result: HistologyResult,
+    out: Path,
+    format: str,
+    section: str | None,
+    source: Path | None,
+    series: str | None,
+    progress: Progress,
+) -> Exported:
     sections = _chosen_sections(result, section)
 
     if format not in _SECTION_FILE_ENDINGS:
@@ -58,6 +124,8 @@ def export_result(
     else:
         files = [out / _FILE_NAMES[format].format(each.id) for each in sections]
     check_nothing_is_lost(result.folder, files)
+    if files != [out]:
+        check_holds_no_other_case(out, result.record)
 
     # Each format imports its own libraries, some of which are slow to load.
     if format == "dicom-seg":
@@ -65,9 +133,7 @@ def export_result(
 
         export_dicom_seg(result, files[0], source, series)
     elif format == "foci":
-        from prosregnet.api.exports.foci import export_foci
-
-        export_foci(result, files[0])
+        write_foci(foci_rows(result), files[0])
     elif format == "geojson":
         from prosregnet.api.exports.geojson import export_geojson
 
@@ -77,11 +143,25 @@ def export_result(
 
         export_ome_tiff(result, dict(zip(sections, files, strict=True)), source, progress)
 
-    rejected = [each.id for each in result.sections if each.rejected]
-    if format in _SECTION_FILE_ENDINGS and out.is_dir():
-        for name in rejected:  # An export from before the rejection must not pass for a current one.
-            (out / _FILE_NAMES[format].format(name)).unlink(missing_ok=True)
-    return Exported(files, [*(f"{name} is rejected, and left out." for name in rejected), *result.record.review])
+    _withdraw_rejected(result, out, format)
+    return Exported(files, _notes_on(result))
+
+
+def _withdraw_rejected(result: HistologyResult, folder: Path, format: str) -> None:
+    """An export from before a rejection must not pass for a current one."""
+    if folder.is_dir() and (format in _SECTION_FILE_ENDINGS or not result.kept_sections):
+        check_holds_no_other_case(folder, result.record)
+        for name in result.record.rejected:
+            (folder / _FILE_NAMES[format].format(name)).unlink(missing_ok=True)
+
+
+def _notes_on(result: HistologyResult) -> list[str]:
+    unassessed = [each.id for each in result.kept_sections if not each.record.assessed]
+    return [
+        *(f"{name} is rejected, and left out." for name in result.record.rejected),
+        *(f"{name} was not assessed for cancer, so its tissue counts as unknown." for name in unassessed),
+        *result.record.review,
+    ]
 
 
 def _chosen_sections(result: HistologyResult, section_id: str | None) -> list[SectionResult]:

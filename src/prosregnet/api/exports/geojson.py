@@ -11,6 +11,7 @@ from prosregnet.io.annotations.drawing import write_qupath_geojson
 from prosregnet.io.files import staged_file
 from prosregnet.io.palette import label_colours
 from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.stamp import stamp_of
 
 
 def export_geojson(result: HistologyResult, files: Mapping[SectionResult, Path]) -> None:
@@ -27,4 +28,6 @@ def export_geojson(result: HistologyResult, files: Mapping[SectionResult, Path])
             carried = region_on_section(section.region_of(mask), section.transform)
             outlines[classes[name]] = shapely.MultiPolygon(parts_of(carried.intersection(slide)))
         with staged_file(path) as staging:
-            write_qupath_geojson(staging, outlines, colours)
+            stamp = stamp_of(result, section)
+            metadata = {"state": stamp.state.value, "prosregnet": stamp.model_dump_json()}
+            write_qupath_geojson(staging, outlines, colours, metadata=metadata)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
+from xml.sax.saxutils import escape
 
 import numpy as np
 import shapely
@@ -16,6 +17,7 @@ from prosregnet.io.slides.slide import open_slide
 from prosregnet.progress import Progress, portion
 from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.stamp import stamp_of
 
 _MARGIN_MM = 1.0
 
@@ -32,7 +34,7 @@ def export_ome_tiff(
                 raise InputError(f"{files[section]} is the slide itself. Choose another name.")
     problems.raise_any()
     for number, (section, path) in enumerate(files.items()):
-        _write(section, slides[section], path, portion(progress, number / len(files), (number + 1) / len(files)))
+        _write(result, section, slides[section], path, portion(progress, number / len(files), (number + 1) / len(files)))
 
 
 def _find_slide(result: HistologyResult, section: SectionResult, source: Path | None) -> Path:
@@ -50,7 +52,7 @@ def _find_slide(result: HistologyResult, section: SectionResult, source: Path | 
     raise InputError(f"Its slide {registered.path} has moved or changed{where}. Give its folder with --source.")
 
 
-def _write(section: SectionResult, slide_path: Path, path: Path, progress: Progress) -> None:
+def _write(result: HistologyResult, section: SectionResult, slide_path: Path, path: Path, progress: Progress) -> None:
     transform = section.transform
     pixel_mm = transform.section_pixel_mm
     low_mm, high_mm = shapely.bounds(section.outlines["sampled"]).reshape(2, 2) + np.array([[-1], [1]]) * _MARGIN_MM
@@ -63,11 +65,11 @@ def _write(section: SectionResult, slide_path: Path, path: Path, progress: Progr
     place = {
         "section": section.id,
         "pixel_to_lps": (section.plane.plane_to_lps[:3, [0, 1, 3]] @ pixel_to_plane).tolist(),
-    }
+    } | stamp_of(result, section).model_dump()
     with staged_file(path) as staging, open_slide(slide_path) as slide:
         write_warped_slide(
             staging, slide, (width, height), pixel_to_slide, pixel_size_um=1000 * pixel_mm, progress=progress
         )
-        # OME has no field for a plane's place in a patient. A section's id holds no markup.
-        description = f"<Description>{json.dumps(place)}</Description>"
+        # OME has no field for a plane's place in a patient.
+        description = f"<Description>{escape(json.dumps(place))}</Description>"
         tifffile.tiffcomment(staging, str(tifffile.tiffcomment(staging)).replace("<Pixels", f"{description}<Pixels", 1))

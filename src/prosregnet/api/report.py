@@ -44,7 +44,9 @@ def write_reports(
     `verdicts` are files saved by reports. Each goes to its own result, and none is taken in if one fits no result.
     `rule` changes these parts of each result's `OverlapRule`, and is stored with it.
 
-    >>> write_reports("results", verdicts=["case-017.verdicts.json"], rule={"tolerance_mm": 5})  # doctest: +SKIP
+    >>> reports = prosregnet.write_reports("result", "cohort", rule={"tolerance_mm": 5})
+    >>> len(reports.written), reports.problems
+    (2, [])
     """
     OverlapRule(**(rule or {}))
     problems: list[str] = []
@@ -72,7 +74,11 @@ def write_reports(
 
 
 def write_report(folder: str | Path, rule: Mapping[str, Any] | None = None) -> tuple[Path, list[str]]:
-    """Write the report of one result. Gives its path and the result's reasons for review."""
+    """Write the report of one result. Gives its path and the result's reasons for review.
+
+    >>> prosregnet.write_report("result")[0].name
+    'report.html'
+    """
     reports = write_reports(folder, rule=rule)
     if reports.problems:
         raise InputError(*reports.problems)

@@ -55,7 +55,9 @@ class Lesion:
         sections = sorted(self.result.assessed_sections, key=lambda section: section.level.height_mm)
         parts = [(section, self.region_on(section.level)) for section in sections]
         tissue = "sampled" if self.on_mri else "cancer"
-        return [(each, part) for each, part in parts if tissue in each.outlines and part.intersects(each.outlines[tissue])]
+        return [
+            (each, part) for each, part in parts if tissue in each.outlines and part.intersects(each.outlines[tissue])
+        ]
 
     @property
     def sections(self) -> list[SectionResult]:
@@ -122,7 +124,9 @@ class Lesion:
 
     @cached_property
     def _shares_left_and_behind(self) -> Array:
-        return np.asarray(self.point_volumes_mm3 @ (self.sector_map.places(self.points_lps)[:, :2] > 0)) / self.volume_mm3
+        return (
+            np.asarray(self.point_volumes_mm3 @ (self.sector_map.places(self.points_lps)[:, :2] > 0)) / self.volume_mm3
+        )
 
     @cached_property
     def sector_volumes_mm3(self) -> Array:
@@ -156,7 +160,7 @@ class Lesion:
 
     @property
     def borders_unknown(self) -> bool:
-        """Whether gland that no assessed section speaks for lies next to one of its levels, so that it may be larger."""
+        """Whether gland that no assessed section speaks for lies next to it, so that it may be larger."""
         known = [section.level for section in self.result.assessed_sections]
         gland, half_slice_mm = self.sector_map.gland_points_lps, self.result.stack.thickness_mm / 2
         for slab, sign in product(self.slabs, (-1, 1)):

@@ -94,7 +94,9 @@ def section_on(result: HistologyResult, mri_slice: int) -> SectionResult | None:
 
 def slices_to_review(result: HistologyResult, findings: list[Finding]) -> list[int]:
     """From apex to base: the slice of every section, and one of each MRI lesion that no section reaches."""
-    indices = {section.record.mri_slice for section in result.sections} | {each.key_slice for each in findings if each.counted}
+    indices = {section.record.mri_slice for section in result.sections} | {
+        each.key_slice for each in findings if each.counted
+    }
     return sorted(indices, reverse=not result.stack.ascends)
 
 
@@ -105,7 +107,9 @@ def opening_slice(result: HistologyResult, findings: list[Finding]) -> int:
 
 
 def named_in_views(findings: list[Finding]) -> list[Lesion]:
-    return sorted((each.lesion for each in findings if each.counted), key=lambda lesion: -lesion.volume_mm3)[:_MOST_NAMES]
+    return sorted((each.lesion for each in findings if each.counted), key=lambda lesion: -lesion.volume_mm3)[
+        :_MOST_NAMES
+    ]
 
 
 def home_square(result: HistologyResult) -> tuple[Array, float]:

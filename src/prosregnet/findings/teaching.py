@@ -53,7 +53,8 @@ def score_marks(result: HistologyResult, findings: Sequence[Finding], marks_lps:
 def targets_on(level: Level, findings: Sequence[Finding]) -> dict[str, Region]:
     """Where on a level a mark finds each focus, for a page to score by as `score_marks` does."""
     targets = {
-        each.lesion.id: _reached(level, each.lesion.slabs, each.rule.tolerance_mm) for each in filter(_is_target, findings)
+        each.lesion.id: _reached(level, each.lesion.slabs, each.rule.tolerance_mm)
+        for each in filter(_is_target, findings)
     }
     return {name: region for name, region in targets.items() if not region.is_empty}
 

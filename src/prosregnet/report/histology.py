@@ -29,7 +29,9 @@ _MOST_SMALL_ROWS = 40
 def report_is_behind(result: HistologyResult) -> bool:
     """As when verdicts were typed, or Slicer was closed straight after one."""
     report, verdicts = result.folder / REPORT_FILE, result.folder / VERDICTS_FILE
-    return result.is_behind or (report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime)
+    return result.is_behind or (
+        report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime
+    )
 
 
 def write_histology_report(result: HistologyResult, folder: Path | None = None) -> None:

@@ -80,7 +80,9 @@ class Shading:
 
     def picture(self, level: Level, box: Box) -> Picture:
         values, filled = _cropped(self._volume, level, box)
-        return Picture(picture_uri(self._greys[to_grey(values.astype(np.float32), self._window)], lossless=True), filled)
+        return Picture(
+            picture_uri(self._greys[to_grey(values.astype(np.float32), self._window)], lossless=True), filled
+        )
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,9 @@ def badge_of(section: SectionResult | None) -> Badge:
     if section is None:
         return Badge("empty")
     judged = section.verdict
-    verdict = ("Wrong side" if judged.side == "wrong" else (judged.verdict or "").capitalize()) + (" (out of date)" if judged.out_of_date else "")
+    verdict = ("Wrong side" if judged.side == "wrong" else (judged.verdict or "").capitalize()) + (
+        " (out of date)" if judged.out_of_date else ""
+    )
     if section.rejected:
         return Badge("rejected", "Wrong side" if judged.side == "wrong" else "Rejected", verdict)
     if any(reason.code == SIDE_UNCONFIRMED for reason in section.reasons):

@@ -52,7 +52,9 @@ class CaseOutcome:
     def of(cls, name: str, record: HistologyRecord, reused: bool = False) -> Self:
         status = {State.NEEDS_REVIEW: Status.REVIEW, State.REJECTED: Status.REJECTED}.get(record.state, Status.OK)
         counts = len(record.sections), len(record.rejected)
-        return cls(name, status, doubts_of(record), record.id, record.method, *counts, record.measures, reused, record.state)
+        return cls(
+            name, status, doubts_of(record), record.id, record.method, *counts, record.measures, reused, record.state
+        )
 
     @property
     def failed(self) -> bool:

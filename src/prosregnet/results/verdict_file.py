@@ -42,7 +42,9 @@ class VerdictFile(BaseModel, extra="forbid"):
 
     def check_is_for(self, record: HistologyRecord) -> None:
         if self.case != record.id:
-            raise InputError(f"These verdicts are on the case {self.case}, not on {record.id}. Give that case's result.")
+            raise InputError(
+                f"These verdicts are on the case {self.case}, not on {record.id}. Give that case's result."
+            )
         if self.registration != record.registration_id:
             raise InputError(
                 f"These verdicts are on another registration of {record.id}. Open the present report, and judge again."

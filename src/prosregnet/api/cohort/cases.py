@@ -56,10 +56,14 @@ def run_case(job: CaseJob) -> CaseOutcome:
             update_result(result)
         return CaseOutcome.of(job.name, result.record, reused)
     except InputError as error:
-        return CaseOutcome(job.name, Status.BAD_INPUT, list(error.problems), case.id if case else None, causes=_causes_of(error, case))
+        return CaseOutcome(
+            job.name, Status.BAD_INPUT, list(error.problems), case.id if case else None, causes=_causes_of(error, case)
+        )
     except Exception as error:
         message = f"{type(error).__name__}: {error}. Run `prosregnet register` on this case to see where."
-        return CaseOutcome(job.name, Status.ERROR, [message], case.id if case else None, causes=[f"{type(error).__name__}."])
+        return CaseOutcome(
+            job.name, Status.ERROR, [message], case.id if case else None, causes=[f"{type(error).__name__}."]
+        )
 
 
 def _remove_unfinished(folder: Path) -> None:

@@ -31,8 +31,8 @@ def register_cohort(
     A case that fails is reported in its outcome, and raises nothing. `scheduler` is the address of a Dask cluster
     whose workers see the same paths.
 
-    >>> outcomes = register_cohort("cases", "results")  # doctest: +SKIP
-    >>> [each.id for each in outcomes if each.state == "needs review"]  # doctest: +SKIP
+    >>> [each.failed for each in prosregnet.register_cohort("cases", "cohort")]
+    [False]
     """
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")

@@ -41,7 +41,8 @@ def export_result(
     Rejected sections are left out. `source` is where the DICOM series or the slides are now, and `series` chooses
     among several there. `nnunet` takes cases that need review only with `include_flagged`.
 
-    >>> export_result("results", "Dataset101_Prostate", format="nnunet").notes  # doctest: +SKIP
+    >>> prosregnet.export_result("result", "foci.csv", format="foci").files[0].name
+    'foci.csv'
     """
     folder, format, out, source = Path(folder), format.lower(), Path(out), Path(source) if source else None
     if format not in FORMATS:

@@ -26,7 +26,12 @@ from prosregnet.results.stamp import stamp_of
 
 # nnU-Net wants consecutive values, with `ignore` the highest.
 _UNGRADED, _IGNORE = 6, 7
-LABELS = {"background": 0, **{f"grade_group_{n}": n for n in range(1, 6)}, "ungraded_cancer": _UNGRADED, "ignore": _IGNORE}
+LABELS = {
+    "background": 0,
+    **{f"grade_group_{n}": n for n in range(1, 6)},
+    "ungraded_cancer": _UNGRADED,
+    "ignore": _IGNORE,
+}
 _ENDING, _DESCRIPTION, _OURS = ".nii.gz", "dataset.json", "prosregnet_cases"
 _FOLDERS = ("imagesTr", "labelsTr")
 
@@ -119,7 +124,10 @@ def _check_replaceable(out: Path, known: set[str]) -> None:
     if any((out / name).exists() for name in (*_FOLDERS, _DESCRIPTION)):
         with suppress(OSError, ValueError, LookupError, TypeError):
             files = (path.name for name in _FOLDERS for path in (out / name).glob("[!.]*"))
-            cases = {*json.loads((out / _DESCRIPTION).read_bytes())[_OURS], *(name[: len(min(known))] for name in files)}
+            cases = {
+                *json.loads((out / _DESCRIPTION).read_bytes())[_OURS],
+                *(name[: len(min(known))] for name in files),
+            }
             if cases <= known:
                 return
         raise InputError(f"{out} holds a data set with other cases. Choose a new folder, or export all at once.")

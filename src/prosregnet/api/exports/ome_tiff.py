@@ -34,7 +34,9 @@ def export_ome_tiff(
                 raise InputError(f"{files[section]} is the slide itself. Choose another name.")
     problems.raise_any()
     for number, (section, path) in enumerate(files.items()):
-        _write(result, section, slides[section], path, portion(progress, number / len(files), (number + 1) / len(files)))
+        _write(
+            result, section, slides[section], path, portion(progress, number / len(files), (number + 1) / len(files))
+        )
 
 
 def _find_slide(result: HistologyResult, section: SectionResult, source: Path | None) -> Path:

@@ -27,7 +27,14 @@ def export(
 
     with progress_bar() as progress:
         exported = export_result(
-            result, out, format=format, section=section, source=source, series=series, include_flagged=include_flagged, progress=progress
+            result,
+            out,
+            format=format,
+            section=section,
+            source=source,
+            series=series,
+            include_flagged=include_flagged,
+            progress=progress,
         )
     for path in exported.files:
         print(f"Wrote {path}")

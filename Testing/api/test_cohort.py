@@ -8,8 +8,10 @@ from prosregnet import InputError, load_result
 from prosregnet.api import histology
 from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.running import register_cohort
+from prosregnet.api.report import write_report
 from prosregnet.histology.methods import best
 from prosregnet.histology.methods.interface import load_method
+from prosregnet.io.volumes.volume import read_volume
 from prosregnet.report.cohort import write_index
 from prosregnet.results.cohort_summary import CaseOutcome, Status
 from prosregnet.results.verdicts import Verdict, Verdicts
@@ -122,4 +124,48 @@ def test_the_index_puts_doubtful_cases_first_and_keeps_names_as_text(tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "index.html") as page:
         assert page.locator("tbody th").all_inner_texts() == ["No id", "doubtful", "poorer", "<b>fine</b>"]
         assert page.locator("tbody a").last.evaluate("a => a.href") == (tmp_path / "a #1?" / "report.html").as_uri()
-        assert "Smith" not in page.inner_text("body")
+        assert "Smith" not in page.content()
+        page.set_viewport_size({"width": 600, "height": 900})
+        assert page.locator(".card").last.evaluate("card => card.scrollWidth <= card.clientWidth")
+
+
+def test_the_summary_and_index_follow_verdicts_and_name_no_patient(phantom, tmp_path):
+    cases, out = tmp_path / "cases", tmp_path / "out"
+    for name in "ab":
+        unsided = json.loads(phantom.case_path.read_text())["sections"][1] | {"flip": None}
+        add_case(phantom, cases / name, sections=[unsided])
+    add_case(phantom, cases / "Smith, J. MRN4455", id="c", mri="Smith t2")
+    register_cohort(cases, out)
+    assert [row["status"] for row in summary_of(out).values()] == ["bad input", "review", "review"]
+
+    (out / "a" / "verdicts.json").write_text('{"sections": {"s02": {"verdict": "rejected"}}}')
+    register_cohort(cases, out)
+    (out / "b" / "verdicts.json").write_text('{"sections": {"s02": {"verdict": "accepted", "side": "confirmed"}}}')
+    write_report(out / "b")
+
+    assert [(row["status"], row["state"]) for row in summary_of(out).values()][1:] == [
+        ("rejected", "rejected"),
+        ("ok", "accepted"),
+    ]
+    assert not read_volume(out / "a" / "labels" / "cancer.nii.gz").array.any()
+    with chromium() as browser:
+        page = browser.new_page(offline=True)
+        page.goto((out / "index.html").as_uri())
+        assert page.locator("tbody .badge").all_inner_texts() == ["✕ Bad input", "✕ Rejected", "✓ Accepted"]
+        assert "Smith" not in page.content()
+        page.click("tbody a")
+        page.click("#teach")
+        page.click("text=Next")
+        page.wait_for_url("**/b/report.html#teach")
+        assert not page.is_visible("#lesions")
+        page.click("text=All patients")
+        page.wait_for_selector("#cases")
+
+
+def test_two_cases_with_one_id_are_refused(phantom, tmp_path):
+    for name, case_id in (("a", "P1"), ("b", "p1")):
+        add_case(phantom, tmp_path / "cases" / name, id=case_id)
+
+    first, second = register_cohort(tmp_path / "cases", tmp_path / "out")
+
+    assert first.status is second.status is Status.BAD_INPUT and "also that of b" in first.messages[0]

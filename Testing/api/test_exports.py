@@ -132,8 +132,9 @@ def test_the_table_gives_the_focus_its_side_volume_and_means(result, tmp_path):
 
 
 def test_no_cancer_outlines_is_not_reported_as_no_cancer(result, tmp_path):
-    for path in (result.folder / "outlines").iterdir():
-        path.write_text(json.dumps({name: json.loads(path.read_bytes())[name] for name in ("gland", "sampled")}))
+    for section in result.record.sections:
+        section.assessed = False
+    result.record.write(result.folder)
 
     with pytest.raises(InputError, match="foci are unknown"):
         export_result(result.folder, tmp_path / "foci.csv", format="foci")
@@ -150,7 +151,7 @@ def test_the_ome_tiff_shows_the_slide_where_its_matrix_says(result, tmp_path):
         pixel_to_lps = np.vstack([json.loads(image["Description"])["pixel_to_lps"], [0, 0, 1]])
         lps = apply_affine(pixel_to_lps, np.moveaxis(np.indices(picture.shape[:2])[::-1], 0, -1))
         expected = slide.sample(section.transform.mri_to_section(lps))
-    assert levels > 1
+    assert levels > 1 and json.loads(image["Description"])["state"] == result.record.state
     assert pixel_to_lps[0, 0] == pixel_to_lps[1, 1] == pytest.approx(image["Pixels"]["PhysicalSizeX"] / 1000)
     assert np.abs(picture - expected.astype(int)).mean() < 5
 

@@ -16,9 +16,9 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1600, height=900):
+def opened(browser, path, width=1600, height=900, **options):
     """Yield the page of the file, and fail if it logs an error or asks for anything beyond itself."""
-    page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
+    page = browser.new_page(viewport={"width": width, "height": height}, offline=True, **options)
     faults, requests = [], []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))

@@ -8,7 +8,9 @@ import shutil
 def add_case(phantom, folder, **changes):
     shutil.copytree(phantom.case_path.parent, folder, dirs_exist_ok=True)
     case = json.loads(phantom.case_path.read_text())
-    (folder / "case.json").write_text(json.dumps(case | {"sections": case["sections"][1:2]} | changes))
+    (folder / "case.json").write_text(
+        json.dumps(case | {"id": folder.name, "sections": case["sections"][1:2]} | changes)
+    )
     return folder / "case.json"
 
 

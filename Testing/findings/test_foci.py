@@ -4,9 +4,12 @@ import shapely
 import SimpleITK as sitk
 
 from prosregnet import register
-from prosregnet.findings.detection import OverlapRule, compare_with_mri
-from prosregnet.findings.foci import find_foci, link_regions
-from prosregnet.findings.review_views import slices_to_review
+from prosregnet.findings.detection import compare_with_mri
+from prosregnet.findings.foci import Drawn, find_foci, link_regions
+from prosregnet.findings.review_views import cuts_to_review
+from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.levels import Level
+from prosregnet.geometry.planes import SlicePlane
 from prosregnet.results.histology import HistologyResult
 from support.board_case import MISSED_LP, MISSED_RADIUS_MM, board_case
 
@@ -28,7 +31,27 @@ SQUARE, NOTHING = shapely.box(0, 0, 4, 4), shapely.MultiPolygon()
     ids=["overlapping", "apart", "split by a crack", "over a gap", "clear between", "far gap", "forked", "none"],
 )
 def test_outlines_are_linked_into_foci(regions, slices_of_each):
-    assert [sorted(group) for group in link_regions(regions, within_mm=1, slices_across=2)] == slices_of_each
+    tissue = shapely.box(-9, -9, 19, 19)
+    levels = [Drawn(level_at(3 * index), [(region, tissue)]) for index, region in regions.items()]
+
+    linked = link_regions(levels, across_mm=6)
+
+    assert [[slab.level.height_mm / 3 for slab in slabs] for slabs in linked] == slices_of_each
+
+
+def test_a_focus_is_followed_across_a_seam_and_past_a_missing_fragment():
+    right, left, far = shapely.box(-9, -9, 4, 9), shapely.box(6, -9, 19, 9), shapely.box(8.5, 0, 10, 4)
+
+    def count(*pieces_of_each):
+        return len(link_regions([Drawn(level_at(3 * n), each) for n, each in enumerate(pieces_of_each)], across_mm=6))
+
+    assert count([(SQUARE, right), (shapely.box(6, 0, 8, 4), left)]) == 1
+    assert count([(SQUARE, right), (far, left)]) == 2
+    assert count([(SQUARE, right)], [(NOTHING, left)], [(SQUARE, right)]) == 1
+
+
+def level_at(height_mm):
+    return Level(SlicePlane(affine_from(np.eye(3), [0, 0, height_mm])), 3.0)
 
 
 def test_foci_have_the_phantoms_sides_classes_and_sizes(board_result):
@@ -75,7 +98,7 @@ def test_findings_do_not_depend_on_how_the_mri_is_stored(phantom, board_result, 
     findings = compare_with_mri(flipped)
     for found, expected in zip(findings, compare_with_mri(board_result), strict=True):
         assert (found.location, found.extent) == (expected.location, expected.extent)
-        assert found.status(OverlapRule()) == expected.status(OverlapRule())
+        assert (found.status(), found.lesion.sectors) == (expected.status(), expected.lesion.sectors)
         assert found.lesion.centre_lps == pytest.approx(expected.lesion.centre_lps, abs=0.2)
         assert found.lesion.means == pytest.approx(expected.lesion.means, rel=0.03)
-    assert slices_to_review(flipped, findings) == [9, 7, 6, 3]
+    assert [cut.level.slice_in(flipped.stack) for cut in cuts_to_review(flipped, findings)] == [9, 7, 6, 3]

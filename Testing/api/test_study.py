@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -79,6 +80,8 @@ def test_every_count_is_the_truth_and_intervals_resample_patients(planted, tmp_p
         random_state=0,
     )
     assert (sensitivity.low, sensitivity.high) == pytest.approx(peer.confidence_interval, abs=0.05)
+    missed = sum((row["finding"], row["significant"]) == ("missed", "yes") for row in lesions)
+    assert study.report_path.read_text(encoding="utf-8").count('class="exhibit"') == missed > 0
     assert all(each.high - each.low > 0.1 for each in study.statistics.values())
 
 
@@ -95,8 +98,8 @@ def test_nothing_doubtful_counts_silently(mixed, tmp_path):
     assert flagged == {("no", "s04: It looks <mirrored>.")}
     with chromium() as browser, opened(browser, tmp_path / "study" / "report.html") as page:
         assert "1 case left out. Flagged for review, and not accepted: p1" in page.inner_text("#left-out")
-        assert page.locator(".plot").count() == 2 and page.locator(".exhibit").count() > 0
-        assert "Doe" not in page.content().replace("base64", "\0").split("\0")[0]
+        assert page.locator(".plot").count() == 2
+        assert "Doe" not in re.sub(r"base64,[^\"]*", "", page.content())
     assert run_study(mixed, tmp_path / "study", include_flagged=True).counted == ["p0", "p1", "p2"]
 
 

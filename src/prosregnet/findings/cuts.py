@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from prosregnet.findings.slabs import Slab, projected, union_of
+from prosregnet.findings.slabs import Slab, projected
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.outlines import Region, union_of
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.results.histology import HistologyResult, SectionResult
 
@@ -24,7 +24,8 @@ class Cut:
 
     def outline(self, name: str) -> Region:
         """A label of all its sections, in millimetres on `plane`."""
-        return union_of(self.outline_of(each, name) for each in self.sections if name in each.outlines)
+        regions = [self.outline_of(each, name) for each in self.sections if name in each.outlines]
+        return regions[0] if len(regions) == 1 else union_of(regions)
 
     def outline_of(self, section: SectionResult, name: str) -> Region:
         return projected(section.outlines[name], section.plane, self.plane)

@@ -15,7 +15,7 @@ from prosregnet.findings.sectors import SectorMap
 from prosregnet.findings.slabs import Slab, projected
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.geometry.outlines import Region, clumps_of, union_of
 from prosregnet.results.histology import HistologyResult
 
 JOIN_WITHIN_MM = 1.0
@@ -66,7 +66,7 @@ def link_regions(levels: Sequence[Drawn], across_mm: float) -> list[list[Slab]]:
         (row, piece, part)
         for row, drawn in enumerate(levels)
         for piece, (region, _) in enumerate(drawn.pieces)
-        for part in parts_of(region)
+        for part in clumps_of(region, JOIN_WITHIN_MM)
     ]
     if not owned:
         return []
@@ -113,7 +113,9 @@ def _across_seams(
 
 def _slab_of(drawn: Drawn, parts: list[Region]) -> Slab:
     # Fragments may overlap at a seam, and that tissue must count once.
-    return Slab(drawn.level, shapely.union_all(parts) if len(drawn.pieces) > 1 else shapely.MultiPolygon(parts))
+    return Slab(
+        drawn.level, union_of(parts) if len(drawn.pieces) > 1 else shapely.multipolygons(shapely.get_parts(parts))
+    )
 
 
 def _drawn_on(cut: Cut) -> Drawn:

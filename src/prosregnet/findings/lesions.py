@@ -13,10 +13,10 @@ from scipy.spatial.distance import pdist
 
 from prosregnet.findings.grades import Grade, grade_from
 from prosregnet.findings.sectors import SECTORS, SectorMap, zone_of
-from prosregnet.findings.slabs import Slab, projected, union_of
+from prosregnet.findings.slabs import Slab, projected
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.outlines import Region, union_of
 from prosregnet.results.histology import HistologyResult, SectionResult
 
 BILATERAL_SHARE = 0.1
@@ -43,7 +43,8 @@ class Lesion:
     def region_on(self, level: Level) -> Region:
         """Where it meets a plane, in millimetres on that."""
         met = (each for each in self.slabs if abs(level.plane.depth_mm(each.centre_lps)) <= each.level.thickness_mm / 2)
-        return union_of(projected(each.region, each.level.plane, level.plane) for each in met)
+        regions = [projected(each.region, each.level.plane, level.plane) for each in met]
+        return regions[0] if len(regions) == 1 else union_of(regions)
 
     @property
     def regions(self) -> dict[int, Region]:

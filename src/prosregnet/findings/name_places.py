@@ -34,7 +34,7 @@ def name_places(findings: Sequence[Finding], level: Level, home_mm: Array, size_
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     for lesion, region in regions.items():
         part = max(parts_of(region), key=lambda each: each.area)
-        half_mm = height_mm * np.array([0.4 * len(lesion.id) + 0.15, 0.65])
+        half_mm = height_mm * np.array([0.4 * len(lesion.id) + 0.2, 0.65])
         hull = shapely.get_coordinates(part.convex_hull)
         rim = hull[(hull @ directions.T).argmax(axis=0)]
         centres = np.concatenate([rim + directions * half_mm * (1.5 + 1.2 * step) for step in range(_STEPS)])

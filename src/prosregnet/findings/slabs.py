@@ -63,8 +63,3 @@ def projected(region: Region, source: SlicePlane, target: SlicePlane) -> Region:
     """A region of one plane, as seen along the other's normal."""
     source_to_target = (target.lps_to_plane @ source.plane_to_lps)[_IN_PLANE]
     return region if np.allclose(source_to_target, np.eye(3), atol=1e-6) else moved_by(source_to_target, region)
-
-
-def union_of(regions: Iterable[Region]) -> Region:
-    regions = list(regions)
-    return regions[0] if len(regions) == 1 else shapely.union_all(regions) if regions else shapely.MultiPolygon()

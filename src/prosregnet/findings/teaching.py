@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import shapely
+
 from prosregnet.findings.cuts import assessed_tissue
 from prosregnet.findings.detection import Finding
-from prosregnet.findings.slabs import Slab, projected, union_of, within
+from prosregnet.findings.slabs import Slab, projected, within
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.outlines import Region, union_of
 from prosregnet.results.histology import HistologyResult
 
+_MOST_PARTS, _CELL_MM = 200, 0.5
 SCORE_WORDING = (
     "You found {found} of {foci} cancer foci, and {significant_found} of {significant} significant ones. "
     "Marks on benign tissue: {benign}. Marks where the pathology is unknown or too small to count: {unknown}."
@@ -70,8 +74,15 @@ def _reached(level: Level, slabs: Sequence[Slab], reach_mm: float) -> Region:
         above_mm = max(abs(float(level.plane.depth_mm(slab.centre_lps))) - slab.level.thickness_mm / 2, 0)
         if above_mm <= reach_mm:
             region = projected(slab.region, slab.level.plane, level.plane)
-            regions.append(region.simplify(0.05).buffer((reach_mm**2 - above_mm**2) ** 0.5) if reach_mm else region)
+            regions.append(_widened(region, (reach_mm**2 - above_mm**2) ** 0.5) if reach_mm else region)
     return union_of(regions)
+
+
+def _widened(region: Region, reach_mm: float) -> Region:
+    if shapely.get_num_geometries(region) > _MOST_PARTS:  # Glands outlined one by one: a point in each cell will do.
+        cells = np.unique(np.rint(shapely.get_coordinates(region) / _CELL_MM), axis=0)
+        return shapely.union_all(shapely.buffer(shapely.points(_CELL_MM * cells), max(reach_mm, _CELL_MM), quad_segs=4))
+    return region.simplify(0.05).buffer(reach_mm)
 
 
 def _is_target(finding: Finding) -> bool:

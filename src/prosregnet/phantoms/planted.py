@@ -58,7 +58,7 @@ def random_lesions(seed: int) -> tuple[list[Ball], list[Ball], Counter[str]]:
         if kind in ("detected", "false positive"):
             name = f"Lesion {len(lesions)} PI-RADS {generator.integers(3, 6)}"
             lesions.append(Ball(centre, radius_mm * generator.uniform(0.7, 1), name))
-    if generator.random() < 0.3:
+    if seed % 3 == 0:
         lesions.append(Ball((0, 0, 15), 3.5))
         truth["not sampled"] += 1
     del truth["benign"]

@@ -22,6 +22,7 @@ from prosregnet.results.histology import HistologyResult
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02
+_MOST_SIMPLIFIED = 2000  # More outlines than this are specks, with little to leave out.
 _HEADROOM = 1.15
 _LEAST_MEDIAN_GREY = 0.38
 
@@ -153,5 +154,8 @@ def _grid_path(cut: Cut) -> str:
 
 
 def path_of(region: Region) -> str:
-    rings = shapely.get_rings(parts_of(shapely.simplify(region, _OUTLINE_TOLERANCE_MM)))
+    parts = np.array(parts_of(region), object)
+    rings = shapely.get_rings(
+        parts if len(parts) > _MOST_SIMPLIFIED else shapely.simplify(parts, _OUTLINE_TOLERANCE_MM)
+    )
     return svg_path(shapely.get_coordinates(ring)[:-1] for ring in rings)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from prosregnet.findings.detection import RULE_WORDING, OverlapRule
+from prosregnet.findings.detection import OverlapRule, rule_in_words
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.review import tables
@@ -122,7 +122,7 @@ class ReviewPanel(Panel):
         )
         ui.ruleBox.text = f"Overlap rule: detected from {rule.least_overlap_percent}% of the smaller lesion"
         if presenter.patient:
-            wording = RULE_WORDING.format(overlap=rule.least_overlap_percent, sampled=rule.least_sampled_percent)
+            wording = rule_in_words(rule)
             thickness_mm = presenter.patient.result.stack.thickness_mm
             ui.ruleLabel.text = f"{wording} Volumes take each outline to be {thickness_mm:.3g} mm thick."
 

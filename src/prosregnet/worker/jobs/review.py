@@ -42,7 +42,7 @@ def write_demo(job: messages.WriteDemo, progress: Progress) -> list[Path]:
 
 @handles(messages.WriteReport)
 def report(job: messages.WriteReport, progress: Progress) -> Path:
-    return write_report(job.folder, job.rule)[0]
+    return write_report(job.folder)[0]
 
 
 @handles(messages.ReadDetail)

@@ -95,6 +95,7 @@ def test_listed_slides_answer_the_question(tmp_path):
         (["s01.png", "s02.png"], "-s01-cancer.png", "labels.cancer"),
         (["s01.png", "s02.png"], "-s01_Gleason_4+3.png", "labels.gleason 4+3"),
         (["he/1.png", "he/2.png"], "-cancer masks/1.png", "labels.cancer"),
+        (["hist_T-04_slice1.png", "hist_T-04_slice2.png"], "+region00_T-04_slice1.png", "mask"),
         (["s01.png", "s02.png"], "+s01_mask.png", "mask"),
     ],
 )
@@ -217,8 +218,11 @@ def test_two_patients_are_refused_without_their_names(tmp_path):
     assert "2 patients" in asked
     assert "Smith" not in asked
     assert new_case(tmp_path, leave_out=["b"]).case.mri_series == {}
-    other = lay_out(tmp_path / "other", "patient3_t2.nii", "patient4_1.svs")
-    assert "different patients" in question(other)
+
+
+@pytest.mark.parametrize("names", [["patient3_t2.nii", "patient4_1.svs"], ["aaa0060_t2.nii", "AAA0069/1.svs"]])
+def test_files_named_for_different_patients_are_refused(tmp_path, names):
+    assert "different patients" in question(lay_out(tmp_path, *names))
 
 
 def test_a_damaged_t2_is_not_replaced_by_another_scan(tmp_path):

@@ -23,6 +23,8 @@ def _fit(file: SlideFile, slide: SlideFile) -> tuple[int, ...]:
         likeness = 2  # with a remark after the slide's name
     elif _numbers(own) and other[-len(own) :] == own:
         likeness = 1  # without the accession number before it
+    elif len(other) > 1 and _numbers(other) and own[-len(other) :] == other:
+        likeness = 1  # with a remark before it
     else:
         only_its_folder_says = not _numbers(own) and is_beside and (len(own) != 1 or len(own[0]) > 1)
         likeness = 1 if only_its_folder_says or _counted(file.words) == _counted(slide.words) else 0

@@ -15,6 +15,7 @@ _ENDINGS = (*VOLUME_ENDINGS, *SCANNER_ENDINGS, *PICTURE_ENDINGS, *OUTLINE_ENDING
 
 _TIMESTAMP = re.compile(r"(?:19|20)\d\d[-_.]\d\d[-_.]\d\d(?:[ _tT-]+\d\d[-_.:]\d\d(?:[-_.:]\d\d)?)?")
 _PATIENT = re.compile(r"\b(?:p|pt|pat|patient|case|sub|subj|subject|mrn) (\d+)\b")
+_STUDY_CODE = re.compile(r"(?i)(?<![a-z])(?!img|image|scan|series|mask|label)([a-z]{2,})[-_ ]?(\d{3,6})(?!\d)")
 _STAINS_LIKE_PATIENTS = ("16", "40", "53", "63", "504")
 
 
@@ -42,6 +43,11 @@ def says(pattern: str, *names: str) -> bool:
 def names_along(path: PurePath) -> list[str]:
     """A relative path's stem, then its folders from the nearest outwards."""
     return [stem_of(path), *reversed(path.parent.parts)]
+
+
+def study_codes(path: PurePath) -> dict[str, int]:
+    """The numbers in a relative path that may be a study's for its patient, as in `TCIA-0004`, by their letters."""
+    return {letters.casefold(): int(number) for letters, number in _STUDY_CODE.findall(_TIMESTAMP.sub(" ", str(path)))}
 
 
 def patient_numbers(path: PurePath) -> set[str]:

@@ -11,7 +11,7 @@ from prosregnet.histology.case.folder.contents import read_contents
 from prosregnet.histology.case.folder.ledger import Ledger
 from prosregnet.histology.case.folder.listing import CASE_FILE, Kind, files_below, kind_of
 from prosregnet.histology.case.folder.masks import Masks, choose_masks
-from prosregnet.histology.case.folder.names import patient_numbers
+from prosregnet.histology.case.folder.names import patient_numbers, study_codes
 from prosregnet.histology.case.folder.scans import choose_series, choose_t2
 from prosregnet.histology.case.folder.sections import choose_sections
 from prosregnet.histology.case.model import Case
@@ -64,7 +64,7 @@ def survey_folder(
         entries | {"mri_series": {key: scan.source for key, scan in series.items()}, "sections": sections}
     )
     used = {path for _, path in case.named_files()}
-    _refuse_several_patients(used, ledger)
+    _refuse_several_patients(case, ledger)
     for file in contents.unreadable:
         ledger.leave(ledger.name(file), "it cannot be read")
     for file in (*pictures, *files[Kind.OUTLINES]):
@@ -105,11 +105,18 @@ def _files(folder: Path, leave_out: list[Path], ledger: Ledger) -> dict[Kind, li
     return by_kind
 
 
-def _refuse_several_patients(used: set[Path], ledger: Ledger) -> None:
-    firsts = {number: path for path in sorted(used) for number in patient_numbers(Path(ledger.name(path)))}
-    if len(set(firsts.values())) > 1:
+def _refuse_several_patients(case: Case, ledger: Ledger) -> None:
+    paths = {role: Path(ledger.name(path)) for role, path in case.named_files()}
+    apart = {*{number: path for path in paths.values() for number in patient_numbers(path)}.values()}
+    codes = study_codes(paths["mri"])
+    for path in paths.values():
+        if len(apart) < 2 and any(
+            codes.get(letters, number) != number for letters, number in study_codes(path).items()
+        ):
+            apart = {paths["mri"], path}
+    if len(apart) > 1:
         raise InputError(
-            f"By their names, {' and '.join(ledger.name(path) for path in firsts.values())} are of different patients. "
+            f"By their names, {' and '.join(path.as_posix() for path in sorted(apart))} are of different patients. "
             "Give each patient a folder, or write the case file yourself."
         )
 

@@ -96,7 +96,9 @@ class LayoutManager:
 
     def __init__(self, app):
         self._app, self._widgets = app, {}
-        self._layouts = app.scene.AddNode(slicer.vtkMRMLLayoutNode())
+        self._layouts = slicer.vtkMRMLLayoutNode()
+        self._layouts.SetSingletonTag("vtkMRMLLayoutNode")
+        app.scene.AddNode(self._layouts)
         self._layouts.AddLayoutDescription(USERS_LAYOUT, "<layout/>")
         self.setLayout(USERS_LAYOUT)
         app.scene.AddObserver(app.scene.EndCloseEvent, lambda *_: self.setLayout(USERS_LAYOUT))

@@ -1,0 +1,39 @@
+"""Two generated patients who lie far apart, so that one's data in the other's view cannot go unseen."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import SimpleITK as sitk
+
+import prosregnet
+from prosregnet.phantoms.prostate import write_phantom
+
+ORIGINS_LPS = {"case-a": (20.0, -30.0, 60.0), "case-b": (-15.0, 40.0, -90.0)}
+"""Where the middle of each gland lies."""
+
+
+def case_of(user, name):
+    """The case file, written once for each output folder."""
+    folder = user.out / "patients" / name
+    if not (folder / "named.json").exists():
+        phantom = write_phantom(folder, seed=list(ORIGINS_LPS).index(name), slices=(5, 7, 8), side_px=700)
+        for path in folder.glob("*.nii.gz"):
+            image = sitk.ReadImage(path)
+            image.SetOrigin(
+                [origin + shift for origin, shift in zip(image.GetOrigin(), ORIGINS_LPS[name], strict=True)]
+            )
+            sitk.WriteImage(image, path)
+        case = json.loads(phantom.case_path.read_text(encoding="utf-8"))
+        (folder / "named.json").write_text(json.dumps(case | {"id": name}), encoding="utf-8")
+    return folder / "named.json"
+
+
+def result_of(user, name):
+    """A copy of the patient's result, which the command line registered."""
+    case = case_of(user, name)
+    if not (result := case.with_name("result")).exists():
+        command = [shutil.which("PythonSlicer"), "-m", "prosregnet", "register", case, "--out", result]
+        subprocess.run(command, cwd=prosregnet.__path__[0] + "/..", stdout=sys.__stdout__, check=False)
+    return shutil.copytree(result, user.folder / "board" / name, dirs_exist_ok=True)

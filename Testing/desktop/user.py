@@ -10,6 +10,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
+from prosregnet.panels.desktop import view_owner
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.views.aims import Aim
 from prosregnet.scene.views.overlays import is_overlay_display
@@ -108,6 +109,11 @@ class User:
         self._click_at(button, qt.QPoint(min(10, button.width // 2), button.height // 2))
         self.wait(error=error)
 
+    def go_back_from_drawing(self):
+        button = view_owner().desktop.back_button
+        self.assert_in_sight(button, narrow=False)
+        self.click(button)
+
     def choose(self, combo, text):
         self.turn_to(combo)
         assert combo.findText(text) >= 0, f"{combo.name} does not offer {text}."
@@ -184,11 +190,11 @@ class User:
         slicer.util.forceRenderAllViews()
         assert ctk.ctkWidgetsUtils.grabWidget(self.window).save(str(self.out / f"{name}.png"))
 
-    def assert_in_sight(self, *widgets):
+    def assert_in_sight(self, *widgets, narrow=True):
         """Without scrolling, in a panel that takes at most a third of the window, which has not outgrown the screen."""
         assert (self.window.width, self.window.height) == self.screen, (self.window.width, self.window.height)
         dock = slicer.util.findChild(self.window, "PanelDockWidget")
-        assert dock.width <= self.screen[0] / 3 + 1, f"The panel is {dock.width} px wide."
+        assert not narrow or dock.width <= self.screen[0] / 3 + 1, f"The panel is {dock.width} px wide."
         for widget in widgets:
             seen = widget.visibleRegion().boundingRect()
             assert (seen.width(), seen.height()) == (widget.width, widget.height), f"{widget.name} is out of sight."

@@ -3,9 +3,9 @@
 import numpy as np
 import qt
 import slicer
-
 from desktop.patients import ORIGINS_LPS, case_of
 from desktop.user import in_a_fresh_slicer
+
 from prosregnet import load_result
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.histology.case.file import read_case

@@ -2,9 +2,9 @@
 
 import numpy as np
 import slicer
-
 from desktop.patients import ORIGINS_LPS, case_of, result_of
 from desktop.user import in_a_fresh_slicer
+
 from prosregnet.scene.histology import panes as histology
 from prosregnet.scene.restain import panes as restain
 from prosregnet.scene.review import panes as board

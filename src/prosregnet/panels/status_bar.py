@@ -37,6 +37,10 @@ class StatusBar:
         self.error = ""
         self.label.text, self.label.styleSheet, self.label.visible = text, "", bool(text)
 
+    def show_warning(self, text: str) -> None:
+        self.show_message(text)
+        self.label.styleSheet = WARNING_STYLE
+
     def show_error(self, text: str) -> None:
         self.error = text
         self.label.text, self.label.styleSheet, self.label.visible = text, ERROR_STYLE, True

@@ -33,7 +33,7 @@ class MriPart:
         panel.on(ui.editGlandButton.clicked, presenter.edit_gland)
         panel.on(ui.loadFileButton.clicked, partial(self._load, folder=False))
         panel.on(ui.loadDicomButton.clicked, partial(self._load, folder=True))
-        panel.on(ui.useChoiceButton.clicked, lambda: presenter.pick(ui.choiceCombo.currentIndex))
+        panel.on(ui.findGlandButton.clicked, self._find_gland)
 
     def show(self) -> None:
         ui, draft = self._ui, self._session.draft
@@ -42,10 +42,8 @@ class MriPart:
             selector.setCurrentNode(self._session.state.node(slot))
             if is_mask(slot) and slot in draft.mri:
                 selector.setCurrentSegmentID(draft.mri[slot].segment_id)
-        set_items(ui.choiceCombo, [choice.text for choice in self._presenter.choices])
-        ui.choiceRow.visible = bool(self._presenter.choices)
-        if self._presenter.choices:
-            ui.steps.setCurrentWidget(ui.mriPage)
+        say(ui.notesLabel, "\n".join(draft.opening_notes))
+        ui.findGlandButton.enabled = ui.editGlandButton.enabled = self._session.mri is not None
         carried = [*(chosen.name for slot, chosen in draft.mri.items() if slot not in SLOT_TITLES), *draft.other_keys]
         say(ui.carriedLabel, f"Also from the case file: {', '.join(carried)}" if carried else "")
 
@@ -53,6 +51,11 @@ class MriPart:
         selector = self._selectors[slot]
         node = selector.currentNode()
         self._presenter.choose(slot, node, selector.currentSegmentID() if node and is_mask(slot) else "")
+
+    def _find_gland(self) -> None:
+        mri = self._session.mri
+        if not (mri and mri.gland.any()) or dialogs.confirm("Use a found outline in place of the present gland?"):
+            self._presenter.find_gland()
 
     def _named(self) -> None:
         self._session.draft.id = self._ui.caseIdEdit.text.strip()

@@ -9,6 +9,7 @@ from prosregnet.panels.histology.result_part import ResultPart
 from prosregnet.panels.histology.review_part import ReviewPart
 from prosregnet.panels.histology.sections_part import SectionsPart
 from prosregnet.panels.panel import Panel
+from prosregnet.panels.widgets import set_items
 from prosregnet.scene.histology.case_presenter import CasePresenter
 from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
 from prosregnet.scene.histology.display import Display
@@ -36,6 +37,8 @@ class HistologyPanel(Panel):
         )
         self._reached: object = None
         self.on(ui.openCaseButton.clicked, self._open_case)
+        self.on(ui.openFolderButton.clicked, self._open_folder)
+        self.on(ui.useChoiceButton.clicked, lambda: self.session.answer(ui.choiceCombo.currentIndex))
         self.on(ui.openStudyButton.clicked, self._open_study)
         self.on(ui.demoButton.clicked, lambda: self.case.open_demo() if self._may_close() else None)
         self.on(ui.newCaseButton.clicked, lambda: self.case.close() if self._may_close() else None)
@@ -68,6 +71,9 @@ class HistologyPanel(Panel):
         with self.showing():
             for part in self._parts:
                 part.show()
+            ui.questionRow.visible = session.question is not None
+            ui.questionLabel.text = session.question.prompt if session.question else ""
+            set_items(ui.choiceCombo, session.question.options if session.question else [])
         # A job's answer is applied to the draft that it was asked about.
         for step in (ui.caseRow, ui.mriPage, ui.sectionsPage, ui.correctStep, ui.savePage, ui.nextSteps):
             step.enabled = not self.jobs.busy
@@ -89,6 +95,10 @@ class HistologyPanel(Panel):
     def _open_case(self) -> None:
         if self._may_close() and (path := dialogs.ask_file("Open a case file", _JSON_FILES)):
             self.case.open(path)
+
+    def _open_folder(self) -> None:
+        if self._may_close() and (folder := dialogs.ask_folder("Choose the folder with one patient's MRI and slides")):
+            self.case.open_folder(folder)
 
     def _open_study(self) -> None:
         if self._may_close() and (path := dialogs.ask_file("Open a RadPathFusion study", _JSON_FILES)):

@@ -6,11 +6,19 @@ from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.case_request import EDITED_KEYS, case_request
 from prosregnet.scene.histology.draft import MriInput
-from prosregnet.scene.histology.mri_presenter import load_t2
+from prosregnet.scene.histology.mri_presenter import load_t2, tell_of_found_gland
 from prosregnet.scene.histology.sections_presenter import append_section
-from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.session import Question, Session
 from prosregnet.worker.messages.histology import SaveCase
-from prosregnet.worker.messages.histology_inputs import CaseRead, OpenCase, OpenDemo, OpenStudy, pieces_of
+from prosregnet.worker.messages.histology_inputs import (
+    Ambiguity,
+    CaseRead,
+    OpenCase,
+    OpenDemo,
+    OpenFolder,
+    OpenStudy,
+    pieces_of,
+)
 
 
 class CasePresenter:
@@ -19,6 +27,18 @@ class CasePresenter:
 
     def open(self, path: Path) -> None:
         self._session.jobs.run(OpenCase(path), self._show, title="Opening the case")
+
+    def open_folder(self, folder: Path, take: tuple[str, ...] = ()) -> None:
+        def show(read: CaseRead | Ambiguity) -> None:
+            if isinstance(read, CaseRead):
+                self._show(read)
+                return
+            pairs = zip(read.names, read.details, strict=True)
+            options = [f"{name} ({details})" if details else name for name, details in pairs]
+            prompt = f"In {folder.name}, which is {read.role}?"
+            self._session.ask(Question(prompt, options, lambda i: self.open_folder(folder, (*take, read.names[i]))))
+
+        self._session.jobs.run(OpenFolder(folder, take), show, title="Looking through the folder")
 
     def open_study(self, path: Path) -> None:
         self._session.jobs.run(OpenStudy(path), self._show, title="Opening the study")
@@ -76,6 +96,8 @@ class CasePresenter:
             section = append_section(session, piece.entry, section_read)
             section.fragment_of, section.position = piece.fragment_of, piece.position
             section.corrections_basis = session.corrections_basis(section)
-        session.status.show_message("\n".join(read.notes))
+        draft.opening_notes = read.notes
+        if case.gland is None:
+            tell_of_found_gland(session, read.gland_doubts)
         session.reframe = True
         session.changed()

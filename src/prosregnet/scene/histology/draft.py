@@ -101,6 +101,8 @@ class Draft(BaseModel):
     classes: dict[str, Role] = {}
     other_keys: dict[str, Any] = {}
     """Those of the case file that the module does not edit."""
+    opening_notes: list[str] = []
+    """What was taken from a patient's folder or a study, and what was left."""
     sections: list[DraftSection] = []
     next_key: int = 1
     current: int = 0

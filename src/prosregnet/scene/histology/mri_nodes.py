@@ -11,6 +11,7 @@ from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case.labels import role_of
+from prosregnet.io.class_names import lesion_name
 from prosregnet.io.palette import label_colours, rgb_fractions
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.io.volumes.volume import Volume
@@ -139,6 +140,7 @@ def load_slot(
 def colour_of(slot: str, draft: Draft) -> str:
     """That of a mask's role. Segments from different files often all have one colour."""
     names = {each: each.removeprefix("label-") if each in SLOT_TITLES else draft.mri[each].name for each in draft.mri}
+    names = {each: "cancer" if lesion_name(name) is not None else name for each, name in names.items()}
     return label_colours([name for each, name in names.items() if is_mask(each)], on_mri=True)[names[slot]]
 
 
@@ -161,7 +163,7 @@ def require(mri: MriSurvey | None, *, gland: bool = False) -> MriSurvey:
     if mri is None:
         raise InputError("Choose the T2 volume first.")
     if gland and not mri.gland.any():
-        raise InputError("Choose the gland's segment, or draw it. It must lie within the T2.")
+        raise InputError("Press Find gland, or choose or draw the gland's segment. It must lie within the T2.")
     return mri
 
 

@@ -12,17 +12,14 @@ from prosregnet.scene import segments, volumes
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.display import Display
 from prosregnet.scene.histology.mri_nodes import GLAND, T2
-from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.session import Question, Session
 from prosregnet.scene.state import Node
-from prosregnet.worker.messages.histology_inputs import Choice, ListChoices, ReadOntoT2, ReadT2, VoxelsRead
+from prosregnet.worker.messages.histology_inputs import Choice, FindGland, ListChoices, ReadOntoT2, ReadT2, VoxelsRead
 
 
 class MriPresenter:
     def __init__(self, session: Session, display: Display) -> None:
         self._session, self._display = session, display
-        self.choices: list[Choice] = []
-        """The series or segments of a file that holds several, while the user has yet to pick one."""
-        self._on_pick: Callable[[VolumeSource], None] = lambda source: None
 
     def choose(self, slot: str, node: Node | None, segment_id: str = "") -> None:
         session = self._session
@@ -40,6 +37,18 @@ class MriPresenter:
         session.reframe |= slot in (T2, GLAND)
         session.survey_mri()
         session.changed()
+
+    def find_gland(self) -> None:
+        session = self._session
+        mri_nodes.require(session.mri)
+        t2 = volumes.volume_from_node(session.state.node(T2))
+
+        def show(found: VoxelsRead) -> None:
+            mri_nodes.load_slot(session.state, session.draft, GLAND, Volume(found.voxels, t2.grid), None)
+            tell_of_found_gland(session, found.notes)
+            self._look_again()
+
+        session.jobs.run(FindGland(t2), show, title="Finding the gland")
 
     def edit_gland(self) -> None:
         session = self._session
@@ -66,19 +75,13 @@ class MriPresenter:
         """Pass on what a file or DICOM folder holds: at once, or when the user has picked among several."""
 
         def offer(choices: list[Choice]) -> None:
-            self.choices, self._on_pick = choices, on_pick
             if len(choices) == 1:
-                self.pick(0)
+                on_pick(choices[0].source)
             else:
-                self._session.status.show_message("It holds several. Pick one under MRI, and press Use.")
-                self._session.changed()
+                texts = [choice.text for choice in choices]
+                self._session.ask(Question("It holds several. Which one?", texts, lambda i: on_pick(choices[i].source)))
 
         self._session.jobs.run(ListChoices(path, is_mask), offer, title="Reading")
-
-    def pick(self, index: int) -> None:
-        source, self.choices = self.choices[index].source, []
-        self._session.changed()
-        self._on_pick(source)
 
     def _drop_companions(self) -> None:
         """What was chosen with one T2 must not pass for the next patient's. It stays in the scene."""
@@ -91,6 +94,7 @@ class MriPresenter:
             del draft.mri[slot]
         state.set_node(mri_nodes.LOADED_MASKS, None)
         draft.other_keys.pop("zones", None)
+        self._session.question = None
         if dropped:
             self._session.status.show_message(f"The T2 has changed, so choose these anew: {', '.join(dropped)}.")
 
@@ -120,6 +124,11 @@ class MriPresenter:
         self._session.reframe = True
         self._session.survey_mri()
         self._session.changed()
+
+
+def tell_of_found_gland(session: Session, doubts: list[str]) -> None:
+    text = "\n".join([*doubts, "The gland was outlined automatically. Scroll through it, and mend it with Draw…"])
+    (session.status.show_warning if doubts else session.status.show_message)(text)
 
 
 def load_t2(session: Session, t2: Volume, source: VolumeSource) -> None:

@@ -29,7 +29,7 @@ def append_section(session: Session, entry: Section, read: SectionRead) -> Draft
 def adopt_estimate(
     session: Session, section: DraftSection, estimate: Guess | SectionRecord, fields: Collection[str]
 ) -> None:
-    """Take these fields, and any that the section leaves open, from an estimate. No person has confirmed them."""
+    """Take these fields, and any that the section leaves open, from an estimate."""
     entry = section.entry
     were_current = not session.has_stale_corrections(section) and not fields
     if entry.mri_position_lps is None or "mri_position_lps" in fields:
@@ -39,7 +39,8 @@ def adopt_estimate(
             False,
         )
     if entry.flip is None or "flip" in fields:
-        entry.flip, entry.side_confirmed = estimate.flip, False
+        is_by_ink = isinstance(estimate, SectionRecord) and estimate.side_confirmed
+        entry.flip, entry.side_confirmed = estimate.flip, is_by_ink
     if entry.rotation_deg is None or "rotation_deg" in fields:
         turn_deg = (estimate.rotation_deg - (entry.rotation_deg or 0) + 180) % 360 - 180
         entry.side_confirmed &= entry.rotation_deg is None or abs(turn_deg) <= 45

@@ -1,6 +1,7 @@
 """What the module's presenters share: the draft, its nodes, the result, and which parts are out of date."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,22 @@ ON_SECTION, ON_MRI = "points-on-section", "points-on-mri"
 """The roles of the two point lists that show the chosen section's corrections."""
 
 
+@dataclass(frozen=True)
+class Question:
+    """One of several things that the user has yet to pick."""
+
+    prompt: str
+    options: list[str]
+    on_pick: Callable[[int], None]
+
+
 class Session:
     def __init__(self, state: SceneState, views: ModuleViews, jobs: Jobs) -> None:
         self.state, self.views, self.jobs, self.status = state, views, jobs, jobs.status
         self.section_nodes, self.result_nodes = SectionNodes(state), ResultNodes(state)
         self.listeners: list[Callable[[], None]] = []
         self.on_redrawn: Callable[[], None] = lambda: None
+        self.question: Question | None = None
         self.draft = Draft()
         self.mri: MriSurvey | None = None
         self.result: HistologyResult | None = None
@@ -44,7 +55,7 @@ class Session:
 
     def forget(self) -> None:
         self.draft, self.mri, self.result, self.reframe = Draft(), None, None, True
-        self.corrected_outlines = {}
+        self.corrected_outlines, self.question = {}, None
 
     def restore(self) -> None:
         self.draft = Draft.model_validate(self.state.read())
@@ -58,6 +69,16 @@ class Session:
         self.state.write(self.draft.model_dump(mode="json"))
         for listener in self.listeners:
             listener()
+
+    def ask(self, question: Question) -> None:
+        self.question = question
+        self.changed()
+
+    def answer(self, index: int) -> None:
+        question, self.question = self.question, None
+        self.changed()
+        if question:
+            question.on_pick(index)
 
     def survey_mri(self) -> None:
         """Look at the MRI's nodes again, which other modules may have edited, moved or deleted."""

@@ -8,6 +8,9 @@ from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import resized_to_original
 from prosregnet.geometry.outlines import Region, mask_of
 from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.folder.ledger import Question
+from prosregnet.histology.case.folder.listing import CASE_FILE
+from prosregnet.histology.case.folder.survey import survey_folder
 from prosregnet.histology.case.model import Case, Role, Section
 from prosregnet.histology.case.radpathfusion import import_study
 from prosregnet.histology.inputs.mri import read_mri
@@ -48,6 +51,19 @@ def open_case(job: messages.OpenCase, progress: Progress) -> CaseRead:
     return _read_whole(read_case(job.path), [], progress)
 
 
+@handles(messages.OpenFolder)
+def open_folder(job: messages.OpenFolder, progress: Progress) -> CaseRead | messages.Ambiguity:
+    if (job.folder / CASE_FILE).is_file():
+        return _read_whole(read_case(job.folder), [f"Opened the folder's {CASE_FILE}."], progress)
+    try:
+        survey = survey_folder(job.folder, take=job.take)
+    except Question as question:
+        first = question.choices[0]
+        return messages.Ambiguity(first.role, first.names, first.details)
+    notes = [*(f"Took {line}" for line in survey.taken), *(f"Left {line}" for line in survey.left)]
+    return _read_whole(survey.case, notes, progress)
+
+
 @handles(messages.OpenStudy)
 def open_study(job: messages.OpenStudy, progress: Progress) -> CaseRead:
     study = import_study(job.path)
@@ -62,6 +78,8 @@ def list_choices(job: messages.ListChoices, progress: Progress) -> list[Choice]:
     picks: list[tuple[str, dict[str, Any]]] = []
     if not is_mask:
         picks = [(text, {"series": key}) for key, text in list_series(file).items()] if is_dicom(file) else []
+        if not is_dicom(file) and (array := read_volume(file).array).ndim == 4:
+            picks = [(f"Volume {number}", {"volume": number}) for number in range(array.shape[-1])]
     elif is_dicom(file):
         picks = [(name, {"value": [number]}) for number, name in list_segments(file).items()]
     elif names := [segment.name for segment in read_segments(file)[0]]:
@@ -89,6 +107,17 @@ def read_onto_t2(job: messages.ReadOntoT2, progress: Progress) -> VoxelsRead:
     return VoxelsRead(series.volume.array, series.review)
 
 
+@handles(messages.FindGland)
+def find_gland(job: messages.FindGland, progress: Progress) -> VoxelsRead:
+    from prosregnet.gland import finding  # It loads torch, which opening a case need not wait for.
+
+    found = finding.find_gland(job.t2)
+    doubts = [reason.text for reason in found.reasons]
+    if not found.gland.any():
+        raise InputError(*doubts or ["No gland was found. Check that this is the axial T2, or draw the gland."])
+    return VoxelsRead(found.gland, doubts)
+
+
 @handles(messages.ReadSections)
 def read_sections(job: messages.ReadSections, progress: Progress) -> list[SectionRead]:
     problems, answers = Problems(), []
@@ -108,7 +137,7 @@ def _read_whole(case: Case, notes: list[str], progress: Progress) -> CaseRead:
     for name, entry in zip(case.section_ids, case.sections, strict=True):
         entry.id = name
         with problems.about(f"Section {name}"):
-            if mri and (index := mri.stated_slice(entry)) is not None and entry.mri_position_lps is None:
+            if mri and entry.mri_position_lps is None and (index := mri.stated_slice(entry)) is not None:
                 centre_mm = mri.gland_on(mri.level(index)).centroid.coords[0]
                 entry.mri_position_lps = tuple(mri.stack.plane(index).to_lps(centre_mm).tolist())
     with problems.about():
@@ -119,7 +148,7 @@ def _read_whole(case: Case, notes: list[str], progress: Progress) -> CaseRead:
     # `mri.labels` is joined by role; the module keeps each under the name that the case gives it.
     labels = {name: read_mask(source, mri.t2.grid) for name, source in case.mri_labels.items()}
     series = {name: each.volume.array for name, each in mri.series.items()}
-    return CaseRead(case, mri.t2, mri.gland, labels, series, sections, notes)
+    return CaseRead(case, mri.t2, mri.gland, labels, series, sections, notes, [each.text for each in mri.gland_reasons])
 
 
 def _read_section(entry: Section, classes: dict[str, Role]) -> SectionRead:

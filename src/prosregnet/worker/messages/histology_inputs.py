@@ -62,6 +62,8 @@ class CaseRead:
     sections: list[SectionRead]
     """One for each of `pieces_of(case)`."""
     notes: list[str]
+    """What was taken and left, and anything else that the user did not state."""
+    gland_doubts: list[str]
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,23 @@ class OpenDemo(Job[CaseRead]):
 @dataclass(frozen=True)
 class OpenCase(Job[CaseRead]):
     path: Path
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """Several things in a folder could play one role."""
+
+    role: str
+    names: list[str]
+    details: list[str]
+
+
+@dataclass(frozen=True)
+class OpenFolder(Job[CaseRead | Ambiguity]):
+    """A patient's folder. `take` has the names with which the user settled earlier ambiguities."""
+
+    folder: Path
+    take: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -115,6 +134,11 @@ class ReadOntoT2(Job[VoxelsRead]):
     is_mask: bool
     grid: VolumeGrid
     frame_of_reference: str | None
+
+
+@dataclass(frozen=True)
+class FindGland(Job[VoxelsRead]):
+    t2: Volume
 
 
 @dataclass(frozen=True)

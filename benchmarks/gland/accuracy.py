@@ -11,11 +11,12 @@ import numpy as np
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.gland.finding import find_gland
+from prosregnet.histology.mapping.measures import dice
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.results.gland import PERIPHERAL_ZONE
 
 from ..tables import print_table
-from .cases import Scan, dice, read_scans
+from .cases import Scan, read_scans
 
 
 def variants(scan: Scan) -> Iterator[tuple[str, Scan]]:

@@ -16,8 +16,6 @@ from prosregnet.networks.storage import load_weights, shipped_weights
 
 from ..wholemount.cases import DATA, MOST_SHIFT_MM, SMOOTHING_MM
 
-SPLITS = ("validation", "held-out", "train")
-
 
 @dataclass(frozen=True, eq=False)
 class Scan:
@@ -27,22 +25,23 @@ class Scan:
     zones: Array | None
 
 
-def read_scans(data_set: str, split: str) -> list[Scan]:
+def scan_folders(data_set: str, split: str) -> list[Path]:
     """`held-out` are the training patients that the shipped network did not see, and `train` the others."""
+    if split == "validation":
+        return sorted((DATA / data_set / split).iterdir())
     held_out = load_weights(shipped_weights("gland"), "np").settings["held_out"]
-    folders = sorted((DATA / data_set / ("validation" if split == "validation" else "train")).iterdir())
     return [
-        _read(each) for each in folders if split == "validation" or (each.name in held_out) == (split == "held-out")
+        each for each in sorted((DATA / data_set / "train").iterdir()) if (each.name in held_out) == (split != "train")
     ]
+
+
+def read_scans(data_set: str, split: str) -> list[Scan]:
+    return [_read(folder) for folder in scan_folders(data_set, split)]
 
 
 def _read(folder: Path) -> Scan:
     zones = read_volume(folder / "zones.nii.gz").array if (folder / "zones.nii.gz").exists() else None
     return Scan(folder.name, read_volume(folder / "t2.nii.gz"), read_volume(folder / "gland.nii.gz").array > 0, zones)
-
-
-def dice(first: Mask, second: Mask) -> float:
-    return float(2 * (first & second).sum() / (first.sum() + second.sum()))
 
 
 def masks_for(scan: Scan, other: Scan) -> Iterator[tuple[str, Mask]]:

@@ -1,13 +1,17 @@
 """Whether a scan is an axial T2."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy import ndimage
 
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.gland.outlining import Outline
 from prosregnet.gland.stack import Stack, axial_axis
 from prosregnet.results.gland import NOT_AXIAL, NOT_T2
 from prosregnet.results.reasons import Reason
+
+if TYPE_CHECKING:
+    from prosregnet.gland.outlining import Outline
 
 _THICK_SLICES, _BARELY_THICK_SLICES = 2.0, 1.1  # times the other spacings
 _COARSEST_PIXEL_MM = 1.5
@@ -20,7 +24,7 @@ def plane_reasons(grid: VolumeGrid) -> list[Reason]:
     return [] if _is_axial(grid) else [Reason(code=NOT_AXIAL, text=text)]
 
 
-def picture_reasons(grid: VolumeGrid, stack: Stack, outline: Outline) -> list[Reason]:
+def picture_reasons(grid: VolumeGrid, stack: Stack, outline: "Outline") -> list[Reason]:
     if (
         np.delete(grid.spacing_mm, axial_axis(grid)).min() > _COARSEST_PIXEL_MM
         or detail(stack, outline) < _LEAST_DETAIL
@@ -40,7 +44,7 @@ def _is_axial(grid: VolumeGrid) -> bool:
     return across == axial_axis(grid) or bool(grid.spacing_mm[across] <= limit * np.median(grid.spacing_mm))
 
 
-def detail(stack: Stack, outline: Outline) -> float:
+def detail(stack: Stack, outline: "Outline") -> float:
     """The strength of structures about 3 mm across over that of those about 8 mm across, in and about the gland."""
     near = ndimage.maximum_filter(outline.gland > 0.5, (1, 15, 15)) & stack.covered
     if not near.any():

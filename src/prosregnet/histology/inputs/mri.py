@@ -64,12 +64,6 @@ class MriInputs:
         )
         return [*coded("mri", [text]), *self.gland_reasons]
 
-    @property
-    def review(self) -> list[str]:
-        coronal = self.stack.pixel_mm.max() > 2 * max(self.stack.pixel_mm.min(), self.stack.thickness_mm)
-        text = "The MRI seems to be coronal or sagittal, but sections go on axial slices. Check the series."
-        return [reason.text for reason in self.reasons] + [text] * bool(coronal and not self.gland_reasons)
-
     def level(self, index: int) -> Level:
         return Level.of_slice(self.stack, index)
 

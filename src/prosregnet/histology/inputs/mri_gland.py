@@ -7,6 +7,7 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
+from prosregnet.gland.scan_checks import plane_reasons
 from prosregnet.io.volumes.sources import VolumeSource, read_mask
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
@@ -39,7 +40,7 @@ def settle_gland(t2: Volume, given: Mask | None, zones: Array | None, *, check: 
     if given is None and zones is not None and (zones == OTHER_ZONE).any():
         given = zones > 0
     if given is not None and not (check and given.any()):
-        return MriGland(given, None if zones is None else _filled(zones, given), "given", [])
+        return MriGland(given, None if zones is None else _filled(zones, given), "given", plane_reasons(t2.grid))
 
     from prosregnet.gland.checks import check_mask
     from prosregnet.gland.finding import find_gland

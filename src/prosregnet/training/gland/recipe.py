@@ -22,13 +22,14 @@ _SIDES = (80, 80, 80, 112)  # mostly small for speed, and at times large so that
 
 
 class GlandSettings(Settings):
-    epochs: PositiveInt = 62
+    epochs: PositiveInt = 48
     steps_per_epoch: PositiveInt = 100
     slices: PositiveInt = 36
     learning_rate: PositiveFloat = 0.006
     hold_out_every: NonNegativeInt = 7
     """Every so-manieth scan is left out, for setting thresholds; 0 trains on all."""
-    bfloat16: bool = True
+    bfloat16: bool = False
+    """Faster on a processor that has it, and many times slower on any other."""
 
 
 def held_out(folders: list[Path], every: int) -> list[Path]:

@@ -56,6 +56,18 @@ def test_text_paths_and_arrays_cross_to_one_warm_worker_and_leave_no_files(jobs,
     assert not list(tmp_path.iterdir())
 
 
+def test_libraries_are_loaded_ahead_but_never_before_a_waiting_job(tmp_path):
+    client = WorkerClient(TrialProcess(), tmp_path)
+    jobs = Jobs(client, StatusBar(), tmp_path, tmp_path)
+
+    client.preload(["wave", "cmd"])
+    first = answer_to(jobs, "is_loaded", value="cmd")
+    wait_until(lambda: client.idle)
+
+    assert first is False and answer_to(jobs, "is_loaded", value="cmd") is True
+    client.close()
+
+
 def test_live_requests_that_went_stale_are_dropped(jobs):
     answer_to(jobs, "echo", value=0)
     seen = []

@@ -11,12 +11,14 @@ import time
 from types import ModuleType, SimpleNamespace
 
 import slicer
+from PySide6.QtTest import QTest
 
 from support import pythonqt, slicer_app
 from support.slicer_app import ROOT, application, qt
 
 # isort: split
 from prosregnet.scene.views.aims import Aim
+from prosregnet.scene.views.overlays import is_overlay_display
 
 
 def wait_until(condition, seconds=300):
@@ -58,6 +60,21 @@ def layers_of(pane):
     return tuple(slicer.mrmlScene.GetNodeByID(each or "") for each in ids)
 
 
+def overlays_of(pane):
+    """Every segmentation, point list, model and transform that a view draws."""
+    displays = filter(is_overlay_display, slicer.util.getNodesByClass("vtkMRMLDisplayNode"))
+    return {each.GetDisplayableNode() for each in displays if each.GetVisibility(pane.node_id)}
+
+
+def turn_wheel(pane, *, control=False):
+    """One step forwards, with the pointer well off the view's middle."""
+    interactor = slicer_app.layout_manager.sliceWidget(pane.tag).view.interactor()
+    interactor.SetEventInformation(100, 120, control, 0)
+    interactor.MouseMoveEvent()
+    interactor.MouseWheelForwardEvent()
+    interactor.SetControlKey(0)
+
+
 def words_in(pane):
     """The text over a slice view: its two side letters, then its caption."""
     window = slicer_app.layout_manager.sliceWidget(pane.tag).sliceView().renderWindow()
@@ -86,9 +103,10 @@ def load_module_file(name):
 class Rig:
     """A module, opened on an empty scene. As in Slicer, its widget and the worker outlive the scene."""
 
-    def __init__(self, name):
+    def __init__(self, name, *, keep_scene=False):
         self.name, self.scene = name, slicer.mrmlScene
-        self.scene.Clear()
+        if not keep_scene:
+            self.scene.Clear()
         slicer_app.answers.clear()
         if name not in slicer_app.widgets:
             parent = qt.QWidget()
@@ -135,6 +153,13 @@ class Rig:
         if wait:
             self.wait(error=error)
 
+    def press(self, key):
+        window = pythonqt.unwrap(self.widget.parent)
+        window.activateWindow()
+        wait_until(window.isActiveWindow, 10)
+        QTest.keyClick(window.focusWidget() or window, key)
+        wait_until(lambda: True)
+
     def place(self, point_lps):
         """Click in a view while a point is being placed."""
         logic = slicer.app.applicationLogic()
@@ -163,6 +188,7 @@ class Rig:
         """Load a scene from another module, as after starting Slicer."""
         slicer.util.selectModule("Data")
         self.scene.Clear()
+        slicer_app.layout_manager.restart()
         assert self.scene.ReadFromMRB(str(path))
         wait_until(lambda: True)
         self.wait(error=error)
@@ -177,4 +203,5 @@ class Rig:
 
     def view_picture(self, pane):
         """What a view shows, as RGB rows from the top."""
+        assert pane.tag in slicer_app.layout_manager.on_screen, f"The view {pane.tag} is not on screen."
         return slicer_app.layout_manager.sliceWidget(pane.tag).as_picture()

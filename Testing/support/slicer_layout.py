@@ -40,12 +40,23 @@ class SliceController(QtWidgets.QWidget):
 
     def __init__(self, logic):
         super().__init__()
-        self._logic = logic
+        self._logic, self.is_new = logic, True
         self.jumped.connect(self._jump, QtCore.Qt.QueuedConnection)
-        self.jumped.emit()
+        logic.GetSliceCompositeNode().AddObserver("ModifiedEvent", self._share_opacity)
+
+    def come_on_screen(self):
+        if self.is_new:
+            self.is_new = False
+            self.jumped.emit()
 
     def _jump(self):
         self._logic.SetSliceOffset(0)
+
+    def _share_opacity(self, own, event):
+        """A linked view's slider passes its opacity on to the other linked views."""
+        for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            if own.GetLinkedControl() and composite.GetLinkedControl():
+                composite.SetForegroundOpacity(own.GetForegroundOpacity())
 
 
 class ViewWidget:
@@ -53,23 +64,26 @@ class ViewWidget:
         tag = element.get("singletontag")
         properties = {child.get("name"): child.text for child in element}
         is_slice = element.get("class") == "vtkMRMLSliceNode"
+        if loaded := app.scene.GetSingletonNode(tag, element.get("class")):
+            app.scene.RemoveNode(loaded)  # A trame view cannot adopt the node of a loaded scene.
         kind = views.SliceView if is_slice else views.ThreeDView
         self.view = kind(app.scene, app.app_logic, tag, scheduled_render_strategy=NoScheduleRendering())
         self.view.render_window().SetMultiSamples(0)
         self.view.render_window().SetSize(*VIEW_SIZE)
         self._node = app.scene.GetSingletonNode(tag, element.get("class"))
         self._node.SetViewGroup(int(properties["viewgroup"]))
+        self.controller = None
         if is_slice:
             self._node.SetDefaultOrientation(properties["orientation"])
             self._node.SetOrientation(properties["orientation"])
             self.sliceLogic().ResizeSliceNode(*VIEW_SIZE)
-            self._controller = SliceController(self.sliceLogic())
+            self.controller = SliceController(self.sliceLogic())
 
     def sliceLogic(self):
         return self.view._logic
 
     def sliceController(self):
-        return wrap(self._controller)
+        return wrap(self.controller)
 
     sliceVerticalController = sliceController
 
@@ -92,16 +106,18 @@ class ViewWidget:
 
 
 class LayoutManager:
-    """The layout's id is saved with the scene, but not its description."""
+    """The layout's id is saved with the scene, but not its description. An id without one has no views."""
 
     def __init__(self, app):
         self._app, self._widgets = app, {}
+        self._descriptions, self.on_screen = {USERS_LAYOUT: "<layout/>"}, []
         self._layouts = slicer.vtkMRMLLayoutNode()
         self._layouts.SetSingletonTag("vtkMRMLLayoutNode")
-        app.scene.AddNode(self._layouts)
         self._layouts.AddLayoutDescription(USERS_LAYOUT, "<layout/>")
+        app.scene.AddNode(self._layouts)
         self.setLayout(USERS_LAYOUT)
         app.scene.AddObserver(app.scene.EndCloseEvent, lambda *_: self.setLayout(USERS_LAYOUT))
+        app.scene.AddObserver(app.scene.EndImportEvent, lambda *_: self._arrange())
         app.scene.AddObserver(app.scene.NodeAboutToBeRemovedEvent, self._move_on)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
@@ -113,20 +129,37 @@ class LayoutManager:
                 composite.SetBackgroundVolumeID(others[0].GetID() if others else None)
 
     def layoutLogic(self):
-        return SimpleNamespace(GetLayoutNode=lambda: self._layouts)
+        return SimpleNamespace(GetLayoutNode=lambda: SimpleNamespace(AddLayoutDescription=self._describe))
+
+    def _describe(self, layout_id, description):
+        self._descriptions.setdefault(layout_id, description)
+        if not self._layouts.IsLayoutDescription(layout_id):
+            self._layouts.AddLayoutDescription(layout_id, description)
+
+    def restart(self):
+        """Be as just after Slicer has started: no layout of ours is known, and no view has been shown."""
+        self._descriptions = {USERS_LAYOUT: "<layout/>"}
+        for widget in self._widgets.values():
+            if widget.controller:
+                widget.controller.is_new = True
 
     @property
     def layout(self):
         return self._layouts.GetViewArrangement()
 
     def setLayout(self, layout_id):
-        if layout_id == self.layout:
-            return
-        self._layouts.SetViewArrangement(layout_id)
-        root = ElementTree.fromstring(self._layouts.GetLayoutDescription(layout_id))
-        for view in root.iter("view"):
-            if view.get("singletontag") not in self._widgets:
-                self._widgets[view.get("singletontag")] = ViewWidget(self._app, view)
+        if layout_id != self.layout:
+            self._layouts.SetViewArrangement(layout_id)
+            self._arrange()
+
+    def _arrange(self):
+        root = ElementTree.fromstring(self._descriptions.get(self.layout, "<layout/>"))
+        self.on_screen = [view.get("singletontag") for view in root.iter("view")]
+        for tag, view in zip(self.on_screen, root.iter("view"), strict=True):
+            if tag not in self._widgets:
+                self._widgets[tag] = ViewWidget(self._app, view)
+            if controller := self._widgets[tag].controller:
+                controller.come_on_screen()
 
     def sliceWidget(self, tag):
         return self._widgets.get(tag)

@@ -47,7 +47,7 @@ class qMRMLWidget(QtWidgets.QWidget):
 
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
-    """Like the real one, it picks the first node by itself unless `noneEnabled` is set."""
+    """Like the real one, it picks the first node unless `noneEnabled` is set, and another when its own is removed."""
 
     currentNodeChanged = Signal(object)
     nodeTypes = _stored("QStringList", "nodeTypes", ())
@@ -82,6 +82,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def _refresh(self, wanted):
         items = [(node.GetName(), node.GetID()) for node in self._scene.GetNodes() if self._accepts(node)]
+        if wanted and items and self._scene.GetNodeByID(wanted) is None and not self._scene.IsClosing():
+            wanted = items[0][1]
         _fill(self._combo, [("None", "")] * self.noneEnabled + items, wanted)
         self._announce()
 

@@ -27,6 +27,8 @@ def behave(job, progress):
             while True:
                 progress(0.5, "Half way")
                 time.sleep(600 if job.behaviour == "hang" else 0.01)
+        case "is_loaded":
+            return job.value in sys.modules
         case "refuse":
             raise InputError("Größe is missing.")
         case "crash":

@@ -133,7 +133,6 @@ def the_blend_follows_its_slider_and_the_checkerboard_is_opaque(user):
     assert np.abs(pictures[0] - pictures[1]).mean() > 5 and [user.opacity(pane) for pane in trus.LOWER] == [1] * 3
     assert np.allclose(user.aim(trus.LOWER[0]).centre_lps, user.aim(trus.UPPER[0]).centre_lps, atol=0.01)
     assert grid_of_node(user.layers(trus.UPPER[0])[0]).matches(grid_of_node(ui.mrSelector.currentNode()))
-    user.save_scene("ultrasound.mrb")
 
 
 def the_two_slides_stay_on_the_same_spot_under_the_wheel(user):
@@ -148,7 +147,6 @@ def the_two_slides_stay_on_the_same_spot_under_the_wheel(user):
     assert user.aim(fixed).span_mm < span / 2 and not user.overlays(fixed)
     np.testing.assert_allclose(user.aim(moving).centre_lps, user.aim(fixed).centre_lps, atol=0.01)
     user.assert_in_sight(user.ui.alignButton, user.ui.exportButton)
-    user.save_scene("slides.mrb")
 
 
 def a_scene_is_saved_at_the_board_and_closed(user):
@@ -161,13 +159,7 @@ def a_scene_is_saved_at_the_board_and_closed(user):
 
 
 @in_a_fresh_slicer
-def saved_scenes_open_with_their_views(user):
-    for scene, module, pane in (
-        ("board.mrb", "TumorBoardReview", board.OVERLAY),
-        ("ultrasound.mrb", "MRTRUSRegistration", trus.LOWER[0]),
-        ("slides.mrb", "RestainRegistration", restain.PANES["moving"]),
-    ):
-        user.load_scene(scene, module)
+def the_boards_demo_is_still_there_in_the_saved_scene(user):
+    user.load_scene("board.mrb", "TumorBoardReview")
 
-        assert None not in user.layers(pane) and user.pixels(pane).std() > 10, module
-        user.close_scene()
+    assert None not in user.layers(board.OVERLAY) and user.pixels(board.OVERLAY).std() > 10

@@ -27,6 +27,9 @@ class Panel:
     form's widget `nextSteps` stays in sight at the foot of the panel, and the rest scrolls if it must.
     """
 
+    preloads: tuple[str, ...] = ()
+    """What the worker imports as the module is opened, in the order of need, so that no click waits for it."""
+
     def __init__(self, scene: Any, module_name: str, form_path: str) -> None:
         form = slicer.util.loadUI(form_path)
         self.ui = slicer.util.childWidgetVariables(form)
@@ -110,6 +113,7 @@ class Panel:
             self._room.give_back()
             return
         self._room.make()
+        shared_worker().preload(self.preloads)
         if self.has_scene:
             with errors_shown(self.status):
                 self.views.take()

@@ -4,14 +4,15 @@ import logging
 import os
 import signal
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
-from prosregnet.progress import Progress
+from prosregnet.progress import Progress, silent
+from prosregnet.worker.messages.preloading import Preload
 from prosregnet.worker.wire import (
     MARK,
     Done,
@@ -63,6 +64,7 @@ class WorkerClient:
     def __init__(self, process: Process, exchange: Path) -> None:
         self._process, self._exchange = process, exchange
         self._waiting: deque[Request] = deque()
+        self._preloads: deque[Request] = deque()
         self._running: Request | None = None
         self._started = self._was_ready = False
         self._unread = b""
@@ -71,7 +73,12 @@ class WorkerClient:
 
     @property
     def idle(self) -> bool:
-        return self._running is None and not self._waiting
+        return self._running is None and not self._waiting and not self._preloads
+
+    def preload(self, modules: Iterable[str]) -> None:
+        """Have these imported one by one, whenever no request is waiting."""
+        self._preloads += [Request(Preload(name), lambda _: None, _log.warning, silent) for name in modules]
+        self._advance()
 
     def submit(self, request: Request) -> None:
         self._waiting.append(request)
@@ -91,6 +98,7 @@ class WorkerClient:
 
     def close(self) -> None:
         self._waiting.clear()
+        self._preloads.clear()
         self._running = None
         self._kill()
         self._process.stop()
@@ -102,7 +110,7 @@ class WorkerClient:
             self.pid = None
 
     def _advance(self) -> None:
-        if self._running or not self._waiting:
+        if self._running or not (self._waiting or self._preloads):
             return
         if not self._started:
             self._started = True
@@ -110,7 +118,7 @@ class WorkerClient:
                 ["-u", "-m", "prosregnet.worker.process", str(self._exchange)], self._read, self._exited
             )
         elif self.pid is not None:
-            request = self._waiting.popleft()
+            request = (self._waiting or self._preloads).popleft()
             line = encode(Order(request.id, request.job), self._exchange)
             self._running = request
             self._process.write(line)
@@ -144,6 +152,7 @@ class WorkerClient:
 
     def _exited(self) -> None:
         lost = [self._running] if self._running else []
+        self._preloads.clear()
         if not self._was_ready:  # Starting again would fail again.
             lost = list(self._waiting)
             self._waiting.clear()

@@ -21,6 +21,14 @@ _JSON_FILES = "JSON files (*.json)"
 
 
 class HistologyPanel(Panel):
+    preloads = (
+        "prosregnet.worker.jobs.histology_inputs",
+        "torch",
+        "prosregnet.worker.jobs.histology",
+        "prosregnet.histology.methods.best",
+        "prosregnet.worker.jobs.histology_redraw",
+    )
+
     def build(self) -> None:
         ui, self.session = self.ui, Session(self.state, self.views, self.jobs)
         self.session.listeners.append(self._show)

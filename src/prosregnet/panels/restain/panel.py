@@ -19,6 +19,8 @@ _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 
 class RestainPanel(Panel):
+    preloads = ("prosregnet.worker.jobs.restain",)
+
     def build(self) -> None:
         ui = self.ui
         self.presenter = presenter = RestainPresenter(self.state, self.views, self.jobs, self._show)

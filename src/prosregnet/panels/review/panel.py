@@ -17,6 +17,8 @@ from prosregnet.scene.review.presenter import ReviewPresenter
 
 
 class ReviewPanel(Panel):
+    preloads = ("prosregnet.worker.jobs.review",)
+
     def build(self) -> None:
         ui = self.ui
         self.presenter = presenter = ReviewPresenter(self, self.state, self.views, self.jobs)

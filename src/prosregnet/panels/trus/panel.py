@@ -35,6 +35,8 @@ _KEPT_COLUMNS = ["Pose", "Estimate", "Measured", "From current"]
 
 
 class FusionPanel(Panel):
+    preloads = ("prosregnet.worker.jobs.trus",)
+
     def build(self) -> None:
         ui = self.ui
         self.presenter = presenter = FusionPresenter(self.state, self.views, self.jobs, self._show)

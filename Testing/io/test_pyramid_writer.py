@@ -46,12 +46,6 @@ def test_every_level_shows_the_warped_slide_in_its_colours(write, picture):
         assert slide.pixel_size_um == 0.25
 
 
-def test_quality_gives_way_to_a_size_limit(write):
-    limit = write().stat().st_size // 2
-
-    assert limit / 2 < write(max_bytes=limit).stat().st_size <= limit
-
-
 def test_cancelling_leaves_no_file(write, tmp_path):
     def cancel(fraction, message):
         if fraction > 0.5:

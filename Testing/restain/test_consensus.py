@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import gaussian_kde
 
 from prosregnet.geometry.affine import affine_from, apply_affine, pixel_centres, screen_turn
-from prosregnet.restain.consensus import fit_correction, kernel_density, regress_across_levels
-from prosregnet.restain.patches import PatchMatches
+from prosregnet.restain.matching.consensus import fit_correction, kernel_density, regress_across_levels
+from prosregnet.restain.matching.patches import PatchMatches
 
 CENTRES = 200 * pixel_centres(6, 6).reshape(-1, 2)
 

@@ -4,7 +4,7 @@ import pytest
 
 from prosregnet.geometry.affine import affine_from, screen_turn
 from prosregnet.phantoms.restaining import smooth_noise
-from prosregnet.restain.matchers import MATCHERS, match_shift
+from prosregnet.restain.matching.matchers import MATCHERS, match_shift
 
 
 def texture(seed):

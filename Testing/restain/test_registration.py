@@ -7,7 +7,8 @@ import pytest
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.phantoms.restaining import placement, rescanned, restained
+from prosregnet.phantoms.restaining import placement, printed_label, rescanned, restained
+from prosregnet.restain.matching.views import SlideView
 from prosregnet.restain.registration import align_slides
 from support.slide_pairs import POINTS, SIZE, bent, saved, section, unbend
 
@@ -78,7 +79,7 @@ def test_a_bent_section_needs_the_deformation_and_says_so(align):
 def test_another_patients_section_is_not_aligned(align):
     alignment = align(section(seed=1)[1])
 
-    assert alignment.evidence is None
+    assert not alignment.is_aligned
     assert "different tissue" in alignment.review[0]
 
 
@@ -87,7 +88,7 @@ def test_a_blank_slide_is_not_aligned(align, shade):
     noise = np.random.default_rng(0).normal(shade, 1.5, (600, 800, 3))
     alignment = align(np.clip(noise, 0, 255).astype(np.uint8))
 
-    assert alignment.evidence is None
+    assert not alignment.is_aligned
     assert "No tissue was found on the moving slide" in alignment.review[0]
 
 
@@ -103,6 +104,32 @@ def test_a_second_copy_on_either_slide_is_flagged_and_a_control_tissue_is_not(al
     assert "more than once" in " ".join(align(np.hstack([ihc, bent(ihc)[::-1, ::-1]])).review)
     assert "more than once" in " ".join(align(ihc, np.vstack([he, he])).review)
     assert align(np.hstack([ihc, section(seed=1)[1]])).review == []
+
+
+@pytest.mark.parametrize("style", range(4))
+def test_a_printed_label_is_no_tissue(tmp_path, style):
+    with open_slide(saved(tmp_path / "labelled.png", printed_label(section()[0], style))) as slide:
+        assert SlideView(slide).tissue_points[:, 0].max() < SIZE[0]
+
+
+def test_the_same_label_does_not_align_two_patients(align):
+    assert not align(printed_label(section(seed=1)[1]), printed_label(section()[0])).is_aligned
+
+
+def test_the_same_control_tissue_does_not_pass_two_patients(align):
+    control = cv2.resize(section(seed=2)[1], (500, 600), interpolation=cv2.INTER_AREA)
+    alignment = align(np.hstack([section(seed=1)[1], control]), np.hstack([section()[1], control]))
+
+    assert "unmatched-pieces" in [reason.code for reason in alignment.reasons]
+
+
+@pytest.mark.parametrize("offset", [0, SIZE[0]])
+def test_of_two_copies_the_annotated_one_is_taken(align, offset):
+    points = POINTS + np.array([offset, 0])
+    alignment = align(np.hstack([section()[1]] * 2), annotated={"moving": points})
+
+    assert alignment.review == []
+    assert np.abs(alignment.transform.fixed_to_moving(POINTS) - points).max() < 0.5
 
 
 def test_pen_marks_on_one_slide_do_not_move_it(align):
@@ -146,4 +173,17 @@ def test_real_serial_sections_align_better_than_any_affine(real_data):
     alignment = align_files(folder / "he.jpg", folder / "pancytokeratin.jpg", deformable=True)
     landmarks = (np.loadtxt(folder / name, delimiter=",", skiprows=1) for name in ("he.csv", "pancytokeratin.csv"))
 
-    assert median_error_px(alignment, *landmarks) <= 3.3
+    assert median_error_px(alignment, *landmarks) <= 3.05
+
+
+def test_distant_pale_sections_that_fill_the_field_align_at_an_angle(real_data, tmp_path):
+    folder = real_data / "slides" / "pairs" / "lung-serial"
+    with open_slide(folder / "cc10.jpg") as slide:
+        matrix, size = placement(slide.size, 118, mirrored=True)
+        turned = saved(tmp_path / "cc10.png", rescanned(slide.thumbnail(1000), matrix, size))
+    alignment = align_files(folder / "he.jpg", turned, deformable=True)
+    fixed, moving = (np.loadtxt(folder / name, delimiter=",", skiprows=1) for name in ("he.csv", "cc10.csv"))
+
+    assert alignment.review == []
+    assert median_error_px(alignment, fixed, apply_affine(matrix, moving)) < 8
+    assert alignment.transform.field.size_changes().min() > 0

@@ -53,7 +53,7 @@ def restained_pairs(folder: Path, seed: int = 0) -> Iterator[KnownPair]:
         matrix, moving_size = placement(size, angle_deg, scale, mirrored=(number + seed) % 2 == 1)
         scan = rescanned(restained(picture, stain, rng), matrix, moving_size, on_black=stain == "fluorescence")
         points = _tissue_points(picture, rng)
-        files = _saved(folder, number, picture, scan)
+        files = saved_pair(folder, number, picture, scan)
         yield KnownPair(f"{path.name} as {stain}", *files, points, apply_affine(matrix, points))
 
 
@@ -75,7 +75,7 @@ def serial_pairs(folder: Path, seed: int = 0) -> Iterator[KnownPair]:
         places = (grid + bend + jitter).astype(np.float32)
         scan = cv2.remap(restained(picture, "ihc", rng), places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         x, y = _tissue_points(scan, rng).astype(int).T
-        files = _saved(folder, number, picture, scan)
+        files = saved_pair(folder, number, picture, scan)
         yield KnownPair(f"{path.name}, bent", *files, (grid + bend)[y, x], grid[y, x])
 
 
@@ -97,17 +97,32 @@ def _referenced(name: str) -> Iterator[KnownPair]:
 
 
 def kidney_pair() -> KnownPair:
-    images = [PAIRS / "rat-kidney" / name for name in ("he.jpg", "pancytokeratin.jpg")]
-    return KnownPair(
-        "rat-kidney", *images, *(np.loadtxt(p.with_suffix(".csv"), delimiter=",", skiprows=1) for p in images)
-    )
+    return _landmarked("rat-kidney", "pancytokeratin.jpg")
+
+
+def lung_pair() -> KnownPair:
+    return _landmarked("lung-serial", "cc10.jpg")
+
+
+def turned(pair: KnownPair, folder: Path, angle_deg: float, *, mirrored: bool) -> KnownPair:
+    picture = np.asarray(Image.open(pair.moving))
+    matrix, size = placement(picture.shape[1::-1], angle_deg, mirrored=mirrored)
+    path = folder / f"{pair.name}-{angle_deg:.0f}-{mirrored}.jpg"
+    Image.fromarray(rescanned(picture, matrix, size)).save(path, quality=95)
+    name = f"{pair.name}, {'mirrored and ' * mirrored}turned {angle_deg:.0f}°"
+    return KnownPair(name, pair.fixed, path, pair.fixed_points, apply_affine(matrix, pair.moving_points))
+
+
+def _landmarked(name: str, stain: str) -> KnownPair:
+    images = [PAIRS / name / file for file in ("he.jpg", stain)]
+    return KnownPair(name, *images, *(np.loadtxt(p.with_suffix(".csv"), delimiter=",", skiprows=1) for p in images))
 
 
 def _tissue_points(picture: Array, rng: np.random.Generator) -> Array:
     return rng.permutation(np.argwhere(find_tissue(picture))[::97, ::-1])[:200].astype(float)
 
 
-def _saved(folder: Path, number: int, picture: Array, scan: Array) -> tuple[Path, Path]:
+def saved_pair(folder: Path, number: int, picture: Array, scan: Array) -> tuple[Path, Path]:
     fixed, moving = folder / f"{number}-fixed.bmp", folder / f"{number}-moving.jpg"
     Image.fromarray(picture).save(fixed)
     Image.fromarray(scan).save(moving, quality=85)

@@ -11,11 +11,11 @@ from benchmarks.tables import print_table
 from prosregnet.geometry.affine import Array, fit_affine, screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.restain.consensus import density_weights, regress_across_levels
-from prosregnet.restain.matchers import MATCHERS
-from prosregnet.restain.patches import PatchMatches, SlidePair
+from prosregnet.restain.matching.consensus import density_weights, regress_across_levels
+from prosregnet.restain.matching.matchers import MATCHERS
+from prosregnet.restain.matching.patches import PatchMatches, SlidePair
+from prosregnet.restain.matching.views import SlideView
 from prosregnet.restain.registration import align_slides, match_level, match_top_levels, with_polarity
-from prosregnet.restain.views import SlideView
 
 from .pairs import KnownPair, kidney_pair, restained_pairs, scanned_pairs
 

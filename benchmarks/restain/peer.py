@@ -8,7 +8,7 @@ import numpy as np
 from prosregnet.geometry.affine import affine_from, resized_to_original
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.restain.matchers import sift_pairs
+from prosregnet.restain.matching.matchers import sift_pairs
 
 _SIDE = 1500
 

@@ -4,36 +4,24 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from prosregnet.errors import Problems
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.annotations.checks import other_pixels_reasons
-from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing, write_qupath_geojson
-from prosregnet.io.slides.aligned import write_aligned_slide
-from prosregnet.io.slides.slide import Slide, open_slide
-from prosregnet.io.transforms.itk import read_transform, write_transform
+from prosregnet.io.slides.aligned import choose_encoding
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
-from prosregnet.restain.carrying import carry_marks, carry_outlines
-from prosregnet.restain.matchers import MATCHERS
-from prosregnet.restain.registration import Alignment, align_slides
-from prosregnet.results.folder import InputFile, describe_input
-from prosregnet.results.reasons import Reason, coded
-from prosregnet.results.restain import (
-    IMAGE_FILE,
-    OUTLINES_FILE,
-    TRANSFORM_FILE,
-    CheckedPatch,
-    RestainRecord,
-    RestainResult,
-    SlideFacts,
-)
-from prosregnet.results.staging import check_replaceable, staged_result
+from prosregnet.restain.carrying.outlines import carry_outlines, points_in
+from prosregnet.restain.request import Annotations, Role, check_channel, option_problems
+from prosregnet.restain.saving import result_of, write_files
+from prosregnet.restain.scans import Scan
+from prosregnet.results.folder import describe_input
+from prosregnet.results.reasons import Reason
+from prosregnet.results.restain import RestainResult, read_slide_transform
+from prosregnet.results.staging import staged_result
 
 _RIGID_ENOUGH = 0.001
 """A median residual up to this share of a section's longer side, about 0.05 mm, is not worth a deformation."""
@@ -48,83 +36,111 @@ def register_restain(
     deformable: bool = False,
     write_image: bool = False,
     annotations: str | Path | None = None,
-    annotations_on: Literal["fixed", "moving"] = "moving",
+    annotations_on: Role = "moving",
     initial: str | Path | None = None,
     refine: bool = True,
+    channel: str | None = None,
+    compression: str | None = None,
+    quality: int | None = None,
     progress: Progress = silent,
 ) -> RestainResult:
     """Align the `moving` slide to the `fixed` one, and write the result to the folder `out`.
 
     `annotations`, drawn on the slide `annotations_on`, are carried to the other one. `initial` is a transform file
-    that takes the place of the search; without `refine` it is kept as it is, and only checked.
+    that takes the place of the search; without `refine` it is kept as it is, and only checked. A multiplex image is
+    aligned on `channel`, or else on its nuclear one. `compression` and `quality` are those of the written image.
+
+    >>> result = prosregnet.register_restain("slides/he.ome.tif", "slides/ihc.ome.tif", "aligned")
+    >>> result.record.mirrored, result.record.review
+    (True, [])
     """
     out, began = Path(out), time.perf_counter()
     given = {"fixed": fixed, "moving": moving, "annotations": annotations, "initial": initial}
     paths = {role: Path(path) for role, path in given.items() if path is not None}
     with ExitStack() as opened:
-        problems = _option_problems(paths, out, matcher, annotations_on, refine)
-        slides, drawing, start = {}, Drawing({}, []), None
+        problems = option_problems((paths[role] for role in paths if role != "initial"), out, matcher, annotations_on)
+        if not refine and not initial:
+            problems.add("There is no transform to keep unrefined. Give one with --initial.")
+        scans: dict[str, Scan] = {}
+        outlines = start = image = None
         for role in ("fixed", "moving"):
             with problems.about():
-                slides[role] = opened.enter_context(open_slide(paths[role]))
+                scans[role] = opened.enter_context(Scan(paths[role], channel))
         with problems.about():
-            start = SlideTransform.of(read_transform(paths["initial"], 2)) if initial else None
+            start = read_slide_transform(paths["initial"]) if initial else None
         with problems.about():
-            if annotations and annotations_on in slides:
-                drawing = read_drawing(paths["annotations"], slides[annotations_on].corner_on_glass)
-                check_outlines_on_slide(drawing.outlines, slides[annotations_on].size, paths["annotations"])
-            elif annotations:  # Its slide is unreadable, but its own faults are still to be listed.
-                read_drawing(paths["annotations"])
+            slide = scans[annotations_on].slide if annotations_on in scans else None
+            outlines = Annotations.read(paths["annotations"], annotations_on, slide) if annotations else None
+        with problems.about():
+            if len(scans) == 2:
+                names = {scan.slide.path: scan.channel_names for scan in scans.values()}
+                check_channel(channel, any(scan.chosen is not None for scan in scans.values()), names)
+                image = choose_encoding([scans["moving"].channels], compression, quality) if write_image else None
         problems.raise_any()
 
         # Checksums of gigabyte files take as long as the alignment, so they run beside it.
         checksums = ThreadPoolExecutor(2)
         opened.callback(checksums.shutdown, wait=False, cancel_futures=True)
-        inputs = checksums.map(describe_input, paths.values())
-        share = 0.2 if write_image else 0.9
-        alignment = align_slides(
-            slides["fixed"],
-            slides["moving"],
+        described = checksums.map(describe_input, paths.values())
+        share, first, second = 0.2 if write_image else 0.9, scans["fixed"], scans["moving"]
+        alignment = second.aligned_to(
+            first,
             matcher=matcher,
             deformable=deformable,
             start=start,
             refine=refine,
+            annotated=outlines.points if outlines else None,
             progress=portion(progress, 0, share),
         )
         timings_s = {"alignment": time.perf_counter() - began}
-        record = _record_of(alignment, slides, dict(zip(paths, inputs, strict=True)), matcher if refine else "given")
+        inputs = dict(zip(paths, described, strict=True))
         with staged_result(out) as folder:
-            result = RestainResult(folder, record, alignment.transform)
-            if record.aligned and annotations:
-                _write_drawing(result, drawing, "fixed" if annotations_on == "moving" else "moving")
-                record.reasons += coded("other-pixels", other_pixels_reasons(drawing, slides[annotations_on]))
-            if record.aligned and write_image:
-                writing = portion(progress, share, 0.98)
-                write_aligned_slide(folder / IMAGE_FILE, slides["fixed"], slides["moving"], result.transform, writing)
-            if not record.aligned and (annotations or write_image):
-                text = "Without an alignment, no outlines were carried and no image was written."
-                record.reasons.append(Reason(code="unaligned", text=text))
+            result = result_of(folder, alignment, first, second, inputs, matcher if refine else "given")
+            write_files(result, alignment, first, second, outlines, image, portion(progress, share, 0.98))
             progress(0.98, "Writing the report")
-            write_transform(result.transform, folder / TRANSFORM_FILE)
-            write_previews(result, slides["fixed"], slides["moving"])
-            record.timings_s = timings_s | {"total": time.perf_counter() - began}
-            record.write(folder)
+            centres = np.array([patch.centre_xy for patch in result.record.patches])
+            result.record.previews = choose_previews(first.slide.size, result.transform.scale, centres)
+            write_previews(result, first.shown, second.shown)
+            result.record.timings_s = timings_s | {"total": time.perf_counter() - began}
+            result.record.write(folder)
             write_restain_report(result)
-    return RestainResult(out, record, alignment.transform)
+    return replace(result, folder=out)
+
+
+@dataclass(frozen=True)
+class AlignedStain:
+    transform: SlideTransform | None
+    """From the section's pixels to the stain's; None if it could not be aligned."""
+    outlines: dict[str, Region]
+    """In the section's pixels."""
+    reasons: list[Reason]
+
+
+def align_stain(
+    section_image: Path, stain_image: Path, outlines: Mapping[str, Region], progress: Progress = silent
+) -> AlignedStain:
+    """A further stain of a histology case, with the `outlines` that were drawn on it, if any."""
+    annotated = {"moving": np.concatenate([points_in(each) for each in outlines.values()])} if outlines else None
+    with Scan(section_image) as section, Scan(stain_image) as stain:
+        alignment = stain.aligned_to(section, annotated=annotated, progress=portion(progress, 0, 0.5))
+        if not alignment.is_aligned:
+            lost = Reason(
+                code="outlines-lost", text="Its outlines were left out, so cancer may be missing from this section."
+            )
+            return AlignedStain(None, {}, alignment.reasons + [lost] * bool(outlines))
+        if alignment.measures.get("median_residual_px", np.inf) > max(1.0, _RIGID_ENOUGH * max(section.slide.size)):
+            alignment = stain.aligned_to(
+                section, deformable=True, annotated=annotated, progress=portion(progress, 0.5, 1)
+            )
+        carried, reasons = carry_outlines(outlines, alignment, "moving")
+    return AlignedStain(alignment.transform, carried, alignment.reasons + reasons)
 
 
 def carry_stain_outlines(
     section_image: Path, stain_image: Path, outlines: Mapping[str, Region], progress: Progress = silent
 ) -> tuple[dict[str, Region], list[str]]:
-    """A further stain's outlines in its section's pixels, and reasons for review; none if it cannot be aligned."""
-    with open_slide(section_image) as section, open_slide(stain_image) as stain:
-        alignment = align_slides(section, stain, progress=portion(progress, 0, 0.5))
-        if alignment.evidence is None:
-            return {}, [*alignment.review, "Its outlines were left out, so cancer may be missing from this section."]
-        if alignment.measures.get("median_residual_px", np.inf) > max(1.0, _RIGID_ENOUGH * max(section.size)):
-            alignment = align_slides(section, stain, deformable=True, progress=portion(progress, 0.5, 1))
-        carried, reasons = carry_outlines(outlines, alignment.transform, to="fixed", slide_size=section.size)
-    return carried, alignment.review + reasons
+    stain = align_stain(section_image, stain_image, outlines, progress)
+    return stain.outlines, [reason.text for reason in stain.reasons]
 
 
 def restain_demo(folder: Path, progress: Progress = silent) -> tuple[RestainResult, float]:
@@ -141,64 +157,3 @@ def restain_demo(folder: Path, progress: Progress = silent) -> tuple[RestainResu
         progress=portion(progress, 0.3, 1),
     )
     return result, float(np.median(pair.errors_px(result.map_points(pair.landmarks, to="moving"))))
-
-
-def _option_problems(paths: dict[str, Path], out: Path, matcher: str, annotations_on: str, refine: bool) -> Problems:
-    problems = Problems()
-    if matcher not in MATCHERS:
-        problems.add(f"There is no matcher {matcher!r}. Use one of: {', '.join(MATCHERS)}.")
-    if annotations_on not in ("fixed", "moving"):
-        problems.add(f"Annotations cannot be on {annotations_on!r}. Use 'fixed' or 'moving'.")
-    if not refine and "initial" not in paths:
-        problems.add("There is no transform to keep unrefined. Give one with --initial.")
-    for role, path in paths.items():
-        if role != "initial" and path.resolve().is_relative_to(out.resolve()):
-            problems.add(f"{path} is inside {out}, which the result would replace. Choose another folder.")
-    with problems.about():
-        check_replaceable(out)
-    return problems
-
-
-def _record_of(
-    alignment: Alignment, slides: dict[str, Slide], inputs: dict[str, InputFile], method: str
-) -> RestainRecord:
-    transform, evidence = alignment.transform, alignment.evidence
-    patches, centres = [], np.empty((0, 2))
-    if evidence:
-        verdicts = np.where(evidence.agrees, "agrees", np.where(evidence.matches.is_distinct, "displaced", "unclear"))
-        centres = evidence.matches.centres.round(1)
-        patches = [
-            CheckedPatch(centre_xy=(x, y), verdict=v)
-            for (x, y), v in zip(centres.tolist(), verdicts.tolist(), strict=True)
-        ]
-    fixed, moving = (
-        SlideFacts(size=slide.size, pixel_size_um=slide.pixel_size_um, stated_pixel_size_um=slide.stated_pixel_size_um)
-        for slide in slides.values()
-    )
-    return RestainRecord(
-        inputs=inputs,
-        method=method,
-        measures=alignment.measures,
-        reasons=coded("alignment", alignment.review),
-        fixed=fixed,
-        moving=moving,
-        aligned=evidence is not None,
-        deformable=transform.field is not None,
-        mirrored=transform.mirrored,
-        rotation_deg=transform.rotation_deg,
-        scale=transform.scale,
-        patches=patches,
-        previews=choose_previews(fixed.size, transform, centres),
-    )
-
-
-def _write_drawing(result: RestainResult, drawing: Drawing, to: Literal["fixed", "moving"]) -> None:
-    record = result.record
-    size = (record.fixed if to == "fixed" else record.moving).size
-    carried, reasons = carry_outlines(drawing.outlines, result.transform, to=to, slide_size=size)
-    marks = carry_marks(drawing.marks, result.transform, to=to)
-    if not carried and not marks:
-        reasons.append("The annotation file holds no outlines, so none were carried.")
-    write_qupath_geojson(result.folder / OUTLINES_FILE, carried, marks=marks)
-    record.outlines_on = to
-    record.reasons += coded("outlines", reasons)

@@ -56,3 +56,18 @@ def rescanned(picture: Rgb, matrix: Array, size: tuple[int, int], *, on_black: b
     ground = (0 if on_black else _GLASS,) * 3
     scan: Rgb = cv2.warpAffine(picture, matrix[:2], size, flags=cv2.INTER_CUBIC, borderValue=ground)
     return scan
+
+
+def printed_label(picture: Rgb, style: int = 0) -> Rgb:
+    """With a label to its right: black print on the glass, on white or on yellow paper, or blue print, by `style`."""
+    height = len(picture)
+    label = np.full((500, 330, 3), _GLASS, np.uint8)
+    paper = [(_GLASS,) * 3, (228, 228, 226), (240, 225, 150), (_GLASS,) * 3][style % 4]
+    ink = (30, 40, 150) if style % 4 == 3 else (25, 25, 25)
+    cv2.rectangle(label, (35, 30), (310, 470), paper, cv2.FILLED)
+    for row, text in enumerate(["PATHOLOGY", "S24-10583", "BLOCK A3", "LEVEL 2"]):
+        cv2.putText(label, text, (50, 85 + 55 * row), cv2.FONT_HERSHEY_SIMPLEX, 1.3, ink, 3, cv2.LINE_AA)
+    code = cv2.resize(np.random.default_rng(0).integers(0, 2, (16, 16), np.uint8), (160, 160), interpolation=0)
+    label[290:450, 90:250][code > 0] = ink
+    label = cv2.resize(label, (round(0.66 * height), height), interpolation=cv2.INTER_AREA)
+    return np.hstack([picture, label])

@@ -1,5 +1,6 @@
 """The page for a slide-to-slide result."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,27 +8,32 @@ import shapely
 from PIL import Image
 
 from prosregnet.geometry.affine import Array
-from prosregnet.geometry.outlines import Region, parts_of, warp_region
-from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.io.annotations.drawing import read_annotations
+from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.io.annotations.objects import first_outlines
 from prosregnet.io.palette import label_colours
 from prosregnet.io.slides.aligned import read_aligned_region
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.pictures import picture_uri, svg_path
-from prosregnet.results.restain import OUTLINES_FILE, PREVIEWS_FOLDER, Preview, RestainResult
+from prosregnet.results.restain import OUTLINES_FILE, PREVIEWS_FOLDER, PanelResult, Preview, RestainResult
 
-_OVERVIEW_SIDE = 1100
-_DETAIL_SIDE = 320
+_OVERVIEW_SIDE = 1600
+_DETAIL_SIDE = 480
+# A file's name may be a patient's, so a page takes from it only the name of a stain.
+_STAIN = re.compile(
+    r"(?<![a-z\d])(h&?e|ki-?67|mib-?1|cd\d{1,3}[a-z]?|p(?:16|40|53|63|504s)|ck\d{1,2}|panck|hmwck|amacr|pin-?4|erg|pten"
+    r"|psa|psma|nkx3\.?1|pd-?l?1|foxp3|sma|her2|cc10|pas|trichrome|dapi)(?![a-z\d])",
+    re.IGNORECASE,
+)
 
 
-def choose_previews(size: tuple[int, int], transform: SlideTransform, tissue_points: Array) -> list[Preview]:
+def choose_previews(size: tuple[int, int], scale: float, tissue_points: Array) -> list[Preview]:
     """The whole slide, and full-resolution fields at its far sides, where an error is largest, and in its middle."""
     downsample = max(1.0, max(size) / _OVERVIEW_SIDE)
     width, height = (max(1, round(side / downsample)) for side in size)
     previews = [Preview(name="overview", corner_xy=(0, 0), size=(width, height), downsample=downsample)]
     if len(tissue_points):
-        downsample = max(1.0, 1 / transform.scale)
+        downsample = max(1.0, 1 / scale)
         side = min(_DETAIL_SIDE, int(min(size) / downsample / 2))
         middle = np.linalg.norm(tissue_points - tissue_points.mean(axis=0), axis=1).argmin()
         far = [int(np.argmax(tissue_points @ (np.cos(angle), np.sin(angle)))) for angle in np.radians([210, 330, 90])]
@@ -54,11 +60,10 @@ def write_previews(result: RestainResult, fixed: Slide, moving: Slide) -> None:
             Image.fromarray(picture).save(result.preview_path(preview, slide), quality=90)
 
 
-def write_restain_report(result: RestainResult) -> Path:
+def write_restain_report(result: RestainResult | PanelResult) -> Path:
+    if isinstance(result, PanelResult):
+        return _write_panel_report(result)
     record = result.record
-    outlines = _outlines_on_fixed(result)
-    colours = label_colours(list(outlines))
-    tolerance = record.previews[0].downsample / 2
     write_page(
         result.folder / REPORT_FILE,
         "restain.html",
@@ -68,12 +73,46 @@ def write_restain_report(result: RestainResult) -> Path:
             {"preview": preview} | {slide: _uri(result.preview_path(preview, slide)) for slide in ("fixed", "moving")}
             for preview in record.previews
         ],
-        outlines=[
-            {"name": name, "colour": colours[name], "path": _path_of(shapely.simplify(outline, tolerance))}
-            for name, outline in outlines.items()
-        ],
+        outlines=_drawn_outlines(result),
     )
     return result.folder / REPORT_FILE
+
+
+def _write_panel_report(panel: PanelResult) -> Path:
+    results = list(panel.slides.values())
+    previews = results[0].record.previews
+    slides = [
+        {
+            "title": f"Slide {number}" + (f" · {stain[1]}" if (stain := _STAIN.search(name)) else ""),
+            "record": result.record,
+            "summary": result.summary,
+            "pictures": [
+                _uri(result.preview_path(each, "moving")) for each in previews[: None if result.record.aligned else 1]
+            ],
+            "outlines": _drawn_outlines(result),
+        }
+        for number, (name, result) in enumerate(panel.slides.items(), start=1)
+    ]
+    write_page(
+        panel.folder / REPORT_FILE,
+        "restain_panel.html",
+        title="Stain panel",
+        record=panel.record,
+        fixed=results[0].record.fixed,
+        views=[{"preview": each, "fixed": _uri(results[0].preview_path(each, "fixed"))} for each in previews],
+        slides=slides,
+    )
+    return panel.folder / REPORT_FILE
+
+
+def _drawn_outlines(result: RestainResult) -> list[dict[str, str]]:
+    outlines = _outlines_on_fixed(result)
+    colours = label_colours(list(outlines))
+    tolerance = result.record.previews[0].downsample / 2
+    return [
+        {"name": name, "colour": colours[name], "path": _path_of(shapely.simplify(outline, tolerance))}
+        for name, outline in outlines.items()
+    ]
 
 
 def _uri(path: Path) -> str:
@@ -84,11 +123,10 @@ def _uri(path: Path) -> str:
 def _outlines_on_fixed(result: RestainResult) -> dict[str, Region]:
     if result.record.outlines_on is None:
         return {}
-    outlines = read_annotations(result.folder / OUTLINES_FILE)
+    outlines = first_outlines(result.folder / OUTLINES_FILE).outlines
     if result.record.outlines_on == "fixed":
         return outlines
-    step = max(result.record.moving.size) / 200
-    return {name: warp_region(outline, result.transform.moving_to_fixed, step) for name, outline in outlines.items()}
+    return {name: result.transform.carry(outline, "moving") for name, outline in outlines.items()}
 
 
 def _path_of(outline: Region) -> str:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, screen_turn
-from prosregnet.restain.patches import PatchMatches
+from prosregnet.restain.matching.patches import PatchMatches
 
 Weighting = Callable[[PatchMatches], tuple[Array, Array]]
 """Gives the weights of the patches' offsets, and those of their angles."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prosregnet.geometry.affine import Array, Mask, pixel_centres
+from prosregnet.geometry.affine import Array, Mask, apply_affine, pixel_centres
 from prosregnet.geometry.slide_transform import SlideTransform
-from prosregnet.restain.matchers import Matcher, match_shift
-from prosregnet.restain.views import SlideView
+from prosregnet.restain.matching.matchers import Matcher, match_shift
+from prosregnet.restain.matching.views import SlideView
 
 _EXPECTED_PX = 3.0
 _FLAT = 0.6
@@ -53,13 +53,26 @@ class SlidePair:
     polarity: float = 1.0
     """-1 where what is dense on one slide is faint on the other."""
 
+    def view(self, slide: str) -> SlideView:
+        return self.fixed if slide == "fixed" else self.moving
+
     def extent(self, transform: SlideTransform) -> float:
         """Of the smaller of the two pieces of tissue, in fixed pixels."""
         return min(self.fixed.extent, self.moving.extent / transform.scale)
 
+    def shared_bounds(self, transform: SlideTransform, margin: float) -> tuple[Array, Array]:
+        """The corners of the box, in fixed pixels, that holds what both slides' tissue may cover."""
+        low, high = self.fixed.bounds(margin)
+        laid = apply_affine(np.linalg.inv(transform.affine), self.moving.tissue_points[::7])
+        return np.clip(laid.min(axis=0) - 3 * margin, low, high), np.clip(laid.max(axis=0) + 3 * margin, low, high)
+
     def finest_downsample(self, transform: SlideTransform) -> float:
         """Full resolution: that of the coarser slide, in fixed pixels."""
         return max(1.0, 1 / transform.scale)
+
+    def full_extent(self, transform: SlideTransform) -> float:
+        """The `extent` in the coarser slide's pixels."""
+        return self.extent(transform) / self.finest_downsample(transform)
 
     def downsample_for(self, transform: SlideTransform, extent_px: float) -> float:
         return max(self.extent(transform) / extent_px, self.finest_downsample(transform))

@@ -1,15 +1,16 @@
 """Guesses, from thumbnails, at how one slide lies on the other: any angle, scale and handedness."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import cv2
 import numpy as np
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, pixel_centres, screen_turn
-from prosregnet.restain.features import as_bytes, local_contrast
-from prosregnet.restain.matchers import sift_pairs
-from prosregnet.restain.patches import SlidePair
-from prosregnet.restain.views import SlideView
+from prosregnet.restain.matching.features import as_bytes
+from prosregnet.restain.matching.matchers import sift_pairs
+from prosregnet.restain.matching.patches import SlidePair
+from prosregnet.restain.matching.views import SlideView
 
 _MIRROR = affine_from(np.diag([1.0, -1.0]))
 _ANGLES, _HARMONICS = 64, 20
@@ -18,17 +19,38 @@ _SEARCHED_EXTENT_PX = 76
 # Both slides usually show the same tissue. Failing that, either may show as little as a quarter of the other's.
 _LIKE_EXTENTS_PX = _SEARCHED_EXTENT_PX * 1.07 ** np.arange(-2, 3)
 _SMALLER_EXTENTS_PX = _SEARCHED_EXTENT_PX * 1.07 ** np.arange(-10, -2)
+_PIECES_TRIED = 3
+_MAX_PLACES = 32_000
+_MAX_EXTENT_RATIO = 8
 
 
-def guesses(pair: SlidePair) -> Iterator[list[Array]]:
-    """Rounds of fixed-to-moving matrices, each round slower or less likely to be needed than the one before."""
+def guesses(pair: SlidePair) -> Iterator[tuple[SlidePair, list[Array]]]:
+    """Rounds of fixed-to-moving matrices, each with the tissue that it is about. The likelier rounds come first."""
     fixed, moving = pair.fixed, pair.moving
-    yield _disc_search(fixed, moving, _LIKE_EXTENTS_PX, _SEARCHED_EXTENT_PX)
-    yield [np.eye(3), *_key_point_search(fixed, moving)]
-    for zoom, extents in ((1, _SMALLER_EXTENTS_PX), (1.8, _LIKE_EXTENTS_PX)):
+    yield pair, _disc_search(fixed, moving, _LIKE_EXTENTS_PX, _SEARCHED_EXTENT_PX)
+    # A control tissue, a second copy or a lost fragment changes the extent of the whole.
+    pieces = [view.largest_pieces(_PIECES_TRIED, 0.04 * view.area) or [view] for view in (fixed, moving)]
+    if len(pieces[0]) * len(pieces[1]) > 1:
+        for first, second in product(*pieces):
+            yield SlidePair(first, second), _disc_search(first, second, _LIKE_EXTENTS_PX, _SEARCHED_EXTENT_PX)
+    sizes_um = fixed.slide.pixel_size_um, moving.slide.pixel_size_um
+    scale = sizes_um[0] / sizes_um[1] if sizes_um[0] and sizes_um[1] else 1.0
+    yield pair, [np.eye(3), *guesses_at_scale(pair, scale)]
+    for zoom, extents in ((1.8, _LIKE_EXTENTS_PX), (1, _SMALLER_EXTENTS_PX)):
+        yield pair, _disc_search(fixed, moving, zoom * extents, zoom * _SEARCHED_EXTENT_PX)
         backwards = _disc_search(moving, fixed, zoom * extents, zoom * _SEARCHED_EXTENT_PX)
-        forwards = _disc_search(fixed, moving, zoom * extents, zoom * _SEARCHED_EXTENT_PX)
-        yield forwards + [np.linalg.inv(matrix) for matrix in backwards]
+        yield pair, [np.linalg.inv(matrix) for matrix in backwards]
+    yield pair, _key_point_search(fixed, moving)
+
+
+def guesses_at_scale(pair: SlidePair, scale: float) -> list[Array]:
+    """Looks for the smaller tissue within the larger, at `scale` moving pixels to a fixed one."""
+    ratio = pair.moving.extent / scale / pair.fixed.extent
+    if ratio < 1:
+        return [np.linalg.inv(matrix) for matrix in guesses_at_scale(SlidePair(pair.moving, pair.fixed), 1 / scale)]
+    if ratio > _MAX_EXTENT_RATIO:
+        return []
+    return _disc_search(pair.fixed, pair.moving, np.array([_SEARCHED_EXTENT_PX]), ratio * _SEARCHED_EXTENT_PX)
 
 
 def _disc_search(first: SlideView, second: SlideView, extents_px: Array, searched_extent_px: float) -> list[Array]:
@@ -37,21 +59,22 @@ def _disc_search(first: SlideView, second: SlideView, extents_px: Array, searche
     A disc is kept as the angular harmonics of its rings, so that one product tries it at every angle, and its
     complex conjugate is its mirror image.
     """
-    picture, to_second = second.picture(searched_extent_px)
+    picture, to_second = second.contrast(searched_extent_px)
     places = pixel_centres(*picture.shape[::-1]).reshape(-1, 2)
     places = places[(places.sum(axis=1) % 2 == 0) & second.has_tissue_at(apply_affine(to_second, places))]
     if not len(places):
         return []
-    searched = _harmonics(local_contrast(picture), places)
+    places = places[:: len(places) // _MAX_PLACES + 1]
+    searched = _harmonics(picture, places)
     phases = np.outer(np.arange(_HARMONICS), np.arange(_ANGLES)) * 2 * np.pi / _ANGLES
     to_angles = np.stack([np.cos(phases), -np.sin(phases)], axis=1).reshape(-1, _ANGLES).astype(np.float32)
     anchors = _anchors(first)
     found: dict[bool, list[tuple[float, Array]]] = {False: [], True: []}
     for extent_px in extents_px:
-        picture, to_first = first.picture(extent_px)
+        picture, to_first = first.contrast(extent_px)
         from_first = np.linalg.inv(to_first)
         centres = apply_affine(from_first, anchors)
-        discs = _harmonics(local_contrast(picture), centres)
+        discs = _harmonics(picture, centres)
         for mirrored in found:
             products = (discs if mirrored else discs.conj()) @ searched.transpose(0, 2, 1)
             for centre, by_place in zip(centres, products.transpose(1, 2, 0), strict=True):
@@ -105,8 +128,10 @@ def _best_distinct(found: list[tuple[float, Array]], probes: Array, tolerance: f
 
 def _key_point_search(fixed: SlideView, moving: SlideView) -> list[Array]:
     """SIFT finds a small field inside a large one, if the stains are alike."""
-    (first, to_fixed), (second, to_moving) = (view.picture(min(view.extent, 640), 1024) for view in (fixed, moving))
-    first, second = (as_bytes(local_contrast(picture, 1.2)) for picture in (first, second))
+    (first, to_fixed), (second, to_moving) = (
+        view.contrast(min(view.extent, 480), 1024, 1.2) for view in (fixed, moving)
+    )
+    first, second = as_bytes(first), as_bytes(second)
     flip = affine_from(np.diag([1.0, -1.0]), (0, len(second) - 1))
     matrices = []
     for picture, to_second in ((second, np.eye(3)), (second[::-1].copy(), flip)):

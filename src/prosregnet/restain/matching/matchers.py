@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.restain.features import as_bytes, edge_directions, local_contrast
+from prosregnet.restain.matching.features import as_bytes, edge_directions, local_contrast
 
 DISTINCT_PEAK = 4.5
 """Standard deviations by which a correlation peak must stand out to be believed."""

@@ -1,0 +1,1 @@
+"""Carrying outlines, objects and tables through an alignment."""

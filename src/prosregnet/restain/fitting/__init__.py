@@ -1,0 +1,1 @@
+"""Finding the transform under which two slides agree best."""

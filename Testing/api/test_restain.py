@@ -152,5 +152,16 @@ def test_a_stain_of_other_tissue_adds_no_cancer_and_asks_for_review(stained_case
     case.put_picture("ki67.png", rescanned(section()[1], *placement(SIZE, 0, 1.5)))
     result = register(case.save(), tmp_path / "out")
 
-    assert "cancer" not in result.record.labels
+    assert "cancer" not in result.record.labels and not result.sections[0].stains[0].aligned
     assert "cancer may be missing" in " ".join(result.record.review)
+
+
+def test_a_stain_without_outlines_keeps_its_transform_and_names_no_patient(stained_case, tmp_path):
+    case, focus = stained_case
+    (case.folder / "ki67.png").rename(case.folder / "Doe_Jane_Ki67.png")
+    case.sections[0]["stains"] = [{"image": "Doe_Jane_Ki67.png"}]
+    (stain,) = register(case.save(), tmp_path / "out").sections[0].stains
+    drawn = read_annotations(case.folder / "ki67.geojson")["Tumor"]
+
+    assert stain.name == "Ki67"
+    assert stain.section_to_stain(focus.centroid.coords)[0] == pytest.approx(drawn.centroid.coords[0], abs=0.5)

@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -8,11 +9,9 @@ import shapely
 import SimpleITK as sitk
 from shapely.geometry import mapping, shape
 
-from prosregnet import InputError, load_result, register_restain
+from prosregnet import InputError, load_result, map_points, register_restain
 from prosregnet.io.annotations import objects
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.io.tables.centroids import CentroidTable
-from prosregnet.restain.carrying.centroids import map_centroids
 from support.slide_pairs import saved, section
 
 # A spot of the fragment, which lies elsewhere and upside down on the second slide.
@@ -109,7 +108,7 @@ def test_objects_are_read_across_the_ends_of_chunks(tmp_path, monkeypatch, encod
 
 def mapped_rows(result, path, text, encoding="utf-8"):
     path.write_text(text, encoding)
-    map_centroids(result, CentroidTable.find(path), path.with_suffix(".out"), "fixed")
+    map_points(result.folder, path, path.with_suffix(".out"), to="fixed")
     return [line.split(",") for line in path.with_suffix(".out").read_text("utf-8").splitlines()[1:]]
 
 
@@ -120,8 +119,10 @@ def mapped_rows(result, path, text, encoding="utf-8"):
         ("Cells\n\nName;centroid x µm;Centroid Y µm\n=A1;1999;359\n;;\n", "cp1252"),
     ],
 )
-def test_centroids_are_mapped_in_either_unit(result, tmp_path, monkeypatch, text, encoding):
-    monkeypatch.setattr(result.record.moving, "pixel_size_um", 2.0)
+def test_centroids_are_mapped_in_either_unit(result, tmp_path, text, encoding):
+    result = load_result(shutil.copytree(result.folder, tmp_path / "with-pixel-size"))
+    result.record.moving.pixel_size_um = 2.0
+    result.record.write(result.folder)
     ((name, _, _, x, y, cause),) = mapped_rows(result, tmp_path / "cells.tsv", text, encoding)
 
     assert (name, cause) == ("'=A1", "")

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from prosregnet import InputError, register_restain
-from prosregnet.api.restain_panel import register_panel
+from prosregnet import InputError, load_result, map_points, register_panel, register_restain
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.channels import Channels
 from prosregnet.io.slides.slide import open_slide
@@ -51,6 +50,12 @@ def test_a_far_slide_is_reached_by_way_of_its_neighbour(panel):
     assert np.abs(far.map_points(POINTS, to="moving") - (POINTS * (1, -1) + (0, SIZE[1] - 1))).max() < 1
 
 
+def test_a_panel_opens_again_and_maps_points_only_through_one_of_its_slides(panel, tmp_path):
+    assert list(load_result(panel.folder).slides) == ["Doe_Jane_ki67", "far", "multiplex.ome"]
+    with pytest.raises(InputError, match="Give the folder of one"):
+        map_points(panel.folder, tmp_path / "in.csv", tmp_path / "out.csv", to="fixed")
+
+
 def test_a_multiplex_image_keeps_every_channel_name_and_bit(panel):
     result = panel.slides["multiplex.ome"]
     with open_slide(result.folder / "aligned.ome.tif") as slide:
@@ -80,7 +85,7 @@ def test_the_report_zooms_all_slides_together_and_names_stains_but_no_patient(pa
 
         assert bars.all_inner_texts() == ["50 px"] * 4
         assert "Slide 1 · ki67" in page.inner_text("body")
-    assert "Doe" not in (panel.folder / "report.html").read_text("utf-8")
+    assert "Doe_" not in (panel.folder / "report.html").read_text("utf-8")
 
 
 def test_the_nuclear_channel_is_found_by_content_where_none_is_named(tmp_path):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from prosregnet.api.points import map_points as map_points
     from prosregnet.api.report import write_report as write_report
     from prosregnet.api.restain import register_restain as register_restain
+    from prosregnet.api.restain_panel import register_panel as register_panel
     from prosregnet.api.results import load_result as load_result
     from prosregnet.api.segmenting import segment as segment
     from prosregnet.api.training import train_network as train_network
@@ -33,6 +34,7 @@ _API_MODULES = {
     "new_case": "cases",
     "register": "histology",
     "register_cohort": "cohort.running",
+    "register_panel": "restain_panel",
     "register_restain": "restain",
     "register_trus": "trus",
     "run_demo": "demo",

@@ -5,16 +5,15 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from prosregnet.api.stains import save_stains, with_stains
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import parse_case, read_case
 from prosregnet.histology.case.labels import label_name, role_of
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
-from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.mapping.carried_verdicts import carried_verdicts, is_same_case
 from prosregnet.histology.mapping.registration import register_sections
 from prosregnet.histology.mapping.repeats import repeated_files
@@ -70,9 +69,7 @@ def register(
         described = {
             name: hasher.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
         }
-        inputs = replace(
-            inputs, sections=[_with_stains(each, portion(progress, 0.25, 0.3)) for each in inputs.sections]
-        )
+        inputs, stains = with_stains(inputs, portion(progress, 0.25, 0.3))
         progress(0.3, "Loading the method")
         weights = Path(weights).resolve() if weights else None
         chosen = load_method(method, device, weights)
@@ -115,6 +112,7 @@ def register(
     with staged_result(out, write_verdicts) as staging:
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
+        save_stains(result, stains)
         save_sections(result, mri, sections, histology)
         write_verdicts()
     progress(1, "Done")
@@ -147,20 +145,6 @@ def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:
     check_same_patient(out, record)
     earlier = HistologyResult.load(out)
     return carried_verdicts(earlier.verdicts, earlier.record, record)
-
-
-def _with_stains(section: SectionInputs, progress: Progress) -> SectionInputs:
-    """Add the outlines drawn on further stains, aligned to the section's own slide."""
-    drawn, doubts, lost_outlines = list(section.drawn), list(section.reasons), False
-    for number, (stain, outlines) in enumerate(zip(section.entry.stains, section.stain_outlines, strict=True), start=1):
-        if outlines and section.entry.image:
-            from prosregnet.api.restain import carry_stain_outlines
-
-            carried, reasons = carry_stain_outlines(section.entry.image, stain.image, outlines, progress)
-            drawn += carried.items()
-            doubts += coded("stain", (f"Stain {number}: {reason}" for reason in reasons))
-            lost_outlines |= outlines.keys() != carried.keys()
-    return replace(section, drawn=drawn, reasons=doubts, assessed=section.assessed and not lost_outlines)
 
 
 def _roles(inputs: CaseInputs) -> dict[str, str | None]:

@@ -12,12 +12,14 @@ import shapely
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.io.tables.centroids import CentroidTable
 from prosregnet.io.tables.markups import is_markups
 from prosregnet.io.tables.points import LPS_COLUMNS, PIXEL_COLUMNS, PointTable, read_point_table
 from prosregnet.io.typed_entries import meant_id
+from prosregnet.restain.carrying.centroids import OFF_SLIDE, map_centroids
 from prosregnet.results.folder import check_nothing_is_lost
 from prosregnet.results.histology import HistologyResult, SectionResult
-from prosregnet.results.restain import RestainResult
+from prosregnet.results.restain import PanelResult, RestainResult
 from prosregnet.results.trus import TrusResult
 
 # For each kind of result and each target frame, the columns read and the columns written.
@@ -26,7 +28,6 @@ _COLUMNS: dict[str, dict[str, tuple[Sequence[str], Sequence[str]]]] = {
     "trus": dict.fromkeys(("trus", "mr"), (LPS_COLUMNS, LPS_COLUMNS)),
     "restain": dict.fromkeys(("fixed", "moving"), (PIXEL_COLUMNS, PIXEL_COLUMNS)),
 }
-_OFF_SLIDE = "off the slide"
 _BESIDE_PICTURE = 0.1
 """As a share of its longer side. A picture may be cropped tightly, and a point be just beyond it."""
 _BESIDE_GLAND_MM = 250.0
@@ -44,21 +45,27 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
     """Write a table of points again, with the columns of the frame `to` set.
 
     A point about which the result says nothing, such as one off the slide, gets empty cells and a cause.
+    Between slides, the table may also be one of QuPath's, with centroids in µm or pixels.
 
     >>> _ = Path("points.csv").write_text("section,x,y\\ns01,210,240\\n")
     >>> prosregnet.map_points("result", "points.csv", "on-mri.csv", to="mri").count
     1
     """
     loaded, out, to = load_result(result), Path(out), to.lower()
+    if isinstance(loaded, PanelResult):
+        folders = ", ".join(str(each.folder) for each in loaded.slides.values())
+        raise InputError(f"{loaded.folder} holds several slides. Give the folder of one: {folders}.")
     frames = _COLUMNS[loaded.record.kind]
     if to not in frames:
         raise InputError(f"{loaded.folder} cannot map points to {to!r}. Use --to {' or --to '.join(frames)}.")
+    if out.exists() and Path(table).exists() and out.samefile(table):
+        raise InputError(f"{out} is the input table. Write to another file, so that its points are kept.")
+    check_nothing_is_lost(loaded.folder, [out])
+    if isinstance(loaded, RestainResult) and (centroids := CentroidTable.find(Path(table))):
+        return MappedPoints(*map_centroids(loaded, centroids, out, to), loaded.record.review)
     read, written = frames[to]
     names_sections = isinstance(loaded, HistologyResult) and not is_markups(Path(table))
     rows = read_point_table(Path(table), ("section", *read) if names_sections else read)
-    if out.exists() and out.samefile(table):
-        raise InputError(f"{out} is the input table. Write to another file, so that its points are kept.")
-    check_nothing_is_lost(loaded.folder, [out])
     points = rows.points(read)
     mapped, causes = np.empty((len(points), len(written))), np.full(len(points), "", object)
     if isinstance(loaded, HistologyResult):
@@ -72,7 +79,7 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
         causes[from_gland_mm > _BESIDE_GLAND_MM] = "far from the gland"
     elif isinstance(loaded, RestainResult) and len(points):
         mapped = loaded.map_points(points, to=to)
-        causes[_off_picture(points, (loaded.record.moving if to == "fixed" else loaded.record.fixed).size)] = _OFF_SLIDE
+        causes[_off_picture(points, (loaded.record.moving if to == "fixed" else loaded.record.fixed).size)] = OFF_SLIDE
     rows.set_points(written, mapped)
     if causes.any() or rows.has("unmapped"):
         for name in written:
@@ -99,7 +106,7 @@ def _nearest_sections(result: HistologyResult, lps: Array) -> list[str]:
 def _through_section(section: SectionResult, points: Array, to: str) -> tuple[Array, Array]:
     mapped = (section.transform.section_to_mri if to == "mri" else section.transform.mri_to_section)(points)
     causes = np.full(len(points), "", object)
-    causes[_off_picture(points if to == "mri" else mapped, section.record.size)] = _OFF_SLIDE
+    causes[_off_picture(points if to == "mri" else mapped, section.record.size)] = OFF_SLIDE
     causes[~section.level.holds(mapped if to == "mri" else points)] = "off the section's level"
     if section.rejected:
         causes[:] = "on a rejected section"

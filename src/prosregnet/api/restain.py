@@ -1,30 +1,22 @@
 """Aligning two slides, and carrying outlines between them."""
 
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from prosregnet.geometry.outlines import Region
-from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.aligned import choose_encoding
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
-from prosregnet.restain.carrying.outlines import carry_outlines, points_in
 from prosregnet.restain.request import Annotations, Role, check_channel, option_problems
 from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
-from prosregnet.results.reasons import Reason
 from prosregnet.results.restain import RestainResult, read_slide_transform
 from prosregnet.results.staging import staged_result
-
-_RIGID_ENOUGH = 0.001
-"""A median residual up to this share of a section's longer side, about 0.05 mm, is not worth a deformation."""
 
 
 def register_restain(
@@ -105,42 +97,6 @@ def register_restain(
             result.record.write(folder)
             write_restain_report(result)
     return replace(result, folder=out)
-
-
-@dataclass(frozen=True)
-class AlignedStain:
-    transform: SlideTransform | None
-    """From the section's pixels to the stain's; None if it could not be aligned."""
-    outlines: dict[str, Region]
-    """In the section's pixels."""
-    reasons: list[Reason]
-
-
-def align_stain(
-    section_image: Path, stain_image: Path, outlines: Mapping[str, Region], progress: Progress = silent
-) -> AlignedStain:
-    """A further stain of a histology case, with the `outlines` that were drawn on it, if any."""
-    annotated = {"moving": np.concatenate([points_in(each) for each in outlines.values()])} if outlines else None
-    with Scan(section_image) as section, Scan(stain_image) as stain:
-        alignment = stain.aligned_to(section, annotated=annotated, progress=portion(progress, 0, 0.5))
-        if not alignment.is_aligned:
-            lost = Reason(
-                code="outlines-lost", text="Its outlines were left out, so cancer may be missing from this section."
-            )
-            return AlignedStain(None, {}, alignment.reasons + [lost] * bool(outlines))
-        if alignment.measures.get("median_residual_px", np.inf) > max(1.0, _RIGID_ENOUGH * max(section.slide.size)):
-            alignment = stain.aligned_to(
-                section, deformable=True, annotated=annotated, progress=portion(progress, 0.5, 1)
-            )
-        carried, reasons = carry_outlines(outlines, alignment, "moving")
-    return AlignedStain(alignment.transform, carried, alignment.reasons + reasons)
-
-
-def carry_stain_outlines(
-    section_image: Path, stain_image: Path, outlines: Mapping[str, Region], progress: Progress = silent
-) -> tuple[dict[str, Region], list[str]]:
-    stain = align_stain(section_image, stain_image, outlines, progress)
-    return stain.outlines, [reason.text for reason in stain.reasons]
 
 
 def restain_demo(folder: Path, progress: Progress = silent) -> tuple[RestainResult, float]:

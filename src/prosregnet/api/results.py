@@ -5,10 +5,10 @@ from pathlib import Path
 from prosregnet.errors import InputError
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.restain import RestainResult
+from prosregnet.results.restain import PanelResult, RestainResult
 from prosregnet.results.trus import TrusResult
 
-Result = HistologyResult | TrusResult | RestainResult
+Result = HistologyResult | TrusResult | RestainResult | PanelResult
 
 
 def load_result(folder: str | Path) -> Result:
@@ -28,6 +28,8 @@ def load_result(folder: str | Path) -> Result:
             return TrusResult.load(folder)
         case "restain":
             return RestainResult.load(folder)
+        case "restain-panel":
+            return PanelResult.load(folder)
         case "gland":
             raise InputError(f"{folder} holds an outline from `segment`. Give a registration's folder.")
         case kind:

@@ -1,7 +1,6 @@
 """The page for a slide-to-slide result."""
 
-import re
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import shapely
@@ -13,18 +12,13 @@ from prosregnet.io.annotations.objects import first_outlines
 from prosregnet.io.palette import label_colours
 from prosregnet.io.slides.aligned import read_aligned_region
 from prosregnet.io.slides.slide import Slide, open_slide
+from prosregnet.io.stain_names import stain_in
 from prosregnet.report.page import REPORT_FILE, write_page
 from prosregnet.report.pictures import picture_uri, svg_path
 from prosregnet.results.restain import OUTLINES_FILE, PREVIEWS_FOLDER, PanelResult, Preview, RestainResult
 
 _OVERVIEW_SIDE = 1600
 _DETAIL_SIDE = 480
-# A file's name may be a patient's, so a page takes from it only the name of a stain.
-_STAIN = re.compile(
-    r"(?<![a-z\d])(h&?e|ki-?67|mib-?1|cd\d{1,3}[a-z]?|p(?:16|40|53|63|504s)|ck\d{1,2}|panck|hmwck|amacr|pin-?4|erg|pten"
-    r"|psa|psma|nkx3\.?1|pd-?l?1|foxp3|sma|her2|cc10|pas|trichrome|dapi)(?![a-z\d])",
-    re.IGNORECASE,
-)
 
 
 def choose_previews(size: tuple[int, int], scale: float, tissue_points: Array) -> list[Preview]:
@@ -80,10 +74,10 @@ def write_restain_report(result: RestainResult | PanelResult) -> Path:
 
 def _write_panel_report(panel: PanelResult) -> Path:
     results = list(panel.slides.values())
-    previews = results[0].record.previews
+    previews, fixed_name = results[0].record.previews, PureWindowsPath(panel.record.inputs["fixed"].path).name
     slides = [
         {
-            "title": f"Slide {number}" + (f" · {stain[1]}" if (stain := _STAIN.search(name)) else ""),
+            "title": f"Slide {number}" + (f" · {stain}" if (stain := stain_in(name, fixed_name)) else ""),
             "record": result.record,
             "summary": result.summary,
             "pictures": [

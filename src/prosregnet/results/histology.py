@@ -28,6 +28,7 @@ from prosregnet.results.notebooks import ShownInNotebooks
 from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.staging import staged_update
+from prosregnet.results.stains import StainResult
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 
@@ -78,6 +79,15 @@ class SectionResult:
         """Where the slide was when it was registered."""
         image = self._result.record.inputs.get(f"{self.id}.image")
         return Path(image.path) if image else None
+
+    @cached_property
+    def stains(self) -> list[StainResult]:
+        """Its further slides, in the case's order."""
+        folder, inputs = self._result.folder / "stains" / self.id, self._result.record.inputs
+        return [
+            StainResult(record, inputs[f"{self.id}.stains.{index}.image"], folder / f"{index + 1}.h5")
+            for index, record in enumerate(self.record.stains)
+        ]
 
     @property
     def reasons(self) -> list[Reason]:

@@ -20,6 +20,17 @@ def _inside_folder(name: str) -> str:
     return name
 
 
+class StainRecord(BaseModel):
+    """A further slide of a section."""
+
+    name: str
+    """Fit for a screen: never a file's name."""
+    aligned: bool
+    size: tuple[int, int]
+    reasons: list[Reason] = []
+    """The section has them too."""
+
+
 class SectionRecord(BaseModel):
     id: Annotated[str, AfterValidator(_inside_folder)]
     mri_slice: int
@@ -41,6 +52,7 @@ class SectionRecord(BaseModel):
     pixel_size_um: float | None = None
     """None where none is stated, or the stated one is not believed."""
     stated_pixel_size_um: float | None = None
+    stains: list[StainRecord] = []
     corrections: int = 0
     confidence: float | None = None
     """The expected share of the gland that lands within 3 mm of its true place."""

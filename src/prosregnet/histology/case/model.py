@@ -65,6 +65,8 @@ class Correction(_Entry):
 class Stain(_Entry):
     image: NamedPath
     annotations: NamedPath | None = None
+    name: Annotated[str, Field(min_length=1, max_length=40)] | None = None
+    """As views caption it."""
 
 
 class Picture(_Entry):

@@ -13,7 +13,7 @@ from prosregnet.io.tables.centroids import CentroidTable
 from prosregnet.io.tables.spreadsheets import as_cell
 from prosregnet.results.restain import RestainResult
 
-_OFF_SLIDE = "off the slide"
+OFF_SLIDE = "off the slide"
 _MAY_RUN = re.compile(r"[=@+\t\r]|(?:^|[\0;\n])[\s\"]*-(?![\d.]+(?:[eE]-?\d+)?(?:\0|$))")
 """Spares the rows of plain numbers and words a test of each cell."""
 
@@ -41,8 +41,8 @@ def map_centroids(result: RestainResult, table: CentroidTable, out: Path, to: st
             is_off = ((points < -1) | (points > np.array(facts.size))).any(axis=1).tolist()
             for row, (x, y), off in zip(rows, result.map_points(points, to=to).tolist(), is_off, strict=True):
                 cells = list(map(as_cell, row)) if _MAY_RUN.search("\0".join(row)) else row
-                writer.writerow([*cells, "", "", _OFF_SLIDE] if off else [*cells, f"{x:.3f}", f"{y:.3f}", ""])
-            counts.update({"": len(rows) - sum(is_off), _OFF_SLIDE: sum(is_off)})
+                writer.writerow([*cells, "", "", OFF_SLIDE] if off else [*cells, f"{x:.3f}", f"{y:.3f}", ""])
+            counts.update({"": len(rows) - sum(is_off), OFF_SLIDE: sum(is_off)})
     return counts.pop("", 0), dict(+counts)
 
 

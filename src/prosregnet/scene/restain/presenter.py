@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from prosregnet.geometry.affine import screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.file_names import unused_path
-from prosregnet.io.transforms.itk import write_transform
-from prosregnet.results.restain import RestainResult
+from prosregnet.results.restain import RestainResult, write_slide_transform
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.restain.display import SlideDisplay
 from prosregnet.scene.restain.pairing import Alignment, SlideFile, SlidePairing, Stage
@@ -180,7 +179,7 @@ class RestainPresenter:
 
     def _transform_file(self) -> Path:
         path = self._jobs.new_folder() / "transform.h5"
-        write_transform(self.pairing.alignment.transform, path)
+        write_slide_transform(self.pairing.alignment.transform, path)
         return path
 
     def _run(self, out: Path, options: dict[str, Any], on_done: Callable[[RestainResult], None]) -> None:

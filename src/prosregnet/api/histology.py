@@ -15,12 +15,13 @@ from prosregnet.histology.case.labels import label_name, role_of
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.inputs.reading import CaseInputs, read_inputs
 from prosregnet.histology.mapping.carried_verdicts import carried_verdicts, is_same_case
+from prosregnet.histology.mapping.fragments import by_fragment
 from prosregnet.histology.mapping.registration import register_sections
 from prosregnet.histology.mapping.repeats import repeated_files
 from prosregnet.histology.mapping.saving import save_sections
+from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.placement.placing import place_sections
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import describe_input
@@ -74,8 +75,11 @@ def register(
         weights = Path(weights).resolve() if weights else None
         chosen = load_method(method, device, weights)
         clock.lap("load")
-        placements = place_sections(inputs, device, portion(progress, 0.35, 0.5), weights if method == "best" else None)
-        sections = register_sections(inputs, placements, chosen, portion(progress, 0.5, 0.6))
+        placed = place_case(inputs, device, portion(progress, 0.35, 0.5), weights if method == "best" else None)
+        inputs = placed.inputs
+        sections = by_fragment(
+            inputs, register_sections(inputs, placed.placements, chosen, portion(progress, 0.5, 0.6))
+        )
         clock.lap("register")
         histology = warp_sections(sections, mri.stack, output_pixel_um, portion(progress, 0.6, 0.8))
         clock.lap("warp")
@@ -97,7 +101,12 @@ def register(
         mri_lesions=mri.lesions,
         gland_source=mri.gland_source,
         mri_series={name: series.units for name, series in mri.series.items()},
-        case_reasons=coded("series", series_review) + coded("repeated-file", repeated_files(sections, input_files)),
+        case_reasons=[
+            *placed.reasons,
+            *coded("series", series_review),
+            *coded("repeated-file", repeated_files(sections, input_files)),
+        ],
+        cutting=inputs.blocks.record if inputs.blocks else None,
         sections=[section.record for section in sections],
     )
     check_same_patient(out, record)
@@ -148,5 +157,5 @@ def _earlier_verdicts(out: Path, record: HistologyRecord) -> Verdicts:
 
 
 def _roles(inputs: CaseInputs) -> dict[str, str | None]:
-    roles = {name: role_of(name, inputs.case.classes) for section in inputs.sections for name, _ in section.drawn}
+    roles = {name: role_of(name, inputs.case.classes) for picture in inputs.pictures for name, _ in picture.drawn}
     return {label_name(name, role): role for name, role in roles.items() if role != "ignore"}

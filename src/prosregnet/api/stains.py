@@ -18,11 +18,12 @@ Stains = list[tuple[StainRecord, SlideTransform]]
 
 def with_stains(inputs: CaseInputs, progress: Progress) -> tuple[CaseInputs, dict[str, Stains]]:
     """Align every stain to its section's slide, and add what was drawn on it. Gives the stains by section."""
-    count, sections, stains = len(inputs.sections), [], {}
-    for index, section in enumerate(inputs.sections):
-        section, stains[section.id] = _with_own_stains(section, portion(progress, index / count, (index + 1) / count))
-        sections.append(section)
-    return replace(inputs, sections=sections), stains
+    count, changed, stains = len(inputs.pictures), {}, {}
+    for index, each in enumerate(inputs.pictures):
+        changed[each.id], stains[each.id] = _with_own_stains(
+            each, portion(progress, index / count, (index + 1) / count)
+        )
+    return inputs.with_pictures(changed), stains
 
 
 def save_stains(result: HistologyResult, stains: dict[str, Stains]) -> None:

@@ -1,5 +1,6 @@
 """Where a section lies in the patient, and what a volume holds there."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,7 @@ from prosregnet.geometry.outlines import Region, mask_of, region_of
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 
 _SAME_MM = 0.01
+_NEXT_WITHIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,9 @@ class Level:
         stack = AxialStack(grid)
         if (index := self.slice_in(stack)) is not None:
             return np.asarray(stack.view(voxels)[index])
+        if voxels.ndim == 4 and self._is_along(stack):  # Its layers are different sections, which must not blend.
+            index, layers = stack.index_at(self.plane.to_lps([0, 0])), stack.view(voxels)
+            return np.asarray(layers[index] if 0 <= index < stack.count else np.zeros_like(layers[0]))
         if voxels.ndim == 4:
             return np.stack([self.sample(channel, grid) for channel in np.moveaxis(voxels, -1, 0)], axis=-1)
         raster = self.raster(grid)
@@ -101,6 +106,18 @@ class Level:
             values = pixels[xy[within, 1], xy[within, 0]]
             filled = values.reshape(len(values), pixels[0, 0].size).any(axis=1)
             layer[tuple(axis[filled] for axis in within.nonzero())] = values[filled]
+
+    def widened(self, stack: Iterable["Level"]) -> "Level":
+        """The slab from halfway to the level below to halfway to the one above, unless a block is missing there."""
+        steps_mm = np.array([each.height_mm - self.height_mm for each in stack if self.adjoins(each)])
+        below, above = (min(side[side > 0], default=self.thickness_mm) / 2 for side in (-steps_mm, steps_mm))
+        return Level(
+            SlicePlane(self.plane.plane_to_lps @ affine_from(np.eye(3), [0, 0, (above - below) / 2])), below + above
+        )
+
+    def adjoins(self, other: "Level") -> bool:
+        """Whether a parallel level is the next block's, which may lie anywhere in its block."""
+        return _SAME_MM < abs(other.height_mm - self.height_mm) <= _NEXT_WITHIN * self.thickness_mm
 
     def slice_in(self, stack: AxialStack) -> int | None:
         """The stored slice that lies on this very plane, if there is one."""

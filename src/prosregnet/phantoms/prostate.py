@@ -19,8 +19,8 @@ from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.phantoms.anatomy import Anatomy, Tissue
 
-_GRID = VolumeGrid((160, 160, 15), affine_from(np.diag([0.5, 0.5, 3.0]), [-39.75, -39.75, -21.0]))
-_SLIDE_MM = 62.0
+GRID = VolumeGrid((160, 160, 15), affine_from(np.diag([0.5, 0.5, 3.0]), [-39.75, -39.75, -21.0]))
+SLIDE_MM = 62.0
 _SHRINKAGE = np.array([0.92, 1.0])
 _EOSIN, _TUMOUR, _NUCLEI, _INK, _GLASS = np.array(
     [[226, 140, 178], [160, 96, 168], [120, 70, 150], [40, 60, 150], [244, 243, 245]], np.float32
@@ -38,10 +38,10 @@ class PhantomSection:
 
     def section_to_mri(self, section_xy: Array) -> Array:
         """The true place in LPS of section pixels."""
-        centred_mm = (np.asarray(section_xy) - (self.side_px - 1) / 2) * _SLIDE_MM / self.side_px
+        centred_mm = (np.asarray(section_xy) - (self.side_px - 1) / 2) * SLIDE_MM / self.side_px
         upright_mm = apply_affine(self.orientation.section_to_upright, centred_mm) / _SHRINKAGE
         bent_mm = upright_mm + np.sin(upright_mm @ self.waves[:, :2].T + self.waves[:, 2]) @ self.waves[:, 3:]
-        superior = apply_affine(_GRID.index_to_lps, [0, 0, self.mri_slice])[2]
+        superior = apply_affine(GRID.index_to_lps, [0, 0, self.mri_slice])[2]
         return np.concatenate([bent_mm, np.full_like(bent_mm[..., :1], superior)], axis=-1)
 
 
@@ -65,7 +65,7 @@ def write_phantom(
     """The gland lies on slices 1 to 13, the tumour on the patient's left, and blue ink on the sections' right."""
     folder.mkdir(parents=True, exist_ok=True)
     anatomy, generator = Anatomy(seed), np.random.default_rng(seed)
-    _write_mri(anatomy, folder, generator)
+    write_mri(anatomy, folder, generator)
     sections, entries, landmarks = [], [], []
     for number, index in enumerate(slices):
         waves = generator.normal(0, [0.08, 0.08, 3, 0.55, 0.55], (5, 5))
@@ -83,28 +83,29 @@ def write_phantom(
     return phantom
 
 
-def _write_mri(anatomy: Anatomy, folder: Path, generator: np.random.Generator) -> None:
-    lps = apply_affine(_GRID.index_to_lps, np.moveaxis(np.indices(_GRID.shape)[::-1], 0, -1))
+def write_mri(anatomy: Anatomy, folder: Path, generator: np.random.Generator) -> None:
+    lps = apply_affine(GRID.index_to_lps, np.moveaxis(np.indices(GRID.shape)[::-1], 0, -1))
     tissue = anatomy.at(lps)
     inside = expit(4 * tissue.depth_mm)
     rectum = np.hypot(lps[..., 0] / 15, (lps[..., 1] - 31) / 11)
     muscle = expit(np.abs(lps[..., 0]) - 33)
-    fat = 520 + 500 * ndimage.gaussian_filter(generator.normal(size=_GRID.shape), (0, 2, 2))
+    fat = 520 + 500 * ndimage.gaussian_filter(generator.normal(size=GRID.shape), (0, 2, 2))
     around = fat * (1 - 0.75 * muscle) * expit(12 * (rectum - 1.1)) + 110 * np.exp(-(((rectum - 0.9) / 0.12) ** 2))
     capsule = 1 - 0.55 * np.exp(-((tissue.depth_mm / 0.6) ** 2))
     fluid = np.maximum(tissue.glandular, tissue.urethra)
     t2 = (inside * (200 + 700 * fluid) + (1 - inside) * around) * capsule
     adc = inside * (1100 + 900 * fluid - 450 * tissue.tumour) + (1 - inside) * 700
     for name, values, blur in (("t2", t2, 0.6), ("adc", adc, 2.0)):
-        noisy = ndimage.gaussian_filter(values + generator.normal(0, 45, _GRID.shape), (0, blur, blur))
-        write_volume(Volume(np.abs(noisy).astype(np.int16), _GRID), folder / f"{name}.nii.gz")
+        noisy = ndimage.gaussian_filter(values + generator.normal(0, 45, GRID.shape), (0, blur, blur))
+        write_volume(Volume(np.abs(noisy).astype(np.int16), GRID), folder / f"{name}.nii.gz")
     gland = tissue.depth_mm > 0
     # MRI shows less of a tumour than the microscope does.
     for name, mask in (("gland", gland), ("lesion", tissue.tumour > 0.85), ("urethra", tissue.urethra > 0.5)):
-        write_volume(Volume(mask & gland, _GRID), folder / f"{name}.nii.gz")
+        write_volume(Volume(mask & gland, GRID), folder / f"{name}.nii.gz")
 
 
-def _write_section(anatomy: Anatomy, section: PhantomSection, folder: Path, generator: np.random.Generator) -> Section:
+def draw_section(anatomy: Anatomy, section: PhantomSection, generator: np.random.Generator) -> tuple[Array, Tissue]:
+    """Its picture, and what lies at each pixel."""
     # Anatomy is smooth, so it is evaluated coarsely; only the stain's grain needs every pixel.
     side, coarse = section.side_px, 256
     lps = section.section_to_mri((pixel_centres(coarse, coarse) + 0.5) * side / coarse - 0.5)
@@ -112,8 +113,13 @@ def _write_section(anatomy: Anatomy, section: PhantomSection, folder: Path, gene
     fine = {name: cv2.resize(values.astype(np.float32), (side, side)) for name, values in maps.items()}
     on_right = fine.pop("left_mm") < -12
     tissue = Tissue(**fine)
+    return _stained(tissue, on_right, generator), tissue
+
+
+def _write_section(anatomy: Anatomy, section: PhantomSection, folder: Path, generator: np.random.Generator) -> Section:
+    picture, tissue = draw_section(anatomy, section, generator)
     pictures = {
-        "": _stained(tissue, on_right, generator),
+        "": picture,
         "-cancer": tissue.tumour > 0.5,
         "-urethra": tissue.urethra > 0.5,
     }
@@ -133,9 +139,7 @@ def _write_section(anatomy: Anatomy, section: PhantomSection, folder: Path, gene
 def _stained(tissue: Tissue, on_right: Array, generator: np.random.Generator) -> Array:
     def grain(size_mm: float) -> Array:
         side = len(tissue.depth_mm)
-        noise = cv2.GaussianBlur(
-            generator.standard_normal((side, side), np.float32), (0, 0), size_mm * side / _SLIDE_MM
-        )
+        noise = cv2.GaussianBlur(generator.standard_normal((side, side), np.float32), (0, 0), size_mm * side / SLIDE_MM)
         unit: Array = noise / noise.std()
         return unit
 

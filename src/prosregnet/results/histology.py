@@ -15,6 +15,7 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, region_on_plane
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
+from prosregnet.geometry.solids import Outlined, solid_of
 from prosregnet.io.file_names import distinct_stems
 from prosregnet.io.palette import label_colours, rgb_fractions
 from prosregnet.io.transforms.itk import read_transform, write_transform
@@ -226,14 +227,23 @@ class HistologyResult(ShownInNotebooks):
     def label_mask(self, name: str) -> Mask:
         """A label on the MRI's grid, from the sections that are not rejected."""
         grid = self.t2.grid
-        mask = np.zeros(grid.shape, dtype=bool)
+        mask, levels = np.zeros(grid.shape, dtype=bool), [each.level for each in self.sections]
         # A focus too small to cover a voxel's centre still gets a voxel, which must count as sampled.
         names = self.record.labels if name == "sampled" else [name]
         for section in self.assessed_sections if name == "sampled" else self.kept_sections:
             raster = section.level.raster(grid)
             if drawn := [raster.mask_of(section.outlines[each]) for each in set(names) & section.outlines.keys()]:
-                section.level.paint(mask, grid, np.any(drawn, axis=0), raster)
+                section.level.widened(levels).paint(mask, grid, np.any(drawn, axis=0), raster)
         return mask
+
+    def continuous_label(self, name: str = "cancer") -> tuple[Mask, Array]:
+        """A label whose shape changes smoothly between assessed levels, on the MRI's grid, and each voxel's source:
+        0 unknown, 1 interpolated, 2 measured."""
+        outlines = [
+            Outlined(each.level, each.outlines.get(name, shapely.Polygon()), each.outlines["sampled"])
+            for each in self.assessed_sections
+        ]
+        return solid_of(outlines, self.gland.array > 0, self.gland.grid)
 
     @property
     def is_behind(self) -> bool:
@@ -289,6 +299,10 @@ class HistologyResult(ShownInNotebooks):
         for segment, path in zip(segments, paths, strict=True):
             path.parent.mkdir(exist_ok=True)
             write_volume(Volume(segment.mask, self.t2.grid), path)
+        if self.record.cutting:
+            (staging / "continuous").mkdir()
+            for name, array in zip(("cancer", "source"), self.continuous_label(), strict=True):
+                write_volume(Volume(array, self.t2.grid), staging / "continuous" / f"{name}.nii.gz")
         write_segments(segments, self.t2.grid, segments_path, state=self.record.state, review=self.record.review)
 
 

@@ -33,6 +33,10 @@ class StainRecord(BaseModel):
 
 class SectionRecord(BaseModel):
     id: Annotated[str, AfterValidator(_inside_folder)]
+    section: str | None = None
+    """For a fragment, the id of the section that it is part of."""
+    position: str | None = None
+    block: int | None = None
     mri_slice: int
     """The stored slice nearest to the middle of the section."""
     mri_position_lps: tuple[float, float, float]
@@ -77,6 +81,20 @@ class SectionRecord(BaseModel):
         return [each for each in standing if not (verdict.side == "confirmed" and each.code in SIDE_CODES)]
 
 
+class CuttingRecord(BaseModel):
+    block_mm: float
+    normal_lps: tuple[float, float, float]
+    tilt_deg: float
+    """From the MRI's slices."""
+    found: bool
+    """Whether the tilt or any section's height is an estimate."""
+    tilt_interval_deg: tuple[float, float] | None = None
+    """Holds the true tilt nine times in ten. None where the tilt was stated."""
+    settled: bool = True
+    shrinkage: float | None = None
+    """The share of its width that the specimen lost, where planes were found and the slides state their scale."""
+
+
 class HistologyRecord(ResultRecord):
     kind: str = "histology"
     id: str
@@ -95,7 +113,9 @@ class HistologyRecord(ResultRecord):
     """The units of each further series, or an empty string."""
     case_reasons: list[Reason] = []
     """Those that are not about one section. Accepting every section that is kept withdraws them."""
+    cutting: CuttingRecord | None = None
     sections: list[SectionRecord]
+    """Whole sections and fragments."""
     rule: OverlapRule = OverlapRule()
     """By which every report, table and study matches its foci with the MRI's lesions."""
     rejected: list[str] = []

@@ -1,8 +1,12 @@
 """A case with a result's estimates stated."""
 
-from prosregnet.histology.case.model import Case, Picture
+from typing import cast
+
+from prosregnet.histology.case.model import Case, Fragment, Picture, Position
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
-from prosregnet.results.verdicts import Verdict, Verdicts
+from prosregnet.results.verdicts import Verdicts
+
+_OTHER_SIDE = {"right": "left", "left": "right"}
 
 
 def confirmed_case(case: Case, record: HistologyRecord, verdicts: Verdicts) -> tuple[Case, list[str], list[str]]:
@@ -10,6 +14,8 @@ def confirmed_case(case: Case, record: HistologyRecord, verdicts: Verdicts) -> t
     case = case.model_copy(deep=True)
     found = {section.id: section for section in record.sections}
     stated, left = [], []
+    if case.cutting and record.cutting and case.cutting.normal_lps == "auto":
+        case.cutting.normal_lps = record.cutting.normal_lps
     for number, (name, section) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         pictures = [(found[each], picture, verdicts.of(each)) for each, picture in case.pictures_of(number)]
         if any(verdict.verdict == "rejected" for *_, verdict in pictures):
@@ -21,15 +27,23 @@ def confirmed_case(case: Case, record: HistologyRecord, verdicts: Verdicts) -> t
         elif section.mri_position_lps is None:
             section.mri_slice = first.mri_slice
         section.side_confirmed = section.slice_confirmed = True
-        stated += [_state(estimate, picture, verdict) for estimate, picture, verdict in pictures]
+        # The fragments of a section are mirrored together. A verdict from before the latest registration may have
+        # been about the other side.
+        is_mirrored = any(verdict.side == "wrong" and not verdict.out_of_date for *_, verdict in pictures)
+        stated += [_state(estimate, picture, is_mirrored) for estimate, picture, _ in pictures]
     return case, stated, left
 
 
-def _state(estimate: SectionRecord, picture: Picture, verdict: Verdict) -> str:
-    # A verdict from before the latest registration may have been about the other side.
-    is_mirrored = verdict.side == "wrong" and not verdict.out_of_date
+def _state(estimate: SectionRecord, picture: Picture, is_mirrored: bool) -> str:
     picture.flip = estimate.flip != is_mirrored
     picture.rotation_deg = round(-estimate.rotation_deg % 360 if is_mirrored else estimate.rotation_deg, 1)
+    if isinstance(picture, Fragment) and estimate.position:
+        position = estimate.position
+        picture.position = cast(
+            Position, "-".join(_OTHER_SIDE.get(w, w) for w in position.split("-")) if is_mirrored else position
+        )
+        if is_mirrored and picture.centre_mm:
+            picture.centre_mm = -picture.centre_mm[0], picture.centre_mm[1]
     flip = "flipped" if picture.flip else "not flipped"
     note = ", mirrored because its side was marked as wrong" if is_mirrored else ""
     return f"{estimate.id}: slice {estimate.mri_slice}, {flip}, turned {picture.rotation_deg:g}°{note}"

@@ -101,6 +101,8 @@ class Picture(_Entry):
 class Fragment(Picture):
     position: Annotated[Position | None, BeforeValidator(_side_first)] = None
     """Always the patient's."""
+    centre_mm: tuple[Annotated[Number, Field(ge=-100, le=100)], Annotated[Number, Field(ge=-100, le=100)]] | None = None
+    """Where it was laid by hand: leftwards and backwards from where the cuts meet."""
 
     @model_validator(mode="after")
     def _needs_a_picture(self) -> Self:
@@ -124,6 +126,9 @@ class Section(Picture):
             self._check_has_picture()
         elif misplaced := sorted(Picture.model_fields.keys() & self.model_dump(exclude_defaults=True).keys() - {"id"}):
             raise ValueError(f'a section of fragments has no "{misplaced[0]}" of its own. Give it to each fragment')
+        laid = [(each.centre_mm, each.position, each.flip, each.rotation_deg) for each in self.fragments]
+        if any(each.centre_mm for each in self.fragments) and any(None in each for each in laid):
+            raise ValueError('"centre_mm" needs "position", "flip" and "rotation_deg", on all fragments of the section')
         return self
 
 
@@ -131,6 +136,12 @@ class Cutting(_Entry):
     block_mm: Annotated[Number, Field(ge=1, le=10)]
     normal_lps: Annotated[tuple[Number, Number, Number] | Literal["auto"] | None, BeforeValidator(lowered)] = None
     """From apex to base. Left out, it is that of the MRI's slices."""
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> Self:
+        if self.normal_lps == (0, 0, 0):
+            raise ValueError('"normal_lps" has no direction. Give one from the apex to the base, or "auto"')
+        return self
 
 
 class Ink(_Entry):
@@ -165,6 +176,12 @@ class Case(_Entry):
         for name, role in self.classes.items():
             if roles.setdefault(class_key(name), role) != role:
                 raise ValueError(f'the class "{name}" has two roles, as letter case is ignored. Keep one')
+        return self
+
+    @model_validator(mode="after")
+    def _counts_only_blocks_that_were_cut(self) -> Self:
+        if self.cutting is None and any(section.block for section in self.sections):
+            raise ValueError('a section\'s "block" needs "cutting", with the blocks\' thickness as "block_mm"')
         return self
 
     @property

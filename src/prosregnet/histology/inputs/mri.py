@@ -19,7 +19,7 @@ from prosregnet.io.volumes.sources import Series, VolumeSource, read_image, read
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.reasons import Reason, coded
 
-_LEAST_GLAND_MM2 = 20.0
+LEAST_GLAND_MM2 = 20.0
 _GLAND_WIDTHS_MM = (20.0, 90.0)
 
 
@@ -45,7 +45,7 @@ class MriInputs:
     @property
     def gland_slices(self) -> list[int]:
         """The slices that hold enough gland to register to, from apex to base."""
-        slices = np.flatnonzero(self._gland_areas_mm2 >= _LEAST_GLAND_MM2)
+        slices = np.flatnonzero(self._gland_areas_mm2 >= LEAST_GLAND_MM2)
         return [int(index) for index in slices[:: 1 if self.stack.ascends else -1]]
 
     @property
@@ -85,7 +85,7 @@ class MriInputs:
         if not 0 <= index < self.stack.count:
             raise InputError(f"slice {index} is out of range, as the MRI has {self.stack.count} slices. {choices}")
         if index not in self.gland_slices:
-            raise InputError(f"slice {index} holds no gland, or under {_LEAST_GLAND_MM2:g} mm² of it. {choices}")
+            raise InputError(f"slice {index} holds no gland, or under {LEAST_GLAND_MM2:g} mm² of it. {choices}")
         return index
 
 

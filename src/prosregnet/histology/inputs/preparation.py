@@ -27,6 +27,13 @@ class Orientation:
     flip: bool = False
     rotation_deg: float = 0.0
 
+    @classmethod
+    def nearest(cls, section_to_upright: Array) -> "Orientation":
+        """To a matrix that may also stretch."""
+        flip = bool(np.linalg.det(section_to_upright) < 0)
+        (a, b), (c, d) = section_to_upright[:2, :2] * [-1 if flip else 1, 1]
+        return cls(flip, round(float(np.degrees(np.arctan2(b - c, a + d))), 1) % 360)
+
     @property
     def section_to_upright(self) -> Array:
         matrix: Array = screen_turn(self.rotation_deg) @ affine_from(np.diag([-1 if self.flip else 1, 1]))

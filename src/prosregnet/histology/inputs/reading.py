@@ -1,13 +1,20 @@
 """Reading all that a case names, so that every problem is known before any work."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Self
 
 from prosregnet.errors import Problems
 from prosregnet.geometry.levels import Level
+from prosregnet.histology.assembly.composing import Assembly
+from prosregnet.histology.assembly.pieces import read_pieces
 from prosregnet.histology.case.model import Case
+from prosregnet.histology.cutting.blocks import Blocks, cut_blocks
 from prosregnet.histology.inputs.mri import MriInputs, read_mri
-from prosregnet.histology.inputs.sections import SectionInputs, read_section
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
@@ -18,37 +25,69 @@ class CaseInputs:
     case: Case
     mri: MriInputs
     sections: list[SectionInputs]
+    """Each is whole, or has been assembled."""
     stated_slices: list[int | None]
     """Each section's place in `levels`, where the case settles it."""
     levels: list[Level]
     """The parallel levels that sections may lie on: the MRI's slices in stored order, or a specimen's blocks."""
     usable_levels: list[int]
     """Those that hold gland, from apex to base."""
+    assemblies: dict[str, Assembly] = field(default_factory=dict)
+    """Of the sections that are in pieces, by id."""
+    blocks: Blocks | None = None
+
+    @property
+    def stated_orientations(self) -> list[Orientation | None]:
+        stated = ((each.entry.flip, each.entry.rotation_deg) for each in self.sections)
+        return [None if flip is None or turn is None else Orientation(flip, turn) for flip, turn in stated]
+
+    def cut_into_blocks(self, orientations: Sequence[Orientation | None]) -> Self:
+        blocks = cut_blocks(self.case, self.mri, self.sections, orientations)
+        usable = list(range(len(blocks.levels)))
+        return replace(self, stated_slices=[*blocks.places], levels=blocks.levels, usable_levels=usable, blocks=blocks)
+
+    @property
+    def pictures(self) -> list[SectionInputs]:
+        """The whole sections and the fragments."""
+        pieces = (
+            self.assemblies[each.id].fragments if each.id in self.assemblies else [each] for each in self.sections
+        )
+        return [*chain.from_iterable(pieces)]
+
+    def with_pictures(self, by_id: Mapping[str, SectionInputs]) -> Self:
+        sections = [each if each.id in self.assemblies else by_id[each.id] for each in self.sections]
+        assemblies = {
+            name: replace(each, fragments=[by_id[piece.id] for piece in each.fragments])
+            for name, each in self.assemblies.items()
+        }
+        return replace(self, sections=sections, assemblies=assemblies)
 
 
 def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
     problems = Problems()
-    _check_ids(case.section_ids, problems)
+    in_pieces = [name for name, each in zip(case.section_ids, case.sections, strict=True) if each.fragments]
+    _check_ids([*in_pieces, *(name for name, _ in case.pictures)], problems)
     progress(0, "Reading the MRI")
     mri = read_mri(case, problems)
-    sections, spellings = [], Spellings()
-    slices: list[int | None] = []
+    sections, assemblies, spellings = [], {}, Spellings()
+    slices: list[int | None] = [None] * len(case.sections)
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress((number + 1) / (len(case.sections) + 1), f"Reading section {name}")
-        slices.append(None)
-        with problems.about(f"section {name}"):
-            sections.append(read_section(name, entry, case.classes, spellings))
-        if mri:
+        read = read_pieces(case, number, spellings, problems)
+        if isinstance(read, Assembly):
+            assemblies[name], read = read, read.section
+        sections += [read] if read else []
+        if mri and not (case.cutting and entry.mri_position_lps):
             with problems.about(f"section {name}"):
-                slices[-1] = mri.stated_slice(entry)
+                slices[number] = mri.stated_slice(entry)
     _check_one_section_a_slice(case.section_ids, slices, problems)
     problems.raise_any()
     assert mri is not None
     doubts = mri.reasons
     sections = [replace(section, reasons=[*doubts, *section.reasons]) for section in sections]
-    return CaseInputs(
-        case, mri, sections, slices, [mri.level(each) for each in range(mri.stack.count)], mri.gland_slices
-    )
+    levels = [mri.level(each) for each in range(mri.stack.count)]
+    inputs = CaseInputs(case, mri, sections, slices, levels, mri.gland_slices, assemblies)
+    return inputs.cut_into_blocks(inputs.stated_orientations) if case.cutting else inputs
 
 
 def _check_ids(names: list[str], problems: Problems) -> None:

@@ -50,12 +50,14 @@ class SectionInputs:
     assessed: bool
     """Whether tissue without a cancer outline is known to be benign."""
     reasons: list[Reason]
+    is_piece: bool = False
+    """A half or a quarter."""
 
     @property
     def pixel_size_um(self) -> float | None:
         """The stated size, unless no scanner has it or no prostate would be as wide as it implies."""
         stated_um = believable_pixel_size_um(self.stated_pixel_size_um)
-        width_mm = (stated_um or 0) / 1000 * 2 * math.sqrt(self.gland.area / math.pi)
+        width_mm = (stated_um or 0) / 1000 * 2 * math.sqrt(self.gland.area * (3 if self.is_piece else 1) / math.pi)
         return stated_um if _BELIEVABLE_WIDTHS_MM[0] <= width_mm <= _BELIEVABLE_WIDTHS_MM[1] else None
 
 

@@ -1,20 +1,25 @@
-"""Sampling each section once, from its own pixels, onto the MRI's slices."""
+"""Sampling each section once, from its own pixels, onto its level."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 import shapely
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.geometry.section_transform import SectionTransform
-from prosregnet.histology.mapping.registration import RegisteredSection
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.progress import Progress
+
+if TYPE_CHECKING:
+    from prosregnet.histology.mapping.registration import RegisteredSection
 
 MAX_OUTPUT_PIXELS = 400_000_000
 _DEFAULT_PIXELS_MM = (0.05, 0.1)
@@ -24,9 +29,9 @@ _MASK_ONLY_GREY = 200
 
 
 def warp_sections(
-    sections: Sequence[RegisteredSection], stack: AxialStack, pixel_um: float | None, progress: Progress
+    sections: Sequence["RegisteredSection"], stack: AxialStack, pixel_um: float | None, progress: Progress
 ) -> Volume:
-    """The sections in RGB on black, from the first paired slice to the last. Slices between them stay empty."""
+    """The sections in RGB on black, from the first level to the last. Layers without a section stay empty."""
     if pixel_um is None:
         finest_mm = min(section.transform.section_pixel_mm for section in sections)
         pixel_mm = min(round(float(np.clip(finest_mm, *_DEFAULT_PIXELS_MM)), 2), stack.pixel_mm.min() / 2)
@@ -35,21 +40,38 @@ def warp_sections(
     bounds = shapely.total_bounds([section.plane_outlines["sampled"] for section in sections])
     corner_mm = np.floor(bounds[:2] - _MARGIN_MM)
     width, height = (int(np.ceil(each)) for each in (bounds[2:] + _MARGIN_MM - corner_mm) / pixel_mm)
-    indices = [section.record.mri_slice for section in sections]
-    slices = range(min(indices), max(indices) + 1)
+    layers_of, places = _layers([section.level for section in sections], stack)
+    slices = range(min(places), max(places) + 1)
     if width * height * len(slices) > MAX_OUTPUT_PIXELS:
         raise InputError(
             f"Pixels of {pixel_mm * 1000:g} µm would make a volume of over {MAX_OUTPUT_PIXELS:,} voxels. Choose a "
             "larger --output-pixel-um, and use `export --format ome-tiff` for full resolution."
         )
-    grid = stack.patch_grid(slices, corner_mm, pixel_mm, (width, height))
+    grid = layers_of.patch_grid(slices, corner_mm, pixel_mm, (width, height))
     volume = Volume(np.zeros((*grid.shape, 3), np.uint8), grid)
     layers = AxialStack(grid).view(volume.array)
-    for number, section in enumerate(sections):
+    for number, (section, place) in enumerate(zip(sections, places, strict=True)):
         progress(number / len(sections), f"Warping section {section.record.id}")
-        layer = layers[section.record.mri_slice - slices.start]
-        np.maximum(layer, _warp(section, corner_mm, pixel_mm, (width, height)), out=layer)
+        picture = _warp(section, corner_mm, pixel_mm, (width, height))
+        layer = layers[place - slices.start]
+        np.maximum(layer, picture, out=layer)
     return volume
+
+
+def _layers(levels: Sequence[Level], mri: AxialStack) -> tuple[AxialStack, list[int]]:
+    """Even layers along the levels, and the one nearest each. They are the MRI's slices where those will do."""
+    places = [level.slice_in(mri) for level in levels]
+    if None not in places:
+        return mri, [each for each in places if each is not None]
+    heights_mm = np.array([level.height_mm - levels[0].height_mm for level in levels])
+    for count in (1, 2, 3, 5):
+        step_mm = levels[0].thickness_mm / count
+        shift_mm = np.angle(np.exp(2j * np.pi * heights_mm / step_mm).sum()) / 2 / np.pi * step_mm
+        nearest = np.rint((heights_mm - shift_mm) / step_mm).astype(int)
+        if len(set(nearest)) == len(set(heights_mm)):
+            break
+    index_to_lps = levels[0].plane.plane_to_lps @ affine_from(np.diag([1, 1, step_mm]), [0, 0, shift_mm])
+    return AxialStack(VolumeGrid((1, 1, 1), index_to_lps)), nearest.tolist()
 
 
 def warp_slide(
@@ -69,7 +91,7 @@ def warp_slide(
     return masked
 
 
-def _warp(section: RegisteredSection, corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
+def _warp(section: "RegisteredSection", corner_mm: Array, pixel_mm: float, size: tuple[int, int]) -> Array:
     tissue = section.plane_outlines["sampled"]
     if section.inputs.entry.image is None:
         return painted(tissue, corner_mm, pixel_mm, size)[..., None] * _MASK_ONLY_GREY

@@ -75,10 +75,10 @@ def place_sections(
     inputs: CaseInputs, device: str = "auto", progress: Progress = silent, weights: Path | None = None
 ) -> list[Placement]:
     """`weights` are those of the default method, which does the comparing whichever method registers."""
-    gland_slices = inputs.mri.gland_slices
+    gland_slices = inputs.usable_levels
     candidates = candidate_slices(inputs.case.section_ids, inputs.stated_slices, gland_slices)
     from_other_end = _counted_from_other_end(inputs, gland_slices)
-    levels = {index: inputs.mri.level(index) for index in sorted(set(from_other_end).union(*candidates))}
+    levels = {index: inputs.levels[index] for index in sorted(set(from_other_end).union(*candidates))}
     slices = {index: prepare_level(inputs.mri, level) for index, level in levels.items()}
     method = load_method("best", device, weights)
     assert isinstance(method, Best)
@@ -108,7 +108,7 @@ def _counted_from_other_end(inputs: CaseInputs, gland_slices: list[int]) -> list
     last = inputs.mri.stack.count - 1
     stated = [section.entry.mri_slice for section in inputs.sections]
     others = [last - index for index in stated if index is not None and last - index in gland_slices]
-    return others if len(others) == len(stated) and others != stated else []
+    return others if len(others) == len(stated) and others != stated and not inputs.blocks else []
 
 
 def _question_counting(

@@ -1,0 +1,1 @@
+"""Specimens cut in blocks, at a slant and in quarters."""

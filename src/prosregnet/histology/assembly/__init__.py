@@ -1,0 +1,1 @@
+"""Putting the halves and quarters of a section together."""

@@ -1,0 +1,1 @@
+"""The planes on which a specimen was cut into blocks."""

@@ -1,0 +1,42 @@
+"""Placing a case as one stack of sections, whether they lie on the MRI's slices or were cut in blocks."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from prosregnet.histology.cutting.doubts import found_plane_reason, slant_reasons, tilt_reasons
+from prosregnet.histology.inputs.reading import CaseInputs
+from prosregnet.histology.placement.placing import Placement, place_sections
+from prosregnet.progress import Progress, portion, silent
+from prosregnet.results.reasons import SLICE_UNCONFIRMED, Reason
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedCase:
+    inputs: CaseInputs
+    placements: list[Placement]
+    reasons: list[Reason]
+    """Those that concern the stack as a whole."""
+
+
+def place_case(
+    inputs: CaseInputs, device: str = "auto", progress: Progress = silent, weights: Path | None = None
+) -> PlacedCase:
+    placements = place_sections(inputs, device, portion(progress, 0, 0.6), weights)
+    orientations = [each.orientation for each in placements]
+    if inputs.blocks is None:
+        centres_lps = np.array([each.centre_lps for each in placements])
+        return PlacedCase(inputs, placements, slant_reasons(inputs, orientations, centres_lps))
+    if inputs.blocks.record.found and orientations != inputs.stated_orientations:
+        progress(0.6, "Finding the planes with the sections upright")
+        inputs = inputs.cut_into_blocks(orientations)
+        placements = place_sections(inputs, device, portion(progress, 0.7, 1), weights)
+    assert inputs.blocks is not None
+    cutting = inputs.blocks.record
+    for number, placement in enumerate(placements):
+        if inputs.blocks.is_found[number] or not inputs.sections[number].entry.slice_confirmed:
+            reasons = [each for each in placement.reasons if each.code != SLICE_UNCONFIRMED]
+            estimated = ["mri_slice"] * inputs.blocks.is_found[number] + placement.estimated
+            placements[number] = replace(placement, reasons=[*reasons, found_plane_reason()], estimated=estimated)
+    return PlacedCase(inputs, placements, tilt_reasons(cutting))

@@ -30,8 +30,8 @@ class TumorBoardReviewTest(module.ModuleTest):
         panel = self.open_panel()
         panel.ui.demoButton.click()
         self.wait_for(panel)
-        finding = panel.presenter.findings[0]
-        self.assertEqual((finding.lesion.side, finding.status(panel.presenter.rule)), ("left", "Detected"))
+        finding = panel.presenter.patient.findings[0]
+        self.assertEqual((finding.lesion.side, finding.status()), ("left", "Detected"))
 
         panel.ui.rejectButton.click()
         self.wait_for(panel)

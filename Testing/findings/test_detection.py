@@ -1,24 +1,23 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import shapely
-from scipy.spatial.transform import Rotation
 
 from prosregnet.errors import InputError
 from prosregnet.findings.detection import compare_with_mri
 from prosregnet.findings.review_views import cuts_to_review
 from prosregnet.findings.tables import CaseFindings
 from prosregnet.findings.teaching import score_marks
-from prosregnet.geometry.affine import affine_from
-from prosregnet.geometry.levels import Level
-from prosregnet.geometry.planes import SlicePlane
 from prosregnet.phantoms.planted import Ball, write_planted
 from prosregnet.report.histology import write_histology_report
+from prosregnet.report.side_view import side_view
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict
 from support.board_case import FALSE_POSITIVE_LP, MISSED_LP, UNSAMPLED_LP
+from support.planted import AXES, slanted_levels
 
 BOARD = {"F1": "Detected", "F2": "Missed", "M1": "Cancer confirmed", "M2": "MRI false positive", "M3": "Not sampled"}
 
@@ -99,13 +98,10 @@ def test_touching_mri_lesions_stay_apart(tmp_path):
 
 
 def test_slanted_thick_levels_of_fragments_give_the_true_findings(tmp_path):
-    axes = Rotation.from_euler("xy", [15, 8], degrees=True).as_matrix()
-    # Each plane has an origin of its own, and the block at +9 mm has no slide.
-    levels = [Level(SlicePlane(affine_from(axes, axes @ [h, -30, h])), 4.5) for h in (-9, -4.5, 0, 4.5, 13.5)]
     foci = [Ball((0, 8, 0), 7, "Gleason 4+3"), Ball((-13, -7, -4), 4)]
-    lesions = [Ball((0, 8, 0), 6), Ball((13, -6, -3), 4), Ball(tuple(axes @ [0, -7, 9]), 2.6)]
+    lesions = [Ball((0, 8, 0), 6), Ball((13, -6, -3), 4), Ball(tuple(AXES @ [0, -7, 9]), 2.6)]
 
-    result = write_planted(tmp_path / "a", foci, lesions, levels=levels, halved=True)
+    result = write_planted(tmp_path / "a", foci, lesions, levels=slanted_levels(), halved=True)
 
     findings = compare_with_mri(result)
     astride = findings[0].lesion
@@ -116,6 +112,24 @@ def test_slanted_thick_levels_of_fragments_give_the_true_findings(tmp_path):
     assert [len(cut.sections) for cut in cuts_to_review(result, findings)] == [2, 2, 2, 2, 0, 2]
     write_histology_report(result)
     assert "s01r + s01l" in (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("block_mm", [3, 4.5, 6])
+def test_a_focus_keeps_its_volume_whatever_the_blocks_and_their_offsets(tmp_path, block_mm):
+    levels = slanted_levels([block_mm * n + 0.4 * (-1) ** n for n in range(-3, 4) if abs(block_mm * n) < 13], block_mm)
+    ball = Ball((8, 2, 0.5), 7.5)
+
+    result = write_planted(tmp_path / "a", [ball], [ball], levels=levels)
+
+    focus, lesion = findings = compare_with_mri(result)
+    assert focus.lesion.volume_mm3 == pytest.approx(4 / 3 * np.pi * 7.5**3, rel=0.15)
+    assert not focus.lesion.borders_unknown
+    seen, true = lesion.lesion.region_on(lesion.key_level), ball.region_on(lesion.key_level)
+    assert (seen & true).area / (seen | true).area > 0.85
+    side = side_view(result, cuts_to_review(result, findings), findings)
+    (front, front_down), (back, back_down) = np.array(re.findall(r"([-.\d]+),([-.\d]+)", side.bands[0].path)[:2], float)
+    assert (back_down - front_down) / (back - front) == pytest.approx(AXES[1, 2] / AXES[2, 2], abs=0.01)
+    assert (len(side.bands), side.tilt_deg) == (len(levels), pytest.approx(17, abs=0.1))
 
 
 def test_stored_findings_are_used_only_while_they_hold(result):

@@ -1,5 +1,6 @@
 """The TumorBoardReview module, through its real form, scene and worker."""
 
+import json
 import shutil
 
 import numpy as np
@@ -10,14 +11,17 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from prosregnet import register
-from prosregnet.io.palette import SKY_BLUE, YELLOW
+from prosregnet import load_result, register
+from prosregnet.io.palette import ORANGE, SKY_BLUE, YELLOW
 from prosregnet.io.volumes.volume import read_volume
+from prosregnet.phantoms.planted import Ball, write_planted
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, coded
+from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
+from support.planted import slanted_levels
 from support.pythonqt import unwrap
 from support.rig import Rig, aim_of, column, layers_of, wait_until, words_in, zoom_by_hand
 
@@ -74,7 +78,13 @@ def assert_tumour_is_on_the_patients_left(rig):
 
 
 def test_the_views_show_the_tumour_on_the_patients_left(rig):
-    assert column(rig.ui.lesionTable, 2) == ["Detected", "Missed", "MRI false positive", "Not sampled"]
+    assert column(rig.ui.lesionTable, 2) == [
+        "Detected",
+        "Missed",
+        "Cancer confirmed",
+        "MRI false positive",
+        "Not sampled",
+    ]
     assert_tumour_is_on_the_patients_left(rig)
 
 
@@ -94,7 +104,7 @@ def test_an_oblique_left_handed_mri_looks_the_same(phantom, tmp_path):
     with Rig("TumorBoardReview") as rig:
         rig.click(rig.ui.addButton, result.folder)
 
-        assert column(rig.ui.lesionTable, 1) == ["Left post.", "Right ant.", "Right post.", "Left ant."]
+        assert column(rig.ui.lesionTable, 1) == ["Left post.", "Right ant.", "Left post.", "Right post.", "Left ant."]
         assert_tumour_is_on_the_patients_left(rig)
 
 
@@ -142,9 +152,13 @@ def test_a_click_on_a_lesion_goes_to_it_and_the_rule_can_be_changed(rig, result)
     for pane in panes.LINKED:
         assert aim_of(pane).centre_lps[:2] == pytest.approx(MISSED_LP, abs=2)
 
-    rig.panel.presenter.patient.findings[0].__dict__["overlap_percent"] = 60
-    rig.ui.overlapSpin.value = 61
-    assert column(rig.ui.lesionTable, 2)[0] == "Missed" and "at least 61%" in rig.ui.ruleLabel.text
+    rig.ui.leastVolumeSpin.value = 0.1
+    rig.wait()
+    assert column(rig.ui.lesionTable, 0) == ["F1", "F2", "M1", "M2"] and "under 0.1 mL: 1," in rig.ui.smallBox.text
+    assert load_result(result.folder).record.rule == OverlapRule(least_volume_ml=0.1)
+    assert "Lesions under 0.1 mL" in (result.folder / "report.html").read_text(encoding="utf-8")
+    rig.click(rig.ui.smallBox)
+    assert column(rig.ui.lesionTable, 2)[-1] == "Too small to count"
 
 
 def test_a_rejection_reaches_the_labels_table_views_and_report(rig, result):
@@ -155,7 +169,7 @@ def test_a_rejection_reaches_the_labels_table_views_and_report(rig, result):
 
     assert Verdicts.read(result.folder).of("s01") == Verdict(verdict="rejected", note="Torn <here>")
     assert not read_volume(result.label_paths["sampled"]).array[5].any()
-    assert column(rig.ui.lesionTable, 2)[2] == "Not sampled"
+    assert column(rig.ui.lesionTable, 2)[3] == "Not sampled"
     assert all("REJECTED" in words_in(pane)[2] for pane in panes.SLICES)
     assert "Torn &lt;here&gt;" in (result.folder / "report.html").read_text(encoding="utf-8")
 
@@ -296,6 +310,78 @@ def test_zooming_in_reads_the_registered_slide_wherever_it_has_moved(phantom, tm
         ras = screen @ slicer.util.arrayFromVTKMatrix(aim_of(panes.HISTOLOGY).node.GetXYToRAS())[:3].T
         x, y = np.rint(section.transform.mri_to_section(lps_from_ras(ras))).astype(int).T
         assert np.corrcoef(shown[rows, columns, 1], np.asarray(Image.open(moved))[y, x, 1])[0, 1] > 0.9
+
+
+def test_teaching_shows_no_answer_until_the_marks_are_scored(rig, result, tmp_path):
+    rig.click(rig.ui.addButton, copy_of(result, result.folder.with_name("b")).folder)
+    rig.click(rig.ui.teachButton)
+    rig.click(rig.ui.nextPatientButton)
+    rig.save_and_reopen(tmp_path / "lesson.mrb")
+
+    assert slicer.app.layoutManager().layout == panes.QUESTION.id
+    assert not any(each.visible for each in (rig.ui.lesionTable, rig.ui.sectorPicture, rig.ui.caseNote))
+    for _ in range(3):
+        rig.click(rig.ui.nextSliceButton)
+        assert not any(len(pixels_of(each, rig.view_picture(panes.T2), tolerance=12)) for each in (YELLOW, SKY_BLUE))
+    assert rig.ui.sliceLabel.text.startswith("Section s03")
+
+    height = result.section("s03").record.mri_position_lps[2]
+    for place in (MISSED_LP, (-13, 8), (10, 10)):
+        rig.click(rig.ui.markButton)
+        rig.place((*place, height))
+    rig.click(rig.ui.unmarkButton)
+    rig.click(rig.ui.revealButton)
+
+    assert "found 1 of 2" in rig.ui.scoreLabel.text and "benign tissue: 1." in rig.ui.scoreLabel.text
+    assert column(rig.ui.lesionTable, 0)[:2] == ["F1 ✕", "F2 ✓"]
+    assert_tumour_is_on_the_patients_left(rig)
+
+
+def test_verdicts_from_a_report_go_to_their_own_case(rig, result, tmp_path):
+    saved = {"kind": "prosregnet-verdicts", "case": "phantom", "registration": "another"}
+    saved["sections"] = {"s01": {"was": {}, "now": {"side": "wrong", "reviewer": "Ada"}}}
+    (path := tmp_path / "saved.json").write_text(json.dumps(saved))
+    show_section(rig, "s01")
+    rig.click(rig.ui.verdictsButton, [path], error=True)
+    assert "another registration" in rig.error and not rig.ui.wrongSideButton.checked
+
+    path.write_text(json.dumps(saved | {"registration": result.record.registration_id}))
+    rig.click(rig.ui.verdictsButton, [path])
+
+    assert rig.ui.wrongSideButton.checked and column(rig.ui.lesionTable, 2)[3] == "Not sampled"
+    assert words_in(panes.OVERLAY) == ["R?", "L?", "Overlay: s01\nWRONG SIDE"]
+
+
+def test_slanted_fragments_are_shown_judged_pooled_and_exported(tmp_path, monkeypatch):
+    levels, opened = slanted_levels(), []
+    monkeypatch.setattr("prosregnet.panels.dialogs.open_in_browser", opened.append)
+    foci, lesions = [Ball((12, 8, 0), 5, "Gleason 4+3")], [Ball((12, 8, 0), 4.5)]
+    folder = write_planted(tmp_path / "cohort" / "p1", foci, lesions, levels=levels, halved=True).folder
+    with Rig("TumorBoardReview") as rig:
+        rig.click(rig.ui.addButton, folder)
+        level = rig.panel.presenter.cut.level
+        assert column(rig.ui.lesionTable, 2) == ["Detected", "Cancer confirmed"]
+        assert all(aim_of(pane).faces(levels[0].plane) for pane in panes.SLICES)
+        assert abs(level.plane.depth_mm(aim_of(panes.T2).centre_lps)) < 0.01
+        yellow, blue = (pixels_of(each, rig.view_picture(panes.OVERLAY), 12).mean(0) for each in (YELLOW, SKY_BLUE))
+        assert yellow[0] > 0.6 and yellow == pytest.approx(blue, abs=0.03)
+        unwrap(rig.ui.sectorPicture).pixmap().save(str(tmp_path / "sectors.png"))
+        cancer = pixels_of(ORANGE, np.asarray(Image.open(tmp_path / "sectors.png").convert("RGB"))[:350], 4)
+        assert len(cancer) > 300 and np.median(cancer[:, 0]) > 0.75
+
+        rig.ui.reviewerEdit.text = "Ada"
+        rig.ui.fragmentCombo.currentIndex = 1
+        rig.click(rig.ui.rejectButton)
+        name = rig.ui.fragmentCombo.currentText
+        assert name.endswith("l") and Verdicts.read(folder).sections == {
+            name: Verdict(verdict="rejected", reviewer="Ada")
+        }
+
+        rig.click(rig.ui.studyButton, folder.parent, tmp_path / "study")
+        assert opened == [tmp_path / "study" / "report.html"] and "1 counted" in rig.ui.outputText.plainText
+        rig.click(rig.ui.exportCohortButton, folder.parent, tmp_path / "study")
+        assert f"{name} is rejected" in rig.ui.outputText.plainText
+        assert "partly rejected" in (tmp_path / "study" / "foci.csv").read_text(encoding="utf-8")
 
 
 def test_the_self_test_passes():

@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from prosregnet.api.importing import import_radpathfusion as import_radpathfusion
     from prosregnet.api.points import map_points as map_points
     from prosregnet.api.report import write_report as write_report
+    from prosregnet.api.report import write_reports as write_reports
     from prosregnet.api.restain import register_restain as register_restain
     from prosregnet.api.restain_panel import register_panel as register_panel
     from prosregnet.api.results import load_result as load_result
     from prosregnet.api.segmenting import segment as segment
+    from prosregnet.api.study import lesion_table as lesion_table
+    from prosregnet.api.study import run_study as run_study
     from prosregnet.api.training import train_network as train_network
     from prosregnet.api.trus import register_trus as register_trus
     from prosregnet.api.trus import score_trus as score_trus
@@ -29,6 +32,7 @@ _API_MODULES = {
     "confirm": "cases",
     "export_result": "exports.exporting",
     "import_radpathfusion": "importing",
+    "lesion_table": "study",
     "load_result": "results",
     "map_points": "points",
     "new_case": "cases",
@@ -38,10 +42,12 @@ _API_MODULES = {
     "register_restain": "restain",
     "register_trus": "trus",
     "run_demo": "demo",
+    "run_study": "study",
     "score_trus": "trus",
     "segment": "segmenting",
     "train_network": "training",
     "write_report": "report",
+    "write_reports": "report",
 }
 
 __all__ = ["InputError", "__version__", *_API_MODULES]

@@ -85,6 +85,11 @@ def write_report(folder: str | Path, rule: Mapping[str, Any] | None = None) -> t
     return next(iter(reports.written.items()))
 
 
+def take_verdicts(paths: Sequence[Path], folders: Sequence[Path], progress: Progress = silent) -> Reports:
+    """Take files of verdicts into those of the results that they were saved from, and leave the others alone."""
+    return write_reports(*_sorted_to_results(paths, folders), verdicts=paths, progress=progress)
+
+
 def update_result(
     result: HistologyResult, files: Sequence[VerdictFile] = (), rule: Mapping[str, Any] | None = None
 ) -> None:

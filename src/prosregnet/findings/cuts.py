@@ -27,6 +27,14 @@ class Cut:
         regions = [self.outline_of(each, name) for each in self.sections if name in each.outlines]
         return regions[0] if len(regions) == 1 else union_of(regions)
 
+    @property
+    def picture(self) -> tuple[Array, Array]:
+        """Its histology in RGB on black, and the matrix from those pixels to `plane`."""
+        first = self.sections[0]
+        pixels, pixel_to_own = first.picture
+        corner_mm = self.plane.from_lps(first.plane.to_lps(pixel_to_own[:2, 2]))
+        return pixels, affine_from(pixel_to_own[:2, :2], corner_mm)
+
     def outline_of(self, section: SectionResult, name: str) -> Region:
         return projected(section.outlines[name], section.plane, self.plane)
 

@@ -17,7 +17,7 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import parts_of
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.measure_names import figure, key_title
-from prosregnet.results.rule import OverlapRule as OverlapRule
+from prosregnet.results.rule import OverlapRule
 
 _LEAST_SIZE_RATIO = 1 / 3
 """A lesion too small to count still matches one of about its size, as MRI shows about a third of a tumour."""
@@ -78,6 +78,7 @@ class Finding:
         return [other for other, percent in (self.overlaps or {}).items() if percent >= self.rule.least_overlap_percent]
 
     def status(self, rule: OverlapRule | None = None) -> Status:
+        """By the result's rule, or by the two percentages of another."""
         rule = rule or self.rule
         if not self.counted:
             return Status.TOO_SMALL
@@ -94,13 +95,10 @@ class Finding:
     def key_level(self) -> Level:
         """The level that shows it best: a section's, if one reaches it."""
         lesion = self.lesion
-        levels = [level_through(lesion.result, each.plane.to_lps([0, 0]), each.level) for each in lesion.sections]
-        own = level_through(lesion.result, lesion.widest.centre_lps)
+        sections = lesion.sections or [each for each in lesion.result.sections if lesion.region_on(each.level).area]
+        levels = [level_through(lesion.result, each.plane.to_lps([0, 0]), each.level) for each in sections]
+        own = level_through(lesion.result, lesion.widest.points_lps[len(lesion.widest.points_lps) // 2])
         return max(levels, key=lambda level: lesion.region_on(level).area, default=own)
-
-    @property
-    def key_slice(self) -> int:
-        return self.lesion.result.stack.index_at(self.key_level.plane.to_lps(self.key_point_mm))
 
     @cached_property
     def key_point_mm(self) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist
 
 from prosregnet.findings.grades import Grade, grade_from
 from prosregnet.findings.sectors import SECTORS, SectorMap, zone_of
-from prosregnet.findings.slabs import Slab, projected
+from prosregnet.findings.slabs import Slab
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, union_of
@@ -42,13 +42,8 @@ class Lesion:
 
     def region_on(self, level: Level) -> Region:
         """Where it meets a plane, in millimetres on that."""
-        met = (each for each in self.slabs if abs(level.plane.depth_mm(each.centre_lps)) <= each.level.thickness_mm / 2)
-        regions = [projected(each.region, each.level.plane, level.plane) for each in met]
+        regions = [region for slab in self.slabs if not (region := slab.cut_by(level.plane)).is_empty]
         return regions[0] if len(regions) == 1 else union_of(regions)
-
-    @property
-    def regions(self) -> dict[int, Region]:
-        return {self.result.stack.index_at(each.centre_lps): each.region for each in self.slabs}
 
     @cached_property
     def _parts(self) -> list[tuple[SectionResult, Region]]:
@@ -166,7 +161,7 @@ class Lesion:
         gland, half_slice_mm = self.sector_map.gland_points_lps, self.result.stack.thickness_mm / 2
         for slab, sign in product(self.slabs, (-1, 1)):
             plane, step_mm = slab.level.plane, sign * (slab.level.thickness_mm / 2 + _BESIDE_MM)
-            beside = slab.centre_lps + step_mm * plane.plane_to_lps[:3, 2]
+            beside = slab.centre_lps + sign * slab.level.thickness_mm * plane.plane_to_lps[:3, 2]
             in_gland = (np.abs(plane.depth_mm(gland) - step_mm) < half_slice_mm).any()
             if in_gland and not any(level.holds(beside) for level in known):
                 return True

@@ -25,12 +25,19 @@ class NamePlace:
     edge_mm: Array
     """The nearest point of the lesion, for a line to lead to."""
 
+    @property
+    def leader_mm(self) -> Array:
+        """The ends of that line, which stops short of the name."""
+        return np.array([self.edge_mm, 0.3 * self.edge_mm + 0.7 * self.centre_mm])
 
-def name_places(findings: Sequence[Finding], level: Level, home_mm: Array, size_mm: Array) -> list[NamePlace]:
+
+def name_places(
+    findings: Sequence[Finding], level: Level, home_mm: Array, size_mm: Array, letter_share: float = LETTER_SHARE
+) -> list[NamePlace]:
     """One for each counted lesion on the level, inside the box of that centre and size."""
     regions = {each.lesion: each.lesion.region_on(level) for each in findings if each.counted}
     regions = {lesion: region for lesion, region in regions.items() if not region.is_empty}
-    taken, places, height_mm = list(regions.values()), [], LETTER_SHARE * size_mm.max()
+    taken, places, height_mm = list(regions.values()), [], letter_share * size_mm.max()
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     for lesion, region in regions.items():
         part = max(parts_of(region), key=lambda each: each.area)

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
-from prosregnet.findings.cuts import Cut, cuts_of
+from prosregnet.findings.cuts import Cut, cuts_of, level_through
 from prosregnet.findings.detection import Finding
-from prosregnet.findings.lesions import Lesion
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, region_of
+from prosregnet.geometry.outlines import Region
 from prosregnet.io.palette import label_colours
-from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.histology import HistologyResult
 
 _MARGIN_MM = 5.0
-_MOST_NAMES = 12  # More would hide the images.
+_MOST_SMALL_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,6 @@ class Layer:
             return cut.outline(self.name)
         volume = result.gland if self.name == "gland" else result.mri_labels[self.name]
         return cut.level.region_of(volume.array, volume.grid)
-
-    def region_on(self, result: HistologyResult, mri_slice: int) -> Region:
-        if self.on_mri:
-            volume = result.gland if self.name == "gland" else result.mri_labels[self.name]
-            return region_of(result.stack.view(volume.array)[mri_slice] > 0, result.stack.pixel_to_plane)
-        section = section_on(result, mri_slice)
-        return (section.outlines if section else {}).get(self.name, shapely.MultiPolygon())
 
 
 def layers_of(result: HistologyResult) -> list[Layer]:
@@ -88,33 +79,20 @@ def title_of(result: HistologyResult, cut: Cut) -> str:
     return " + ".join(ids) or f"MRI {result.stack.index_at(cut.plane.to_lps(home_box(result)[0]))}"
 
 
-def section_on(result: HistologyResult, mri_slice: int) -> SectionResult | None:
-    return next((section for section in result.sections if section.record.mri_slice == mri_slice), None)
+def cut_at(result: HistologyResult, cuts: Sequence[Cut], point_lps: Array) -> Cut:
+    """The cut that holds a point, or else an empty one a whole number of blocks from the nearest."""
+    nearest = min(cuts, key=lambda cut: abs(cut.plane.depth_mm(point_lps)))
+    depth_mm, block_mm = float(nearest.plane.depth_mm(point_lps)), nearest.level.thickness_mm
+    if blocks := round(depth_mm / block_mm):
+        on_level = point_lps + (blocks * block_mm - depth_mm) * nearest.plane.plane_to_lps[:3, 2]
+        return Cut(level_through(result, on_level, nearest.level))
+    return nearest
 
 
-def slices_to_review(result: HistologyResult, findings: list[Finding]) -> list[int]:
-    """From apex to base: the slice of every section, and one of each MRI lesion that no section reaches."""
-    indices = {section.record.mri_slice for section in result.sections} | {
-        each.key_slice for each in findings if each.counted
-    }
-    return sorted(indices, reverse=not result.stack.ascends)
-
-
-def opening_slice(result: HistologyResult, findings: list[Finding]) -> int:
-    """That of the largest focus or, without one, of the largest MRI lesion or the middle section."""
-    slices = slices_to_review(result, findings)
-    return findings[0].key_slice if findings else slices[len(slices) // 2]
-
-
-def named_in_views(findings: list[Finding]) -> list[Lesion]:
-    return sorted((each.lesion for each in findings if each.counted), key=lambda lesion: -lesion.volume_mm3)[
-        :_MOST_NAMES
-    ]
-
-
-def home_square(result: HistologyResult) -> tuple[Array, float]:
-    centre, size = home_box(result)
-    return centre, float(size.max())
+def small_findings(findings: Sequence[Finding]) -> list[Finding]:
+    """The largest of those that are too small to count."""
+    small = sorted((each for each in findings if not each.counted), key=lambda each: -each.lesion.volume_mm3)
+    return small[:_MOST_SMALL_ROWS]
 
 
 def home_box(result: HistologyResult) -> tuple[Array, Array]:

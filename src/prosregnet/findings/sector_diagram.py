@@ -12,6 +12,8 @@ from prosregnet.findings.detection import Status
 from prosregnet.findings.tables import CaseFindings, SectorRow
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.palette import ORANGE, SKY_BLUE, YELLOW
+from prosregnet.results.histology import HistologyResult
+from prosregnet.results.stamp import stamp_of
 
 _GROUND, _CLEAR, _UNKNOWN, _LINE, _INK = "#ffffff", "#f1f3f6", "#a9b0ba", "#4a5361", "#111111"
 _HALF_SIZES = {"base": (98, 74), "mid": (98, 74), "apex": (84, 64)}
@@ -19,8 +21,9 @@ _COLUMN_X, _ROW_Y = (150, 390), {"base": 106, "mid": 264, "apex": 412}
 WIDTH, HEIGHT = 520, 535
 
 
-def sector_diagram(findings: CaseFindings, *, mri_given: bool, side_confirmed: bool) -> str:
+def sector_diagram(result: HistologyResult, findings: CaseFindings) -> str:
     """Seen from the feet, as the slices are: the patient's right is on the left."""
+    mri_given, side_confirmed = "cancer" in result.record.mri_labels, stamp_of(result).side_confirmed
     marks = [f'<rect width="{WIDTH}" height="{HEIGHT}" rx="8" fill="{_GROUND}"/>']
     for on_mri, x in zip((True, False), _COLUMN_X, strict=True):
         title = "Pathology" if not on_mri else "MRI" if mri_given else "MRI: no lesions given"
@@ -41,6 +44,11 @@ def sector_diagram(findings: CaseFindings, *, mri_given: bool, side_confirmed: b
         marks.append(f'<rect x="{x}" y="{y}" width="16" height="14" fill="{colour}" stroke="{_LINE}"/>')
         marks.append(_text(x + 22, y + 12, words, 14, anchor="start"))
     return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" role="img">{"".join(marks)}</svg>'
+
+
+def diagram_caption(findings: CaseFindings) -> str:
+    sampled = f"Assessed sections stand for {findings.sampled_percent}% of the gland."
+    return " ".join(["Apex, mid and base are thirds of the MRI's gland.", *findings.caveats, sampled])
 
 
 def _fill(findings: CaseFindings, row: SectorRow, on_mri: bool, mri_given: bool) -> str:

@@ -9,10 +9,11 @@ import shapely
 
 from prosregnet.geometry.affine import Array, Mask, pixel_centres
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, moved_by
+from prosregnet.geometry.outlines import Region, moved_by, parts_of, union_of
 from prosregnet.geometry.planes import SlicePlane
 
 _POINTS_WANTED = 400
+_PARALLEL_SLOPE, _FAR_MM = 1e-3, 1e4
 _IN_PLANE = np.ix_([0, 1, 3], [0, 1, 3])
 
 
@@ -41,6 +42,19 @@ class Slab:
         shapely.prepare(self.region)
         inside = points[shapely.contains_xy(self.region, points)]
         return self.level.plane.to_lps(inside if len(inside) else self.region.representative_point().coords)
+
+    def cut_by(self, plane: SlicePlane) -> Region:
+        """What a plane at any slant shows of it, in millimetres on that plane."""
+        to_slab, half_mm = self.level.plane.lps_to_plane @ plane.plane_to_lps, self.level.thickness_mm / 2
+        slope, depth_mm = to_slab[2, :2], to_slab[2, 3]
+        if np.abs(slope).max() < _PARALLEL_SLOPE:
+            met = abs(plane.depth_mm(self.centre_lps)) <= half_mm
+            return projected(self.region, self.level.plane, plane) if met else shapely.MultiPolygon()
+        # The plane runs inside the slab along one band.
+        ends = np.outer([-half_mm - depth_mm, half_mm - depth_mm], slope) / (slope @ slope)
+        along = _FAR_MM * np.array([-slope[1], slope[0]]) / np.linalg.norm(slope)
+        band = shapely.Polygon([ends[0] - along, ends[0] + along, ends[1] + along, ends[1] - along])
+        return union_of(parts_of(moved_by(np.linalg.inv(to_slab[_IN_PLANE]), self.region) & band))
 
 
 def within(points_lps: Array, slabs: Iterable[Slab], reach_mm: float = 0) -> Mask:

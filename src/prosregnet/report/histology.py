@@ -5,8 +5,15 @@ from statistics import fmean
 
 from prosregnet.findings.detection import RULE_WORDING, Status, compare_with_mri
 from prosregnet.findings.name_places import LETTER_SHARE
-from prosregnet.findings.review_views import cuts_to_review, home_box, layers_of, opening_place, place_of
-from prosregnet.findings.sector_diagram import sector_diagram
+from prosregnet.findings.review_views import (
+    cuts_to_review,
+    home_box,
+    layers_of,
+    opening_place,
+    place_of,
+    small_findings,
+)
+from prosregnet.findings.sector_diagram import diagram_caption, sector_diagram
 from prosregnet.findings.sectors import SectorMap
 from prosregnet.findings.tables import CaseFindings
 from prosregnet.findings.teaching import SCORE_WORDING
@@ -15,23 +22,16 @@ from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.io.file_names import safe_stem
 from prosregnet.io.palette import label_colours
 from prosregnet.report.level_pages import Box, level_pages
-from prosregnet.report.page import REPORT_FILE, write_page
+from prosregnet.report.page import REPORT_FILE, report_predates_verdicts, write_page
+from prosregnet.report.side_view import side_view
 from prosregnet.results.badges import badge_of, figures_of
 from prosregnet.results.cohort_summary import INDEX_FILE, cohort_above
-from prosregnet.results.folder import VERDICTS_FILE
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.stamp import stamp_of
 from prosregnet.results.verdict_file import as_on_page
-
-_MOST_SMALL_ROWS = 40
 
 
 def report_is_behind(result: HistologyResult) -> bool:
-    """As when verdicts were typed, or Slicer was closed straight after one."""
-    report, verdicts = result.folder / REPORT_FILE, result.folder / VERDICTS_FILE
-    return result.is_behind or (
-        report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime
-    )
+    return result.is_behind or report_predates_verdicts(result.folder)
 
 
 def write_histology_report(result: HistologyResult, folder: Path | None = None) -> None:
@@ -39,7 +39,6 @@ def write_histology_report(result: HistologyResult, folder: Path | None = None) 
     record, folder, sector_map = result.record, folder or result.folder, SectorMap(result)
     findings = compare_with_mri(result, sector_map)
     rows = CaseFindings.of(result, findings, sector_map)
-    small = sorted((each for each in findings if not each.counted), key=lambda each: -each.lesion.volume_mm3)
     layers, box, cuts = layers_of(result), Box.around(*home_box(result)), cuts_to_review(result, findings)
     figures = {section.id: figures_of(section) for section in result.sections}
     kept = [figures[section.id] for section in result.kept_sections]
@@ -55,16 +54,16 @@ def write_histology_report(result: HistologyResult, folder: Path | None = None) 
         levels=level_pages(result, cuts, findings, box, layers),
         first_level=opening_place(cuts, findings),
         place_of=lambda finding: place_of(finding.key_level, cuts),
+        side=side_view(result, cuts, findings),
         box=box,
         letter_mm=LETTER_SHARE * max(box.width, box.height),
         layers=layers,
         series=list(result.series),
         findings=[each for each in findings if each.counted],
-        small=small[:_MOST_SMALL_ROWS],
+        small=small_findings(findings),
         rows=rows,
-        diagram=sector_diagram(
-            rows, mri_given="cancer" in record.mri_labels, side_confirmed=stamp_of(result).side_confirmed
-        ),
+        diagram=sector_diagram(result, rows),
+        diagram_caption=diagram_caption(rows),
         lesion_colours={on_mri: label_colours(["cancer"], on_mri=on_mri)["cancer"] for on_mri in (False, True)},
         rule_wording=RULE_WORDING,
         score_wording=SCORE_WORDING,

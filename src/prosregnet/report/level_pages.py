@@ -80,7 +80,8 @@ class Shading:
         self._greys = to_grey(np.linspace(0, 1, 256) ** (np.log(_LEAST_MEDIAN_GREY) / np.log(median)), (0, 1))
 
     def picture(self, level: Level, box: Box) -> Picture:
-        values, filled = _cropped(self._volume, level, box)
+        grid = self._volume.grid
+        values, filled = box.crop(level.sample(self._volume.array, grid), level.raster(grid).pixel_to_plane)
         return Picture(
             picture_uri(self._greys[to_grey(values.astype(np.float32), self._window)], lossless=True), filled
         )
@@ -120,7 +121,7 @@ def level_pages(
             badge_of_all(cut.sections),
             t2.picture(cut.level, context),
             {name: shading.picture(cut.level, context) for name, shading in series.items()},
-            histology_picture(result, cut),
+            histology_picture(cut),
             {place: path_of(region) for place, region in enumerate(regions) if not region.is_empty},
             path_of(cut.outline("sampled")),
             _grid_path(cut),
@@ -132,16 +133,12 @@ def level_pages(
     return [page(cut) for cut in cuts]
 
 
-def histology_picture(result: HistologyResult, cut: Cut, longest_side_px: int = 1600) -> Picture | None:
+def histology_picture(cut: Cut, longest_side_px: int = 1600) -> Picture | None:
     if not any(section.image_path for section in cut.sections):
         return None
     left, top, right, bottom = cut.outline("sampled").bounds
-    pixels, filled = _cropped(result.histology, cut.level, Box(left, top, right - left, bottom - top).widened(1))
+    pixels, filled = Box(left, top, right - left, bottom - top).widened(1).crop(*cut.picture)
     return Picture(picture_uri(pixels, longest_side_px=longest_side_px), filled)
-
-
-def _cropped(volume: Volume, level: Level, box: Box) -> tuple[Array, Box]:
-    return box.crop(level.sample(volume.array, volume.grid), level.raster(volume.grid).pixel_to_plane)
 
 
 def _grid_path(cut: Cut) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prosregnet.io.files import staged_file
+from prosregnet.results.folder import VERDICTS_FILE
 from prosregnet.results.measure_names import figure, key_title
 from prosregnet.version import __version__
 
@@ -17,6 +18,12 @@ def write_page(path: Path, template: str, **context: object) -> None:
     page = _environment().get_template(template).render(context)
     with staged_file(path) as staging:
         staging.write_text(page, encoding="utf-8")
+
+
+def report_predates_verdicts(folder: Path) -> bool:
+    """As when verdicts were typed, or Slicer was closed straight after one."""
+    report, verdicts = folder / REPORT_FILE, folder / VERDICTS_FILE
+    return report.exists() and verdicts.exists() and report.stat().st_mtime < verdicts.stat().st_mtime
 
 
 @cache

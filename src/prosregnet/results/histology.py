@@ -112,6 +112,11 @@ class SectionResult:
         """A volume of the result on this section's level, anterior up, and the matrix from its pixels to `plane`."""
         return self.level.sample(volume.array, volume.grid), self.level.raster(volume.grid).pixel_to_plane
 
+    @property
+    def picture(self) -> tuple[Array, Array]:
+        """The warped histology of its whole level, in RGB on black, and the matrix from its pixels to `plane`."""
+        return self.slice_of(self._result.histology)
+
     def region_of(self, mask: Volume) -> Region:
         """An MRI mask on this section's level, in millimetres on `plane`."""
         return self.level.region_of(mask.array, mask.grid)

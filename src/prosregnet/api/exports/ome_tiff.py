@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
 import shapely
 import tifffile
 
+from prosregnet.api.slide_search import find_slide
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.io.files import staged_file
 from prosregnet.io.slides.pyramid_writer import write_warped_slide
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.progress import Progress, portion
-from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult, SectionResult
 from prosregnet.results.stamp import stamp_of
 
@@ -29,7 +29,7 @@ def export_ome_tiff(
     for section in files:
         progress(0, f"Checking the slide of {section.id}")
         with problems.about(f"section {section.id}"):
-            slides[section] = _find_slide(result, section, source)
+            slides[section] = _slide_of(result, section, source)
             if files[section].resolve() == slides[section].resolve():
                 raise InputError(f"{files[section]} is the slide itself. Choose another name.")
     problems.raise_any()
@@ -39,17 +39,12 @@ def export_ome_tiff(
         )
 
 
-def _find_slide(result: HistologyResult, section: SectionResult, source: Path | None) -> Path:
+def _slide_of(result: HistologyResult, section: SectionResult, source: Path | None) -> Path:
     registered = result.record.inputs.get(f"{section.id}.image")
     if registered is None:
         raise InputError("It was registered from a mask alone, and has no image. Choose another with --section.")
-    candidates = [source or Path(registered.path)]
-    if source and source.is_dir():
-        name = PureWindowsPath(registered.path).name  # It may have been registered on either kind of system.
-        candidates = [each for each in (source, *source.rglob("*")) if each.name == name]
-    for candidate in candidates:
-        if candidate.exists() and checksum(candidate) == registered.sha256:
-            return candidate
+    if found := find_slide(registered, [source] if source else []):
+        return found
     where = f", and is not in {source}" if source else ""
     raise InputError(f"Its slide {registered.path} has moved or changed{where}. Give its folder with --source.")
 

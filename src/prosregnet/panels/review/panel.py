@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-from prosregnet.findings.detection import OverlapRule, rule_in_words
+from prosregnet.findings.review_views import title_of
 from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.review import tables
+from prosregnet.panels.review.lesions_part import LesionsPart
 from prosregnet.panels.review.notes import NoteBox
+from prosregnet.panels.review.outputs_part import OutputsPart
 from prosregnet.panels.status_bar import WARNING_STYLE
-from prosregnet.panels.widgets import say
+from prosregnet.panels.widgets import say, set_items
 from prosregnet.results.badges import badge_of, figures_of
 from prosregnet.results.measure_names import measures_line
+from prosregnet.results.verdict_file import as_on_page
+from prosregnet.results.verdicts import Verdict
 from prosregnet.scene.review.presenter import ReviewPresenter
 
 
@@ -24,6 +28,13 @@ class ReviewPanel(Panel):
         self.presenter = presenter = ReviewPresenter(self, self.state, self.views, self.jobs)
         self._section_note = NoteBox(self, ui.sectionNote, presenter.save_note)
         self._case_note = NoteBox(self, ui.caseNote, presenter.save_note)
+        self._lesions, self._outputs = LesionsPart(self), OutputsPart(self)
+        self._verdict_buttons = {
+            ("verdict", "accepted"): ui.acceptButton,
+            ("verdict", "rejected"): ui.rejectButton,
+            ("side", "confirmed"): ui.rightSideButton,
+            ("side", "wrong"): ui.wrongSideButton,
+        }
         self._layer_choices: dict[str, bool] = {}
         ui.warningLabel.styleSheet = ui.zoomLabel.styleSheet = WARNING_STYLE
 
@@ -36,25 +47,24 @@ class ReviewPanel(Panel):
             (ui.nextPatientButton, partial(presenter.step_patient, 1)),
             (ui.previousSliceButton, partial(presenter.step_slice, -1)),
             (ui.nextSliceButton, partial(presenter.step_slice, 1)),
-            (ui.acceptButton, partial(self._judge, ui.acceptButton, "accepted")),
-            (ui.rejectButton, partial(self._judge, ui.rejectButton, "rejected")),
+            *((button, partial(self._judge, *choice)) for choice, button in self._verdict_buttons.items()),
+            (ui.verdictsButton, self._take_verdicts),
+            (ui.teachButton, lambda: presenter.teach(ui.teachButton.checked)),
+            (ui.markButton, presenter.lesson.mark),
+            (ui.unmarkButton, presenter.lesson.take_back),
+            (ui.revealButton, presenter.reveal),
+            (ui.againButton, partial(presenter.teach, True)),
             (ui.fitButton, presenter.fit),
             (ui.findSlidesButton, self._find_slides),
         ]
         for button, action in clicks:
             self.on(button.clicked, action)
-        for table, go_to in ((ui.worklistTable, presenter.choose), (ui.lesionTable, self._go_to_lesion)):
-            # Arrow keys and drags move the highlight without a click.
-            for signal in (table.cellClicked, table.itemSelectionChanged):
-                self.on(signal, partial(_with_current_row, table, go_to))
+        tables.on_row_chosen(self, ui.worklistTable, presenter.choose)
+        self.on(ui.fragmentCombo.currentTextChanged, lambda: presenter.choose_section(ui.fragmentCombo.currentText))
         self.on(ui.opacitySlider.valueChanged, lambda: presenter.set_opacity(ui.opacitySlider.value / 100))
         self.on(ui.seriesCombo.currentTextChanged, lambda: presenter.choose_series(ui.seriesCombo.currentText))
         self.on(ui.outlinesBox.toggled, self._show_outlines)
         self.on(ui.legendList.itemChanged, self._choose_layers)
-        for spin in (ui.overlapSpin, ui.sampledSpin):
-            self.on(
-                spin.valueChanged, lambda: presenter.set_rule(OverlapRule(ui.overlapSpin.value, ui.sampledSpin.value))
-            )
 
         keys: dict[str, Callable[[], object]] = {
             "Left": ui.previousSliceButton.click,
@@ -63,7 +73,8 @@ class ReviewPanel(Panel):
             "PgDown": ui.nextPatientButton.click,
             "O": ui.outlinesBox.click,
             "0": ui.fitButton.click,
-            "L": self._next_lesion,
+            "T": ui.teachButton.click,
+            "M": presenter.lesson.mark,
         }
         for key, action in keys.items():
             self.on_key(key, action)
@@ -84,10 +95,12 @@ class ReviewPanel(Panel):
 
     def escape(self) -> None:
         super().escape()
-        self.ui.lesionTable.setFocus()
+        self.ui.nextSliceButton.setFocus()
 
     def busy_changed(self) -> None:
         self.ui.addButton.enabled = self.ui.demoButton.enabled = not self.jobs.busy
+        self.ui.verdictsButton.enabled = bool(self.presenter.worklist) and not self.jobs.busy
+        self._outputs.show()
 
     def save_notes(self) -> None:
         self._section_note.save()
@@ -96,7 +109,20 @@ class ReviewPanel(Panel):
     def show_patient(self) -> None:
         ui, patient = self.ui, self.presenter.patient
         with self.showing():
-            ui.patientFrame.visible = ui.nextSteps.visible = ui.reportButton.enabled = patient is not None
+            lesson = self.presenter.lesson
+            ui.patientFrame.visible = ui.nextSteps.visible = patient is not None
+            for widget in (
+                ui.findingsFrame,
+                ui.answerControls,
+                ui.legendList,
+                ui.sectorBox,
+                ui.ruleBox,
+                ui.verdictFrame,
+            ):
+                widget.visible = not lesson.is_blind
+            ui.reportButton.enabled = patient is not None and not lesson.is_blind
+            ui.teachButton.checked, ui.questionFrame.visible = lesson.is_on, lesson.is_blind
+            ui.againButton.visible = lesson.is_on and not lesson.is_blind
             ui.patientLabel.text = patient.result.record.id if patient else "No patient"
             ui.seriesCombo.clear()
             if patient:
@@ -110,40 +136,41 @@ class ReviewPanel(Panel):
         self.show_slice()
 
     def show_findings(self) -> None:
-        ui, presenter, rule = self.ui, self.presenter, self.presenter.rule
+        ui, presenter = self.ui, self.presenter
         with self.showing():
             tables.fill_worklist(ui.worklistTable, presenter.worklist, presenter.row)
             ui.removeButton.enabled = presenter.row >= 0
             ui.previousPatientButton.enabled = presenter.row > 0
             ui.nextPatientButton.enabled = presenter.row < len(presenter.worklist) - 1
-            tables.fill_lesions(ui.lesionTable, presenter.findings, rule)
-            ui.overlapSpin.value, ui.sampledSpin.value = rule.least_overlap_percent, rule.least_sampled_percent
-        say(
-            ui.lesionLabel,
-            "" if presenter.findings else "No lesion is outlined. That does not mean there is no cancer.",
-        )
-        ui.ruleBox.text = f"Overlap rule: detected from {rule.least_overlap_percent}% of the smaller lesion"
-        if presenter.patient:
-            wording = rule_in_words(rule)
-            thickness_mm = presenter.patient.result.stack.thickness_mm
-            ui.ruleLabel.text = f"{wording} Volumes take each outline to be {thickness_mm:.3g} mm thick."
+        self._lesions.show()
+        self.busy_changed()
 
     def show_slice(self) -> None:
-        ui, patient, section = self.ui, self.presenter.patient, self.presenter.section
+        ui, patient, cut, section = self.ui, self.presenter.patient, self.presenter.cut, self.presenter.section
         self._section_note.show((patient, section.id) if patient and section else None)
         self.show_zoom_problem()
-        if patient is None:
+        if patient is None or cut is None:
             return
-        name = f"Section {section.id}" if section else "No section"
-        ui.sliceLabel.text = f"{name}, MRI slice {self.presenter.mri_slice}"
-        reasons = [*patient.result.record.case_review, *(each.text for each in (section.reasons if section else []))]
-        if section and section.verdict.out_of_date:
-            reasons.append(f"{badge_of(section).verdict}: that was before the latest registration. Judge it again.")
+        name = f"Section {title_of(patient.result, cut)}" if section else "No section"
+        index = cut.level.slice_in(patient.result.stack)
+        ui.sliceLabel.text = f"{name}, " + ("MRI resampled" if index is None else f"MRI slice {index}")
+        reasons = list(patient.result.record.case_review)
+        for each in cut.sections:
+            own = [reason.text for reason in each.reasons]
+            if each.verdict.out_of_date:
+                own.append(f"{badge_of(each).verdict}: that was before the latest registration. Judge it again.")
+            if not each.record.assessed:
+                own.append("It was not assessed for cancer, so its tissue counts as unknown.")
+            reasons += [f"{each.id}: {text}" if cut.sections[1:] else text for text in own]
         say(ui.warningLabel, "\n".join(reasons))
         say(ui.measuresLabel, measures_line(figures_of(section)) if section else "")
-        verdict = section.verdict.verdict if section and not section.verdict.out_of_date else None
-        ui.acceptButton.checked, ui.rejectButton.checked = verdict == "accepted", verdict == "rejected"
-        ui.acceptButton.enabled = ui.rejectButton.enabled = section is not None
+        with self.showing():
+            set_items(ui.fragmentCombo, [each.id for each in cut.sections])
+            ui.fragmentCombo.currentText = section.id if section else ""
+            ui.fragmentCombo.visible = len(cut.sections) > 1
+        verdict = as_on_page(section.verdict) if section else Verdict()
+        for (key, value), button in self._verdict_buttons.items():
+            button.checked, button.enabled = getattr(verdict, key) == value, section is not None
 
     def show_zoom_problem(self) -> None:
         say(self.ui.zoomLabel, self.presenter.zoom.problem)
@@ -162,18 +189,13 @@ class ReviewPanel(Panel):
             self.save_notes()
             self.presenter.write_report(self.presenter.patient, dialogs.open_in_browser)
 
-    def _judge(self, button: Any, verdict: Literal["accepted", "rejected"]) -> None:
-        self.presenter.judge(verdict if button.checked else None)
+    def _take_verdicts(self) -> None:
+        if files := dialogs.ask_files("Choose the files that reports saved", "Verdicts (*.json);;All files (*)"):
+            self.presenter.take_verdicts(files)
 
-    def _go_to_lesion(self, row: int) -> None:
-        with self.showing():
-            self.ui.lesionTable.setCurrentCell(row, 0)
-        self.presenter.go_to_lesion(row)
-        say(self.ui.lesionLabel, tables.describe_lesion(self.presenter.findings[row]))
-
-    def _next_lesion(self) -> None:
-        if self.presenter.findings:
-            self._go_to_lesion((self.ui.lesionTable.currentRow() + 1) % len(self.presenter.findings))
+    def _judge(self, key: str, value: str) -> None:
+        chosen = value if self._verdict_buttons[key, value].checked else None
+        self.presenter.judge(**{key: chosen}, reviewer=self.ui.reviewerEdit.text.strip())
 
     def _choose_layers(self) -> None:
         if self.presenter.patient:
@@ -185,8 +207,3 @@ class ReviewPanel(Panel):
         self.presenter.show_outlines(
             [self.ui.outlinesBox.checked and each for each in tables.ticked(self.ui.legendList)]
         )
-
-
-def _with_current_row(table: Any, action: Callable[[int], None]) -> None:
-    if table.currentRow() >= 0:
-        action(table.currentRow())

@@ -1,14 +1,14 @@
 """Filling the worklist, the lesion table and the legend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import qt
 
-from prosregnet.findings.detection import Finding, OverlapRule
+from prosregnet.findings.detection import Finding
 from prosregnet.findings.review_views import Layer
+from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import fill_table, fit_height
-from prosregnet.results.measure_names import figure, key_title
 from prosregnet.scene.review.worklist import Entry
 
 
@@ -18,7 +18,8 @@ def fill_worklist(table: Any, entries: Sequence[Entry], current_row: int) -> Non
     table.setCurrentCell(current_row, 0)
 
 
-def fill_lesions(table: Any, findings: Sequence[Finding], rule: OverlapRule) -> None:
+def fill_lesions(table: Any, findings: Sequence[Finding], found: Sequence[Finding] | None) -> None:
+    """`found` holds those that the reader marked, in teaching."""
     rows = []
     for finding in findings:
         lesion = finding.lesion
@@ -26,16 +27,21 @@ def fill_lesions(table: Any, findings: Sequence[Finding], rule: OverlapRule) -> 
             f"{lesion.side.capitalize()}{'' if lesion.side_confirmed else '?'} {lesion.position.removesuffix('erior')}."
         )
         size = f"{lesion.length_mm:.0f} mm, {lesion.volume_mm3 / 1000:.2g} mL"
-        rows.append([lesion.id, side, str(finding.status(rule)), size, finding.classes])
+        answer = "" if found is None or lesion.on_mri or not finding.counted else " ✓" if finding in found else " ✕"
+        rows.append([lesion.id + answer, side, str(finding.status()), size, finding.classes])
     _fill(table, rows, most_rows=6)
 
 
 def describe_lesion(finding: Finding) -> str:
     """What the table has no room for."""
-    lesion = finding.lesion
-    means = "".join(f" Mean {key_title(name)} {figure(mean)}." for name, mean in lesion.means.items())
-    facts = f"Class: {finding.classes}. Sections: {finding.extent}. Overlap: {finding.evidence}."
-    return f"{lesion.id}: {finding.location}. {facts}{means}"
+    facts = [finding.location, finding.classes, ", ".join(finding.remarks), *finding.details]
+    return f"{finding.lesion.id}: " + " · ".join(each for each in facts if each.strip("–"))
+
+
+def on_row_chosen(panel: Panel, table: Any, action: Callable[[int], None]) -> None:
+    """By a click, and also by the arrow keys and drags, which move the highlight without one."""
+    for signal in (table.cellClicked, table.itemSelectionChanged):
+        panel.on(signal, lambda: table.currentRow() >= 0 and action(table.currentRow()))
 
 
 def fill_legend(legend: Any, layers: Sequence[Layer], choices: dict[str, bool]) -> None:

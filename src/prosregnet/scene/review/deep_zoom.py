@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from prosregnet.findings.cuts import Cut
 from prosregnet.geometry.affine import Array
 from prosregnet.results.histology import SectionResult
 from prosregnet.scene.jobs import Jobs
@@ -24,35 +25,35 @@ class DeepZoom:
         self.slide_folders: list[Path] = []
         """Where to look for slides that have moved since their registration."""
         self.problem = ""
-        self._subject: tuple[Patient, SectionResult] | None = None
+        self._subject: tuple[Patient, Cut] | None = None
         self._held: Window | None = None
         self._asked: Window | None = None
 
-    def turn_to(self, patient: Patient | None, section: SectionResult | None) -> None:
-        self._subject = (patient, section) if patient and section and section.image_path else None
+    def turn_to(self, subject: tuple[Patient, Cut] | None) -> None:
+        self._subject = subject if subject and _with_slides(subject[1]) else None
         self._held, self._asked, self.problem = None, None, ""
 
     def follow_view(self) -> None:
         if self._subject is None:
             return
-        patient, section = self._subject
-        view = self._images.visible_window(section.plane)
-        wanted_mm = max(view.pixel_mm, section.transform.section_pixel_mm)
+        patient, cut = self._subject
+        view = self._images.visible_window(cut.plane)
+        wanted_mm = max(view.pixel_mm, min(each.transform.section_pixel_mm for each in _with_slides(cut)))
         needed = wanted_mm * _WORTH_READING < patient.result.histology.grid.spacing_mm.min()
         self._images.use_detail(needed and self._held is not None and self._held.covers(view))
         will_do = self._asked and self._asked.covers(view) and self._asked.pixel_mm < wanted_mm * _WORTH_READING
         if needed and not will_do and not self.problem:
             self._read(view, wanted_mm, self._subject)
 
-    def _read(self, view: Window, pixel_mm: float, subject: tuple[Patient, SectionResult]) -> None:
-        patient, section = subject
+    def _read(self, view: Window, pixel_mm: float, subject: tuple[Patient, Cut]) -> None:
+        patient, cut = subject
         extent_mm = view.pixel_mm * np.array(view.size)
         width, height = (int(each) + 2 for each in _SPARE * extent_mm / pixel_mm)
         self._asked = window = Window(view.corner_mm - (_SPARE - 1) / 2 * extent_mm, pixel_mm, (width, height))
 
         def show(picture: Array) -> None:
             if self._subject is subject:
-                self._images.fill_detail(picture, window, section.plane, patient.result.stack.thickness_mm)
+                self._images.fill_detail(picture, window, cut.level)
                 self._held = window
                 self.follow_view()
 
@@ -61,5 +62,10 @@ class DeepZoom:
                 self.problem = problem
                 self._on_problem()
 
-        job = ReadDetail(patient.folder, patient.registered_at, section.id, tuple(self.slide_folders), **vars(window))
+        ids = tuple(each.id for each in _with_slides(cut))
+        job = ReadDetail(patient.folder, patient.registered_at, ids, tuple(self.slide_folders), **vars(window))
         self._jobs.run_live(job, show, give_up)
+
+
+def _with_slides(cut: Cut) -> list[SectionResult]:
+    return [each for each in cut.sections if each.image_path]

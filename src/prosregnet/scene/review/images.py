@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prosregnet.findings.review_views import section_on
+from prosregnet.findings.cuts import Cut
+from prosregnet.findings.review_views import title_of
 from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.levels import Level
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.results.badges import badge_of
+from prosregnet.results.badges import badge_of_all
+from prosregnet.results.histology import HistologyResult
 from prosregnet.results.measure_names import key_title
 from prosregnet.scene import volumes
 from prosregnet.scene.review import panes
+from prosregnet.scene.review.lesson import Lesson
 from prosregnet.scene.review.models import Models
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.views.content import Content, SideLetters
+from prosregnet.scene.views.layouts import Layout
 from prosregnet.scene.views.module_views import ModuleViews
 
 _ROLES = ("t2", "series", "section", "detail")
@@ -41,11 +46,11 @@ class Window:
 class Images:
     """Only the section on screen is in the scene, so that no view can blend it with its neighbour."""
 
-    def __init__(self, state: SceneState, views: ModuleViews, models: Models) -> None:
-        self._state, self._views, self._models = state, views, models
+    def __init__(self, state: SceneState, views: ModuleViews, models: Models, lesson: Lesson) -> None:
+        self._state, self._views, self._models, self._lesson = state, views, models, lesson
         self.opacity = 0.5
         self.series_name = ""
-        self._shown: tuple[Patient, int] | None = None
+        self._shown: tuple[Patient, Cut] | None = None
         self._showing_detail = False
 
     def forget(self) -> None:
@@ -70,22 +75,21 @@ class Images:
         else:
             self._state.remove_node("series")
 
-    def show_slice(self, patient: Patient, mri_slice: int) -> None:
-        """Put up the slice's section, and move every view onto the slice without panning it."""
-        result, self._showing_detail = patient.result, False
-        section, plane = section_on(result, mri_slice), result.stack.plane(mri_slice)
-        if section:
-            self._fill_colour("section", *section.slice_of(result.histology), plane, result.stack.thickness_mm)
+    def show_cut(self, patient: Patient, cut: Cut) -> None:
+        """Put up the level's histology."""
+        self._showing_detail = False
+        if cut.sections:
+            self._fill_colour("section", *cut.picture, cut.level)
         else:
             self._state.remove_node("section")
-        self._shown = patient, mri_slice
+        self._shown = patient, cut
         self.compose()
-        self._views.scroll_to(panes.SLICES, plane.to_lps(patient.home_mm))
 
-    def fill_detail(self, picture: Array, window: Window, plane: SlicePlane, thickness_mm: float) -> None:
-        self._fill_colour(
-            "detail", picture, affine_from(np.eye(2) * window.pixel_mm, window.corner_mm), plane, thickness_mm
-        )
+    def scroll_to(self, point_lps: Array) -> None:
+        self._views.scroll_to([pane for pane in self._layout.panes if pane.is_slice], point_lps)
+
+    def fill_detail(self, picture: Array, window: Window, level: Level) -> None:
+        self._fill_colour("detail", picture, affine_from(np.eye(2) * window.pixel_mm, window.corner_mm), level)
 
     def use_detail(self, wanted: bool) -> None:
         if wanted != self._showing_detail:
@@ -96,28 +100,27 @@ class Images:
         """State all that the views show."""
         if self._shown is None:
             empty = Content(caption="No patient", sides=SideLetters.NONE)
-            self._views.show(panes.BOARD, dict.fromkeys(panes.SLICES, empty), subject=None)
+            self._views.show(self._layout, dict.fromkeys(panes.SLICES, empty), subject=None)
             return
-        patient, mri_slice = self._shown
-        section = section_on(patient.result, mri_slice)
-        flag = badge_of(section).flag
-        place = section.id if section else f"MRI slice {mri_slice}, no section"
+        patient, cut = self._shown
+        is_blind, place = self._lesson.is_blind, place_name(patient.result, cut)
+        flag = badge_of_all(cut.sections).flag
         t2, series, picture, detail = map(self._state.node, _ROLES)
         sharpest = detail if self._showing_detail else picture
         layers = {
             panes.T2: ("T2", t2, None, 1.0),
             panes.SERIES: (key_title(self.series_name) or "No other series", series, None, 1.0),
-            panes.HISTOLOGY: ("Histology" if section else "Histology unknown", sharpest, None, 1.0),
+            panes.HISTOLOGY: ("Histology" if cut.sections else "Histology unknown", sharpest, None, 1.0),
             panes.OVERLAY: ("Overlay", t2, sharpest, self.opacity),
             panes.OVERVIEW: (patient.result.record.id, t2, picture, 1.0),
         }
-        is_certain = section is None or section.side_is_certain
+        is_certain = all(section.side_is_certain for section in cut.sections)
         contents = {
             pane: Content(
                 background,
                 foreground,
                 opacity,
-                self._models.shown_in(pane),
+                [self._lesson.marks, *([] if is_blind else self._models.shown_in(pane))],
                 f"{title}: {place}" + (f"\n{flag.upper()}" if flag else ""),
                 warning=bool(flag),
                 sides=SideLetters.of(is_certain or pane in (panes.T2, panes.SERIES)),
@@ -125,13 +128,13 @@ class Images:
             for pane, (title, background, foreground, opacity) in layers.items()
         }
         contents[panes.GLAND_3D] = Content(overlays=self._models.shown_in(panes.GLAND_3D))
-        self._views.show(panes.BOARD, contents, subject=patient.folder)
+        self._views.show(self._layout, contents, subject=patient.folder)
 
-    def look_at(self, patient: Patient, mri_slice: int, centre_mm: Array, span_mm: float) -> None:
+    def look_at(self, patient: Patient, cut: Cut, centre_mm: Array, span_mm: float) -> None:
         """Aim the linked views, and fit the overview."""
-        plane = patient.result.stack.plane(mri_slice)
-        self._views.look_at(panes.LINKED, plane.to_lps(centre_mm), plane, span_mm)
-        self._views.look_at([panes.OVERVIEW], plane.to_lps(patient.home_mm), plane, patient.home_span_mm)
+        shown = self._layout.panes
+        self._views.look_at(set(panes.LINKED) & set(shown), cut.plane.to_lps(centre_mm), cut.plane, span_mm)
+        self._views.look_at({panes.OVERVIEW} & set(shown), patient.middle_of(cut), cut.plane, patient.home_span_mm)
 
     def visible_window(self, plane: SlicePlane) -> Window:
         """What the histology view shows, a screen pixel to a pixel."""
@@ -139,15 +142,24 @@ class Images:
         corner_mm = plane.from_lps(aim.centre_lps) - aim.pixel_mm * np.array(aim.size_px) / 2
         return Window(corner_mm, aim.pixel_mm, aim.size_px)
 
+    @property
+    def _layout(self) -> Layout:
+        return panes.QUESTION if self._lesson.is_blind else panes.BOARD
+
     def _fill_grey(self, role: str, name: str, volume: Volume, patient: Patient) -> None:
         node = self._state.own_node(role, volumes.SCALAR, f"Review: {name}", hidden=True)
         volumes.update_volume_node(node, volume)
         volumes.window_for_gland(node, volume.array[patient.result.gland.array > 0])
 
-    def _fill_colour(
-        self, role: str, picture: Array, pixel_to_plane: Array, plane: SlicePlane, thickness_mm: float
-    ) -> None:
-        voxel_to_plane = affine_from(np.diag([*np.diag(pixel_to_plane)[:2], thickness_mm]), [*pixel_to_plane[:2, 2], 0])
+    def _fill_colour(self, role: str, picture: Array, pixel_to_plane: Array, level: Level) -> None:
+        spacing_mm = [*np.diag(pixel_to_plane)[:2], level.thickness_mm]
+        voxel_to_lps = level.plane.plane_to_lps @ affine_from(np.diag(spacing_mm), [*pixel_to_plane[:2, 2], 0])
         node = self._state.own_node(role, volumes.COLOUR, f"Review: {role}", hidden=True)
-        volume = volumes.picture_volume(volumes.clear_where_black(picture), plane.plane_to_lps @ voxel_to_plane)
-        volumes.update_volume_node(node, volume)
+        volumes.update_volume_node(node, volumes.picture_volume(volumes.clear_where_black(picture), voxel_to_lps))
+
+
+def place_name(result: HistologyResult, cut: Cut) -> str:
+    if cut.sections:
+        return title_of(result, cut)
+    index = cut.level.slice_in(result.stack)
+    return "no section" if index is None else f"MRI slice {index}, no section"

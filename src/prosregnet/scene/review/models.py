@@ -1,17 +1,17 @@
 """A patient's outlines and lesion names in the slice views, and the gland with its lesions in 3D."""
 
-from collections.abc import Iterable, Sequence
-from itertools import count, takewhile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import shapely
 import slicer
 
-from prosregnet.findings.review_views import Layer, named_in_views
-from prosregnet.geometry.affine import Array
-from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region
+from prosregnet.findings.cuts import Cut
+from prosregnet.findings.name_places import NamePlace, name_places
+from prosregnet.findings.review_views import Layer
+from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.outlines import Region, union_of
 from prosregnet.io.palette import WHITE, rgb_fractions
 from prosregnet.scene import markups
 from prosregnet.scene.frames import ras_from_lps
@@ -23,65 +23,73 @@ from prosregnet.scene.views.layouts import Pane
 
 _MODEL = "vtkMRMLModelNode"
 _ROLES_IN_3D = ("gland3d", "lesions3d", "foci3d", "sides")
+_LETTER_SHARE = 0.055  # Of a view on a laptop. On a larger screen, names have room to spare.
 
 
 class Models:
     def __init__(self, state: SceneState) -> None:
         self._state = state
+        self._shown: Sequence[bool] = ()
 
     def clear(self) -> None:
-        for role in [*self._outline_roles(), *_ROLES_IN_3D, "names"]:
+        for role in [*self._state.roles("outline"), *self._state.roles("names"), *_ROLES_IN_3D]:
             self._state.remove_node(role)
 
     def shown_in(self, pane: Pane) -> list[Node | None]:
-        names = ["names"] if pane in (panes.T2, panes.OVERVIEW) else []
-        return list(map(self._state.node, [*self._outline_roles(), *names] if pane.is_slice else _ROLES_IN_3D))
+        names = self._state.roles("names") if pane in (panes.T2, panes.OVERVIEW) else []
+        return list(map(self._state.node, [*self._state.roles("outline"), *names] if pane.is_slice else _ROLES_IN_3D))
 
     def show_patient(self, patient: Patient) -> None:
         self.clear()
-        result = patient.result
-        for number, layer in enumerate(patient.layers):
-            walls = slabs(_regions(patient, layer, range(result.stack.count)), capped=False)
-            display = self._add(f"outline{number}", layer.title, walls, layer.colour)
-            display.SetVisibility2D(True)
-            display.SetSliceIntersectionThickness(int(np.ceil(layer.width_px - 0.3)))
-        self._add("gland3d", "Gland", smooth_surface(result.gland), WHITE).SetOpacity(0.2)
+        self._add("gland3d", "Gland", smooth_surface(patient.result.gland), WHITE).SetOpacity(0.2)
         self.show_findings(patient)
         self._aim_camera(patient)
 
     def show_findings(self, patient: Patient) -> None:
-        """What depends on the verdicts. Foci are slabs, so that a slice without a section stays empty."""
-        result = patient.result
+        """What depends on the verdicts and the rule. Foci are slabs, so that a block without a section stays empty."""
         for layer in (layer for layer in patient.layers if layer.name == "cancer"):
-            kept = [section.record.mri_slice for section in result.kept_sections]
-            solid = slabs(_regions(patient, layer, range(result.stack.count) if layer.on_mri else kept), capped=True)
-            display = self._add("lesions3d" if layer.on_mri else "foci3d", f"{layer.title} in 3D", solid, layer.colour)
+            lesions = [each.lesion for each in patient.findings if each.counted and each.lesion.on_mri == layer.on_mri]
+            parts = [(slab.level, _drawn(patient, layer, slab.region)) for each in lesions for slab in each.slabs]
+            role = "lesions3d" if layer.on_mri else "foci3d"
+            display = self._add(role, f"{layer.title} in 3D", slabs(parts, capped=True), layer.colour)
             display.SetOpacity(1 if layer.on_mri else 0.6)
         across = np.array([patient.home_span_mm / 2, 0, 0])
-        doubt = "" if all(section.side_is_certain for section in result.kept_sections) else "?"
+        doubt = "" if all(section.side_is_certain for section in patient.result.kept_sections) else "?"
         sides = [_middle_lps(patient) - across, _middle_lps(patient) + across]
-        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"])
-        self._name_lesions(patient)
+        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"], WHITE).SetTextScale(4.5)
 
-    def _name_lesions(self, patient: Patient) -> None:
-        result, places, names = patient.result, [], []
-        for lesion in named_in_views(patient.findings):
-            for index, region in lesion.regions.items():
-                left, top, right, bottom = region.bounds
-                places.append(
-                    result.stack.plane(index).to_lps([(left + right) / 2, bottom + 3 if lesion.on_mri else top])
-                )
-                names.append(lesion.id)
-        self._write("names", "Lesion names", places, names)
+    def show_cut(self, patient: Patient, cut: Cut) -> None:
+        """Only the level on screen has outlines, so that none of a neighbour's can show on it."""
+        box_mm = np.full(2, patient.home_span_mm)
+        places = name_places(patient.findings, cut.level, patient.home_mm, box_mm, _LETTER_SHARE)
+        for number, layer in enumerate(patient.layers):
+            region = _drawn(patient, layer, layer.region_at(patient.result, cut))
+            self._outline(f"outline{number}", layer, cut, region, int(np.ceil(layer.width_px - 0.3)))
+            if layer.name == "cancer":
+                self._name(number, layer, cut, [each for each in places if each.lesion.on_mri == layer.on_mri], patient)
+        self.show_outlines(self._shown)
 
     def show_outlines(self, shown: Sequence[bool]) -> None:
         """One flag for each of the patient's layers."""
-        for role, visible in zip([*self._outline_roles(), "names"], [*shown, any(shown)], strict=False):
-            if node := self._state.node(role):
+        self._shown = shown
+        for number, visible in enumerate(shown):
+            for node in filter(None, map(self._state.node, (f"outline{number}", *_name_roles(number)))):
                 node.GetDisplayNode().SetVisibility(visible)
 
-    def _outline_roles(self) -> list[str]:
-        return list(takewhile(self._state.node, (f"outline{number}" for number in count())))
+    def _outline(self, role: str, layer: Layer, cut: Cut, region: Region, width_px: int) -> None:
+        display = self._add(role, layer.title, slabs([(cut.level, region)], capped=False), layer.colour)
+        display.SetVisibility2D(True)
+        display.SetSliceIntersectionThickness(width_px)
+
+    def _name(self, number: int, layer: Layer, cut: Cut, places: Sequence[NamePlace], patient: Patient) -> None:
+        words_role, lines_role = _name_roles(number)
+        # Slicer writes a label above and to the right of its point.
+        to_corner_mm = _LETTER_SHARE * patient.home_span_mm * np.array([-0.7, 0.6])
+        corners = [cut.plane.to_lps(each.centre_mm + to_corner_mm) for each in places]
+        display = self._write(words_role, "Lesion names", corners, [each.lesion.id for each in places], layer.colour)
+        display.SetTextScale(3.2)
+        lines = union_of(shapely.LineString(each.leader_mm).buffer(0.01, cap_style="flat") for each in places)
+        self._outline(lines_role, layer, cut, lines, 1)
 
     def _aim_camera(self, patient: Patient) -> None:
         """From the front and below, so that the patient's right is on the left, as in the slice views."""
@@ -108,28 +116,27 @@ class Models:
         display.SetAmbient(0.25)
         return display
 
-    def _write(self, role: str, name: str, places_lps: Any, words: list[str]) -> None:
+    def _write(self, role: str, name: str, places_lps: Any, words: list[str], colour: str) -> Node:
+        """Gives the point list's display node."""
         node = self._state.own_node(role, markups.POINTS, f"Review: {name}", hidden=True)
         node.SetLocked(True)
         markups.set_points(node, np.array(places_lps), words)
-        markups.set_colour(node, rgb_fractions(WHITE))
+        markups.set_colour(node, rgb_fractions(colour))
         display = node.GetDisplayNode()
         display.SetGlyphScale(0.1)
-        display.SetTextScale(4.5)
         display.SetOccludedVisibility(True)
         display.SetOccludedOpacity(1)
+        return display
 
 
-def _regions(patient: Patient, layer: Layer, mri_slices: Iterable[int]) -> list[tuple[Level, Region]]:
-    stack, regions = patient.result.stack, []
-    for index in mri_slices:
-        region = layer.region_on(patient.result, index)
-        drawn = shapely.make_valid(without_steps(region, stack.pixel_mm.min())) if layer.on_mri else region
-        regions.append((Level.of_slice(stack, index), drawn))
-    return regions
+def _name_roles(number: int) -> tuple[str, str]:
+    return f"names{number}", f"namesLines{number}"
+
+
+def _drawn(patient: Patient, layer: Layer, region: Region) -> Region:
+    return shapely.make_valid(without_steps(region, patient.result.stack.pixel_mm.min())) if layer.on_mri else region
 
 
 def _middle_lps(patient: Patient) -> Array:
-    stack = patient.result.stack
-    filled = np.flatnonzero(stack.view(patient.result.gland.array).any(axis=(1, 2)))
-    return stack.plane(int(np.median(filled))).to_lps(patient.home_mm)
+    gland = patient.result.gland
+    return apply_affine(gland.grid.index_to_lps, np.argwhere(gland.array).mean(axis=0)[::-1])

@@ -1,4 +1,4 @@
-"""The six views of a review."""
+"""The six views of a review, and the two that teaching leaves until the answer is revealed."""
 
 from prosregnet.scene.views.layouts import Layout, Pane
 
@@ -11,6 +11,7 @@ OVERVIEW = Pane("TumorBoardOverview", "W", 38)
 GLAND_3D = Pane("TumorBoard3D", "3D", 38, "3D")
 
 BOARD = Layout(7340, ((T2, SERIES, GLAND_3D), (HISTOLOGY, OVERLAY, OVERVIEW)), has_crosshair=True, has_rulers=True)
-LAYOUTS = (BOARD,)
+QUESTION = Layout(7341, ((T2, SERIES),), has_crosshair=True, has_rulers=True)
+LAYOUTS = (BOARD, QUESTION)
 LINKED = (T2, SERIES, HISTOLOGY, OVERLAY)
 SLICES = (*LINKED, OVERVIEW)

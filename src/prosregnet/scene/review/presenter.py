@@ -1,28 +1,32 @@
 """What the TumorBoardReview panel does."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from prosregnet.errors import InputError
-from prosregnet.findings.detection import Finding, OverlapRule
-from prosregnet.findings.review_views import opening_slice, section_on, slices_to_review
+from prosregnet.findings.cuts import Cut
+from prosregnet.findings.detection import Finding
+from prosregnet.findings.review_views import cut_at, opening_place
+from prosregnet.report.page import report_predates_verdicts
 from prosregnet.results.histology import SectionResult
+from prosregnet.results.rule import OverlapRule
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.deep_zoom import DeepZoom
 from prosregnet.scene.review.images import Images
+from prosregnet.scene.review.lesson import Lesson
 from prosregnet.scene.review.models import Models
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.review.worklist import Entry, entry_for
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.views.layouts import Pane
 from prosregnet.scene.views.module_views import ModuleViews
-from prosregnet.worker.messages.review import FindResults, WriteDemo, WriteReport
+from prosregnet.worker.messages.review import FindResults, TakeVerdicts, WriteDemo, WriteReport
+
+_SAME_LEVEL_MM = 0.01
 
 
 class View(Protocol):
@@ -48,39 +52,34 @@ class ReviewPresenter:
         self.row = -1
         self.patient: Patient | None = None
         """That of `row` in the worklist, unless it could not be opened."""
-        self.mri_slice = 0
-        self.rule = OverlapRule()
+        self.cut: Cut | None = None
+        """The level on screen."""
+        self.section: SectionResult | None = None
+        """The one of its sections that verdicts and notes go to."""
+        self._mri_slice: int | None = None
         self._models = Models(state)
-        self.images = Images(state, views, self._models)
+        self.lesson = Lesson(state)
+        self.images = Images(state, views, self._models, self.lesson)
         self.zoom = DeepZoom(jobs, self.images, view.show_zoom_problem)
-
-    @property
-    def section(self) -> SectionResult | None:
-        return section_on(self.patient.result, self.mri_slice) if self.patient else None
-
-    @property
-    def findings(self) -> list[Finding]:
-        """The rows of the lesion table."""
-        return [each for each in self.patient.findings if each.status(self.rule)] if self.patient else []
 
     def restore(self) -> None:
         saved = self._state.read()
         self.worklist = [entry_for(Path(folder)) for folder in saved.get("worklist", [])]
-        self.rule = OverlapRule(**saved.get("rule", {}))
         self.zoom.slide_folders = [Path(folder) for folder in saved.get("slide_folders", [])]
-        self.row, self.mri_slice = saved.get("row", -1), saved.get("mri_slice", 0)
+        self.row, self._mri_slice = saved.get("row", -1), saved.get("mri_slice")
+        self.lesson.is_on = saved.get("teaching", False)
         self._view.show_patient()
 
     def enter(self) -> None:
         if self.patient and not self.patient.is_stale:
             self.images.compose()
         elif self.row >= 0:
-            self.open(self.row, self.mri_slice)
+            self._open_again()
 
     def forget(self) -> None:
         self.images.forget()
-        self.worklist, self.row, self.patient = [], -1, None
-        self.zoom.turn_to(None, None)
+        self.worklist, self.row, self.patient, self.cut, self.section = [], -1, None, None, None
+        self.zoom.turn_to(None)
         self._view.show_patient()
 
     def add_results(self, folder: Path) -> None:
@@ -88,6 +87,19 @@ class ReviewPresenter:
 
     def add_demo(self) -> None:
         self._jobs.run(WriteDemo(self._jobs.demo_folder / "board"), self._add, title="Making the demo")
+
+    def take_verdicts(self, files: list[Path]) -> None:
+        def show(answer: tuple[int, list[str]]) -> None:
+            self.worklist = [entry_for(entry.folder) for entry in self.worklist]
+            self.enter()
+            self._view.show_findings()
+            count, problems = answer
+            if problems:
+                raise InputError(*problems)
+            self._jobs.status.show_message(f"Verdicts were taken in for {count} case{'s' * (count != 1)}.")
+
+        self._view.save_notes()
+        self._jobs.run(TakeVerdicts(files, [entry.folder for entry in self.worklist]), show, title="Taking in verdicts")
 
     def remove_patient(self) -> None:
         """Take a row off the worklist. No file is touched."""
@@ -113,12 +125,9 @@ class ReviewPresenter:
             patient = Patient(self.worklist[row].folder)
             self.images.show_patient(patient)
             self._models.show_patient(patient)
-            if mri_slice is None or mri_slice >= patient.result.stack.count:
-                mri_slice = opening_slice(patient.result, patient.findings)
-            self.patient, self.mri_slice = patient, mri_slice
-            self.fit()
-            self._point_at(patient, patient.findings[0].key_point_mm if patient.findings else patient.home_mm)
-            if patient.report_is_behind:
+            self.patient = patient
+            self._begin(patient, mri_slice)
+            if report_predates_verdicts(patient.folder):
                 self.write_report(patient)
         except Exception:
             self._close()
@@ -132,52 +141,56 @@ class ReviewPresenter:
 
     def step_slice(self, count: Literal[-1, 1]) -> None:
         """To the next section, or unsampled lesion, towards the base (1) or the apex (-1)."""
-        if self.patient:
-            stops = slices_to_review(self.patient.result, self.patient.findings)[::count]
-            direction = count if self.patient.result.stack.ascends else -count
-            if ahead := [stop for stop in stops if (stop - self.mri_slice) * direction > 0]:
+        if self.patient and self.cut:
+            stops, height_mm = self._stops(self.patient)[::count], self.cut.level.height_mm
+            if ahead := [stop for stop in stops if (stop.level.height_mm - height_mm) * count > _SAME_LEVEL_MM]:
                 self._go_to(self.patient, ahead[0])
 
-    def go_to_lesion(self, row: int) -> None:
-        finding, patient = self.findings[row], self.patient
+    def go_to_lesion(self, finding: Finding) -> None:
+        patient = self.patient
         assert patient is not None
         span_mm = float(np.clip(3 * finding.lesion.length_mm, patient.home_span_mm / 2, patient.home_span_mm))
-        self._go_to(patient, finding.key_slice, (finding.key_point_mm, span_mm))
-        self._point_at(patient, finding.key_point_mm)
+        point_lps = finding.key_level.plane.to_lps(finding.key_point_mm)
+        self._go_to(patient, cut_at(patient.result, patient.cuts, point_lps), (finding.key_point_mm, span_mm))
+        self._views.point_at(point_lps)
 
     def fit(self) -> None:
-        if self.patient:
-            self._go_to(self.patient, self.mri_slice, (self.patient.home_mm, self.patient.home_span_mm))
+        if self.patient and self.cut:
+            self._go_to(self.patient, self.cut, (self.patient.home_mm, self.patient.home_span_mm))
 
-    def judge(self, verdict: Literal["accepted", "rejected"] | None) -> None:
-        patient, section = self.patient, self.section
-        if patient is None or section is None:
-            return
-        self._view.save_notes()
-        try:
-            if patient.is_stale:
-                self.open(self.row, self.mri_slice)
-                raise InputError("This result changed after it was opened, and has been read again. Look, then judge.")
-            patient.judge(section.id, verdict)
-        finally:
+    def choose_section(self, section_id: str) -> None:
+        if self.patient:
+            self._view.save_notes()
+            self.section = self.patient.result.section(section_id)
             self._view.show_slice()
-        self.worklist[self.row] = entry_for(patient.folder)
-        self._models.show_findings(patient)
-        self.images.compose()
-        self._view.show_findings()
-        self.write_report(patient)
+
+    def teach(self, is_on: bool) -> None:
+        """Also begins the question anew."""
+        self.lesson.is_on = is_on
+        if self.patient:
+            self._begin(self.patient, None)
+        self._remember()
+        self._view.show_patient()
+
+    def reveal(self) -> None:
+        self.lesson.reveal()
+        self.fit()
+        self._view.show_patient()
+
+    def judge(self, **values: str | None) -> None:
+        """Set these keys of the section's `Verdict`."""
+        if section := self.section:
+            self._change(lambda patient: patient.judge(section.id, **values))
+
+    def set_rule(self, rule: OverlapRule) -> None:
+        self._change(lambda patient: patient.set_rule(rule))
 
     def save_note(self, patient: Patient, section_id: str | None, note: str) -> None:
         patient.save_note(section_id, note)
         self.write_report(patient)
 
-    def set_rule(self, rule: OverlapRule) -> None:
-        self.rule = rule
-        self._remember()
-        self._view.show_findings()
-
     def write_report(self, patient: Patient, on_written: Callable[[Path], None] = lambda path: None) -> None:
-        self._jobs.run_live(WriteReport(patient.folder, self.rule), on_written, key=str(patient.folder))
+        self._jobs.run_live(WriteReport(patient.folder), on_written, key=str(patient.folder))
 
     def show_outlines(self, shown: list[bool]) -> None:
         self._models.show_outlines(shown)
@@ -194,8 +207,8 @@ class ReviewPresenter:
 
     def look_for_slides_in(self, folder: Path) -> None:
         self.zoom.slide_folders.append(folder)
-        if self.patient:
-            self._go_to(self.patient, self.mri_slice)
+        if self.patient and self.cut:
+            self._go_to(self.patient, self.cut)
 
     def _add(self, folders: list[Path]) -> None:
         known = [entry.folder for entry in self.worklist]
@@ -205,36 +218,74 @@ class ReviewPresenter:
         if self.patient is None:
             self.open([entry.folder for entry in self.worklist].index(folders[0]))
 
+    def _open_again(self) -> None:
+        self.open(self.row, self._mri_slice)
+
+    def _begin(self, patient: Patient, mri_slice: int | None) -> None:
+        """In teaching, neither the level nor the crosshair may give the largest focus away."""
+        self.lesson.begin_again()
+        stack, stops = patient.result.stack, self._stops(patient)
+        findings = [] if self.lesson.is_blind else [each for each in patient.findings if each.counted]
+        cut = stops[opening_place(stops, findings)]
+        if mri_slice is not None and mri_slice < stack.count and not self.lesson.is_blind:
+            plane = stack.plane(mri_slice)
+            cut = cut_at(patient.result, stops, plane.to_lps(plane.from_lps(patient.middle_of(cut))))
+        self._go_to(patient, cut, (patient.home_mm, patient.home_span_mm))
+        self._views.point_at(cut.plane.to_lps(findings[0].key_point_mm if findings else patient.home_mm))
+
+    def _stops(self, patient: Patient) -> list[Cut]:
+        return [cut for cut in patient.cuts if cut.sections or not self.lesson.is_blind]
+
+    def _change(self, change: Callable[[Patient], None]) -> None:
+        patient, cut = self.patient, self.cut
+        if patient is None or cut is None:
+            return
+        self._view.save_notes()
+        try:
+            if patient.is_stale:
+                self._open_again()
+                raise InputError("This result changed after it was opened, and has been read again. Look, then judge.")
+            change(patient)
+            self.worklist[self.row] = entry_for(patient.folder)
+            self._models.show_findings(patient)
+            self._models.show_cut(patient, cut)
+            self.images.compose()
+        finally:
+            self._view.show_findings()
+            self._view.show_slice()
+        self.write_report(patient)
+
     def _close(self) -> None:
         """Leave nothing of one patient to be seen under the name of the next."""
         self._view.save_notes()
-        self.patient = None
-        self.zoom.turn_to(None, None)
+        self.patient = self.cut = self.section = None
+        self.zoom.turn_to(None)
+        self.lesson.begin_again()
         self.images.clear()
         self._models.clear()
 
-    def _point_at(self, patient: Patient, plane_mm: ArrayLike) -> None:
-        self._views.point_at(patient.result.stack.plane(self.mri_slice).to_lps(plane_mm))
-
     def _view_moved(self, pane: Pane) -> None:
-        if self.patient is None:
+        patient, aim = self.patient, self._views.aim(pane)
+        if patient is None or self.cut is None or not aim.faces(self.cut.plane):  # Scrolling then picks no level.
             return
-        stack, aim = self.patient.result.stack, self._views.aim(pane)
-        if not aim.faces(stack.plane(self.mri_slice)):  # Scrolling then picks no slice.
-            return
-        mri_slice = min(max(stack.index_at(aim.centre_lps), 0), stack.count - 1)
-        if mri_slice != self.mri_slice:
-            self._go_to(self.patient, mri_slice)
+        cut = cut_at(patient.result, self._stops(patient), aim.centre_lps)
+        if not cut.level.is_same(self.cut.level):
+            self._go_to(patient, cut)
         elif pane in panes.LINKED:
             self.zoom.follow_view()
 
-    def _go_to(self, patient: Patient, mri_slice: int, square_mm: tuple[Any, float] | None = None) -> None:
+    def _go_to(self, patient: Patient, cut: Cut, square_mm: tuple[Any, float] | None = None) -> None:
         self._view.save_notes()
-        self.mri_slice = mri_slice
+        if self.section not in cut.sections:
+            self.section = next(iter(cut.sections), None)
+        self.cut, self._mri_slice = cut, max(patient.result.stack.index_at(patient.middle_of(cut)), 0)
+        self.zoom.turn_to(None)
+        self._models.show_cut(patient, cut)
+        self.images.show_cut(patient, cut)
         if square_mm:
-            self.images.look_at(patient, mri_slice, *square_mm)
-        self.images.show_slice(patient, mri_slice)
-        self.zoom.turn_to(patient, self.section)
+            self.images.look_at(patient, cut, *square_mm)
+        self.images.scroll_to(patient.middle_of(cut))
+        self.zoom.turn_to(None if self.lesson.is_blind else (patient, cut))
         self.zoom.follow_view()
         self._remember()
         self._view.show_slice()
@@ -244,8 +295,8 @@ class ReviewPresenter:
             {
                 "worklist": [str(entry.folder) for entry in self.worklist],
                 "row": self.row,
-                "mri_slice": self.mri_slice,
-                "rule": asdict(self.rule),
+                "mri_slice": self._mri_slice,
+                "teaching": self.lesson.is_on,
                 "slide_folders": [str(folder) for folder in self.zoom.slide_folders],
             }
         )

@@ -26,7 +26,9 @@ def entry_for(folder: Path) -> Entry:
     except InputError:
         return Entry(folder, "?", "Cannot be opened", needs_review=True)
     kinds = Counter(badge_of(section).kind for section in result.sections)
-    judged = sum(bool(each.verdict.verdict) and not each.verdict.out_of_date for each in result.sections)
+    judged = sum(
+        bool(each.verdict.verdict or each.rejected) and not each.verdict.out_of_date for each in result.sections
+    )
     progress = f"{judged} of {len(result.sections)} judged"
     if kinds["review"]:
         progress += f", {kinds['review']} to check"

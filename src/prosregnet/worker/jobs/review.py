@@ -1,15 +1,18 @@
 """The worker's jobs for the TumorBoardReview module."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
+from prosregnet.api.cohort.results import result_folders
 from prosregnet.api.deep_zoom import SlideReader
-from prosregnet.api.report import write_report
+from prosregnet.api.exports.exporting import export_result
+from prosregnet.api.report import take_verdicts, write_report
+from prosregnet.api.study import run_study
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.progress import Progress, portion
-from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology import HistologyResult
 from prosregnet.worker.jobs import handles
 from prosregnet.worker.messages import review as messages
@@ -17,16 +20,7 @@ from prosregnet.worker.messages import review as messages
 
 @handles(messages.FindResults)
 def find_results(job: messages.FindResults, progress: Progress) -> list[Path]:
-    found = []
-    for parent, folders, files in os.walk(job.folder.resolve()):
-        progress(0, "Looking for results")
-        # A result that is still being written lies in a hidden folder.
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        if RESULT_FILE in files and _may_be_histology(Path(parent)):
-            found.append(Path(parent))
-    if not found:
-        raise InputError(f"{job.folder} holds no histology result. Choose a result folder, or a folder above several.")
-    return found
+    return result_folders(job.folder.resolve())
 
 
 @handles(messages.WriteDemo)
@@ -45,22 +39,40 @@ def report(job: messages.WriteReport, progress: Progress) -> Path:
     return write_report(job.folder)[0]
 
 
+@handles(messages.TakeVerdicts)
+def verdicts(job: messages.TakeVerdicts, progress: Progress) -> tuple[int, list[str]]:
+    reports = take_verdicts(job.files, job.folders, progress)
+    return len(reports.written), reports.problems
+
+
+@handles(messages.RunStudy)
+def study(job: messages.RunStudy, progress: Progress) -> tuple[Path, str]:
+    done = run_study(job.cohort, job.out, include_flagged=job.include_flagged, progress=progress)
+    return done.report_path, f"{len(done.counted)} counted, {len(done.left_out)} left out."
+
+
+@handles(messages.Export)
+def export(job: messages.Export, progress: Progress) -> tuple[int, list[str], list[str]]:
+    done = export_result(
+        job.folder,
+        job.out,
+        format=job.format,
+        source=job.source,
+        include_flagged=job.include_flagged,
+        progress=progress,
+    )
+    return len(done.files), done.notes, done.problems
+
+
 @handles(messages.ReadDetail)
 def read_detail(job: messages.ReadDetail, progress: Progress) -> Array:
-    reader = _reader(job.folder, job.registered_at, job.section_id, job.slide_folders)
-    return reader.read(job.corner_mm, job.pixel_mm, job.size)
+    readers = [_reader(job.folder, job.registered_at, name, job.slide_folders) for name in job.section_ids]
+    return np.asarray(np.max([each.read(job.corner_mm, job.pixel_mm, job.size) for each in readers], axis=0))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _reader(folder: Path, registered_at: int, section_id: str, slide_folders: tuple[Path, ...]) -> SlideReader:
     result = HistologyResult.load(folder)
     if result.histology_path.stat().st_mtime_ns != registered_at:
         raise InputError("This case has been registered again. Click it in the worklist to see the new result.")
     return SlideReader(result, section_id, slide_folders)
-
-
-def _may_be_histology(folder: Path) -> bool:
-    try:
-        return bool(read_result_json(folder).get("kind") == "histology")
-    except InputError:
-        return (folder / "histology.nrrd").exists()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from prosregnet.findings.detection import OverlapRule
 from prosregnet.geometry.affine import Array
 from prosregnet.worker.wire import Job
 
@@ -23,16 +22,43 @@ class WriteDemo(Job[list[Path]]):
 @dataclass(frozen=True)
 class WriteReport(Job[Path]):
     folder: Path
-    rule: OverlapRule
+
+
+@dataclass(frozen=True)
+class TakeVerdicts(Job[tuple[int, list[str]]]):
+    """Answers how many of the results took any, and the problems of those that could not."""
+
+    files: list[Path]
+    folders: list[Path]
+
+
+@dataclass(frozen=True)
+class RunStudy(Job[tuple[Path, str]]):
+    """Answers the study's page, and how many cases it counted."""
+
+    cohort: Path
+    out: Path
+    include_flagged: bool
+
+
+@dataclass(frozen=True)
+class Export(Job[tuple[int, list[str], list[str]]]):
+    """Answers the number of files, the notes on them, and the problems of cases that were passed over."""
+
+    folder: Path
+    out: Path
+    format: str
+    source: Path | None
+    include_flagged: bool
 
 
 @dataclass(frozen=True)
 class ReadDetail(Job[Array]):
-    """A window of a section's level, from the original slide."""
+    """A window of one level, from the original slides of its sections."""
 
     folder: Path
     registered_at: int
-    section_id: str
+    section_ids: tuple[str, ...]
     slide_folders: tuple[Path, ...]
     corner_mm: Array
     pixel_mm: float

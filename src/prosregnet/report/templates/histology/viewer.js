@@ -53,7 +53,7 @@ function arrange() {
 
 function showLevel(number) {
   current = levels[number];
-  for (const each of all(".level, .judging")) each.classList.toggle("current", each.dataset.level === current.dataset.level);
+  for (const each of all(".level, .judging, .band")) each.classList.toggle("current", each.dataset.level === current.dataset.level);
   for (const tab of all("#controls nav button")) tab.setAttribute("aria-pressed", tab.dataset.level === current.dataset.level);
   if (!current.querySelector(".enlarged")) viewer.classList.remove("enlarging");
   arrange();
@@ -107,7 +107,7 @@ function showSeries() {
   enlarge(null);
 }
 
-for (const tab of all("#controls nav button")) tab.addEventListener("click", () => showLevel(tab.dataset.level));
+for (const tab of all("#controls nav button, .band")) tab.addEventListener("click", () => showLevel(tab.dataset.level));
 for (const button of all(".enlarge")) button.addEventListener("click", () => enlarge(button.parentNode));
 for (const button of all("[data-toggle]")) {
   button.addEventListener("click", () => {

@@ -10,14 +10,13 @@ from prosregnet.findings.detection import compare_with_mri
 from prosregnet.findings.review_views import cuts_to_review
 from prosregnet.findings.tables import CaseFindings
 from prosregnet.findings.teaching import score_marks
-from prosregnet.phantoms.planted import Ball, write_planted
+from prosregnet.phantoms.planted import SLANTED_AXES, Ball, slanted_levels, write_planted
 from prosregnet.report.histology import write_histology_report
 from prosregnet.report.side_view import side_view
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict
 from support.board_case import FALSE_POSITIVE_LP, MISSED_LP, UNSAMPLED_LP
-from support.planted import AXES, slanted_levels
 
 BOARD = {"F1": "Detected", "F2": "Missed", "M1": "Cancer confirmed", "M2": "MRI false positive", "M3": "Not sampled"}
 
@@ -99,7 +98,7 @@ def test_touching_mri_lesions_stay_apart(tmp_path):
 
 def test_slanted_thick_levels_of_fragments_give_the_true_findings(tmp_path):
     foci = [Ball((0, 8, 0), 7, "Gleason 4+3"), Ball((-13, -7, -4), 4)]
-    lesions = [Ball((0, 8, 0), 6), Ball((13, -6, -3), 4), Ball(tuple(AXES @ [0, -7, 9]), 2.6)]
+    lesions = [Ball((0, 8, 0), 6), Ball((13, -6, -3), 4), Ball(tuple(SLANTED_AXES @ [0, -7, 9]), 2.6)]
 
     result = write_planted(tmp_path / "a", foci, lesions, levels=slanted_levels(), halved=True)
 
@@ -128,7 +127,7 @@ def test_a_focus_keeps_its_volume_whatever_the_blocks_and_their_offsets(tmp_path
     assert (seen & true).area / (seen | true).area > 0.85
     side = side_view(result, cuts_to_review(result, findings), findings)
     (front, front_down), (back, back_down) = np.array(re.findall(r"([-.\d]+),([-.\d]+)", side.bands[0].path)[:2], float)
-    assert (back_down - front_down) / (back - front) == pytest.approx(AXES[1, 2] / AXES[2, 2], abs=0.01)
+    assert (back_down - front_down) / (back - front) == pytest.approx(SLANTED_AXES[1, 2] / SLANTED_AXES[2, 2], abs=0.01)
     assert (len(side.bands), side.tilt_deg) == (len(levels), pytest.approx(17, abs=0.1))
 
 

@@ -14,14 +14,13 @@ from PySide6.QtTest import QTest
 from prosregnet import load_result, register
 from prosregnet.io.palette import ORANGE, SKY_BLUE, YELLOW
 from prosregnet.io.volumes.volume import read_volume
-from prosregnet.phantoms.planted import Ball, write_planted
+from prosregnet.phantoms.planted import Ball, slanted_levels, write_planted
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, coded
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
-from support.planted import slanted_levels
 from support.pythonqt import unwrap
 from support.rig import Rig, aim_of, column, layers_of, wait_until, words_in, zoom_by_hand
 

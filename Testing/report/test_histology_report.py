@@ -292,7 +292,13 @@ def test_names_cover_no_lesion_and_no_other_name(browser, tmp_path):
         page.click("nav >> text=s04")
         boxes = page.eval_on_selector_all(
             ".level.current .tag",
-            "tags => tags.map(tag => tag.getBBox()).map(b => [b.x, b.y, b.x + b.width, b.y + b.height])",
+            # Measured large, since a font of two pixels has its sizes rounded up.
+            """tags => tags.map(tag => {
+                const scale = parseFloat(getComputedStyle(tag).fontSize) / 100;
+                tag.style.fontSize = "100px";
+                const [b, x, y] = [tag.getBBox(), Number(tag.getAttribute("x")), Number(tag.getAttribute("y"))];
+                return [0, 1].flatMap(k => [x + scale * (b.x + k * b.width - x), y + scale * (b.y + k * b.height - y)]);
+            })""",
         )
 
     names, cancer = shapely.box(*np.transpose(boxes)), result.section("s04").outlines["cancer"]

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
-from prosregnet.geometry.planes import AxialStack
+from prosregnet.geometry.planes import AxialStack, SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.io.class_names import lesion_name
 from prosregnet.io.volumes.sources import VolumeSource
@@ -24,6 +25,7 @@ from prosregnet.results.staging import staged_result
 from prosregnet.results.verdicts import Verdicts
 
 GRID = VolumeGrid((72, 64, 15), affine_from(np.diag([0.8, 0.8, 3.0]), [-28.4, -25.2, -21.0]))
+SLANTED_AXES = Rotation.from_euler("xy", [15, 8], degrees=True).as_matrix()
 _PIXELS_PER_MM = 10
 _SEAM_MM = 2.0
 _SITES_LP = ((-12, -7), (12, -7), (-12, 9), (12, 9))
@@ -43,6 +45,11 @@ class Ball:
     def region_on(self, level: Level) -> Region:
         squared = self.radius_mm**2 - level.plane.depth_mm(self.centre_lps) ** 2
         return shapely.Point(level.plane.from_lps(self.centre_lps)).buffer(np.sqrt(max(squared, 0)))
+
+
+def slanted_levels(heights_mm: Sequence[float] = (-9, -4.5, 0, 4.5, 13.5), block_mm: float = 4.5) -> list[Level]:
+    """At 17° to the MRI, each plane with an origin of its own. By default the block at +9 mm has no slide."""
+    return [Level(SlicePlane(affine_from(SLANTED_AXES, SLANTED_AXES @ [h, -30, h])), block_mm) for h in heights_mm]
 
 
 def random_lesions(seed: int) -> tuple[list[Ball], list[Ball], Counter[str]]:

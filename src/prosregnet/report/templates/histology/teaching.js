@@ -27,11 +27,12 @@ viewer.addEventListener("tapped", ({ detail: { x, y, reachMm } }) => {
 });
 
 function reveal() {
+  const canvas = document.createElement("canvas").getContext("2d"); // A path on a hidden level cannot test a point itself.
   const found = new Set();
   const score = { benign: 0, unknown: 0 };
   for (const level of levels) {
     for (const { cx, cy } of all(".marks circle", level)) {
-      const holds = (path) => path.isPointInFill(new DOMPoint(cx.baseVal.value, cy.baseVal.value));
+      const holds = (path) => canvas.isPointInPath(new Path2D(path.getAttribute("d")), cx.baseVal.value, cy.baseVal.value, "evenodd");
       const hits = all("[data-target]", level).filter(holds);
       for (const hit of hits) found.add(hit.dataset.target);
       if (!hits.length) score[holds(level.querySelector(".benign")) ? "benign" : "unknown"] += 1;

@@ -124,8 +124,9 @@ def test_stains_previews_and_clutter_are_not_sections(tmp_path):
         "s01.stains.0.image": "1_p63.svs",
         "s01.stains.0.annotations": "1_p63.geojson",
         "s02.image": "2_HE.svs",
+        "s02.stains.0.image": "2_PIN4.svs",
     }
-    assert len(survey_folder(tmp_path).left) == 6
+    assert len(survey_folder(tmp_path).left) == 5
 
 
 def test_pieces_named_by_position_become_fragments(tmp_path):

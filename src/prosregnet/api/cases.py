@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
@@ -11,7 +12,9 @@ from prosregnet.histology.case.confirming import confirmed_case
 from prosregnet.histology.case.file import parse_case, read_case, write_case, write_new_case
 from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in
 from prosregnet.histology.case.folder.survey import Survey, survey_folder
+from prosregnet.histology.case.labels import PEN_OUTLINE, role_of
 from prosregnet.histology.case.model import Case
+from prosregnet.io.class_names import class_key
 from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult
 
@@ -49,10 +52,11 @@ def new_case(
     return WrittenCase(case, survey.taken, survey.left, path)
 
 
-def confirm(result: str | Path, out: str | Path) -> WrittenCase:
+def confirm(result: str | Path, out: str | Path, *, pen: Literal["cancer", "ignore"] | None = None) -> WrittenCase:
     """Write a result's case with its estimated slices, flips and turns stated, once a person has checked them.
 
     `out` may be the case file that was registered. A section that was rejected keeps its estimates open.
+    `pen` says what the areas are that were ringed in pen on the slides.
 
     >>> prosregnet.confirm("result", "confirmed.json").taken[0]
     's01: slice 5, not flipped, turned 0°'
@@ -62,6 +66,12 @@ def confirm(result: str | Path, out: str | Path) -> WrittenCase:
         raise InputError(f"{result} is not a histology result, so it has no estimates to confirm. Check the folder.")
     registered = _registered_case(loaded)
     case, taken, left = confirmed_case(registered, loaded.record, loaded.verdicts)
+    if pen:
+        classes = {name: role for name, role in case.classes.items() if class_key(name) != PEN_OUTLINE}
+        case = parse_case(case.model_dump(exclude_unset=True) | {"classes": classes | {PEN_OUTLINE: pen}}, out.parent)
+        taken.append(f"What is ringed in pen: {pen}")
+    elif PEN_OUTLINE in loaded.record.labels and not role_of(PEN_OUTLINE, case.classes):
+        left.append("What is ringed in pen: say what it is with --pen cancer or --pen ignore")
     is_its_own_file = out.is_file() and _same_entries(out, registered)
     (write_case if is_its_own_file else write_new_case)(case, out)
     return WrittenCase(case, taken, left, out)

@@ -8,6 +8,7 @@ from prosregnet.geometry.affine import Array, Mask
 from prosregnet.tissue.finding import find_tissue
 from prosregnet.tissue.lighting import Lighting
 from prosregnet.tissue.printing import find_printing
+from prosregnet.tissue.shapes import closed, opened, reduced, resized
 
 _MAP_SIDE = 512
 _SMALLEST_PIECE = 0.002
@@ -24,11 +25,11 @@ def find_pieces(rgb: Array, lighting: Lighting) -> Array:
     textured = reduced(detail, _MAP_SIDE) > 1.0
     found = reduced(find_tissue(rgb).astype(np.float32), _MAP_SIDE) > 0.2
     if not lighting.is_fluorescent:
-        marked = _resized(_closed(textured | found, 2), density.shape)
-        is_glass = ~_resized(find_printing(rgb, marked), found.shape)
+        marked = resized(closed(textured | found, 2), density.shape)
+        is_glass = ~resized(find_printing(rgb, marked), found.shape)
         textured, found = textured & is_glass, found & is_glass
     # Pale or airy tissue, and thin cores, have texture but no solid body.
-    spread = _opened(_closed(textured, 2), 7 if found.any() else 4)
+    spread = opened(closed(textured, 2), 7 if found.any() else 4)
     gap = int(np.clip(0.012 * np.sqrt(np.count_nonzero(found | spread)), 1, 6))
     if spread.sum() > 1.5 * found.sum():
         found, gap = found | spread, 2 * gap
@@ -36,7 +37,7 @@ def find_pieces(rgb: Array, lighting: Lighting) -> Array:
         count, patches = cv2.connectedComponents(spread.view(np.uint8))
         is_missed = np.bincount(patches[found], minlength=count) < 0.3 * np.bincount(patches.ravel())
         found = found | (spread & is_missed[patches])
-    region = ndimage.binary_fill_holes(_closed(found, gap))
+    region = ndimage.binary_fill_holes(closed(found, gap))
     return numbered_pieces(region if (region & textured).any() else np.zeros_like(region))
 
 
@@ -49,26 +50,3 @@ def numbered_pieces(region: Mask) -> Array:
     numbers[1:][areas < _SMALLEST_PIECE * areas.max(initial=0)] = 0
     numbered: Array = numbers[parts]
     return numbered
-
-
-def reduced(picture: Array, max_side: int) -> Array:
-    size = np.maximum(np.rint(np.multiply(picture.shape[1::-1], min(1.0, max_side / max(picture.shape[:2])))), 1)
-    smaller: Array = cv2.resize(picture, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
-    return smaller
-
-
-def _resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
-    return np.asarray(cv2.resize(mask.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0)
-
-
-def _closed(mask: Mask, radius: int) -> Mask:
-    return _morphed(mask, cv2.MORPH_CLOSE, radius)
-
-
-def _opened(mask: Mask, radius: int) -> Mask:
-    return _morphed(mask, cv2.MORPH_OPEN, radius)
-
-
-def _morphed(mask: Mask, operation: int, radius: int) -> Mask:
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
-    return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, disc) > 0)

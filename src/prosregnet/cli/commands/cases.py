@@ -1,3 +1,4 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,6 +6,11 @@ import typer
 
 if TYPE_CHECKING:
     from prosregnet.histology.case.folder.survey import Survey
+
+
+class Pen(StrEnum):
+    CANCER = "cancer"
+    IGNORE = "ignore"
 
 
 def new(
@@ -35,11 +41,12 @@ def new(
 def confirm(
     result: Annotated[Path, typer.Argument(help="A histology result whose slices, sides and turns you have checked.")],
     out: Annotated[Path, typer.Option(help="The case file to write; it may be the one that was registered.")],
+    pen: Annotated[Pen | None, typer.Option(case_sensitive=False, help="What is ringed in pen on the slides.")] = None,
 ) -> None:
     """Write a result's case with its estimates stated."""
     from prosregnet.api import cases
 
-    written = cases.confirm(result, out)
+    written = cases.confirm(result, out, pen=pen.value if pen else None)
     _print_lines("Stated as checked:", written.taken)
     _print_lines("Left:", written.left)
     print(f"Wrote {written.path}. Register it to bring the result up to date.")

@@ -10,6 +10,8 @@ from prosregnet.geometry.outlines import Region, parts_of, union_of
 from prosregnet.io.class_names import Role, class_key, plain_role, suggests_cancer
 
 CANCER, GLAND, SAMPLED, URETHRA, LANDMARKS = "cancer", "gland", "sampled", "urethra", "landmarks"
+PEN_OUTLINE = "pen outline"
+"""The class of what is ringed in pen on a slide. It has no role until a person gives it one."""
 
 _OWN_LABELS = (CANCER, GLAND, SAMPLED, URETHRA)
 # QuPath appends these to a class to say how strongly it is stained, not what it is.

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 import shapely
 
 from prosregnet.geometry.outlines import Region
-from prosregnet.histology.case.labels import CANCER, labels_from, role_of
+from prosregnet.histology.case.labels import CANCER, PEN_OUTLINE, labels_from, role_of
 from prosregnet.histology.case.model import Role
 from prosregnet.io.annotations.drawing import Drawing
-from prosregnet.io.class_names import suggests_cancer
+from prosregnet.io.class_names import class_key, suggests_cancer
 
 _BESIDE_TISSUE = 0.1
 """As a share of the tissue's size, about 4 mm. A pen strays so far, and so does cancer beyond a gland's mask."""
@@ -37,6 +37,15 @@ def missed_cancer_reasons(
             "Draw a closed outline there, remove them, or give the class another role."
             for name in sorted(marked)
         ),
+    ]
+
+
+def pen_reasons(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]) -> list[str]:
+    if role_of(PEN_OUTLINE, classes) or all(class_key(name) != PEN_OUTLINE or area.is_empty for name, area in drawn):
+        return []
+    return [
+        f'What is ringed in pen is proposed as the class "{PEN_OUTLINE}", and does not count as cancer yet. '
+        "Check it on every section, then give the class a role, as with `prosregnet confirm --pen cancer`."
     ]
 
 

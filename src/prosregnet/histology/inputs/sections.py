@@ -10,24 +10,27 @@ import shapely
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, resized_to_original
-from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
-from prosregnet.histology.case.labels import CANCER, GLAND, joined_by_class, labels_from, role_of
+from prosregnet.geometry.outlines import Region, parts_of, region_of
+from prosregnet.histology.case.labels import CANCER, GLAND, PEN_OUTLINE, joined_by_class, labels_from, role_of
 from prosregnet.histology.case.model import Role, Section
 from prosregnet.histology.inputs.gland_outline import close_seams, has_two_lobes, main_pieces
 from prosregnet.histology.inputs.label_checks import (
     misplaced_cancer_reasons,
     misplaced_gland_reasons,
     missed_cancer_reasons,
+    pen_reasons,
 )
+from prosregnet.histology.inputs.slide_content import SlideContent
 from prosregnet.io.annotations.checks import other_pixels_reasons
 from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing
-from prosregnet.io.class_names import Spellings
+from prosregnet.io.class_names import Spellings, class_key
 from prosregnet.io.slides.slide import Slide, believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.results.reasons import Reason, coded
-from prosregnet.tissue.finding import find_tissue
 
 _THUMBNAIL_SIDE = 1024
 _LEAST_GLAND_PIXELS = 400
+_LOOSE_TISSUE = 0.05
+"""Tags of tissue this near, as a share of the gland's size, are carried with it."""
 _MAX_MASK_VERTICES = 2_000_000
 _BELIEVABLE_WIDTHS_MM = (15.0, 100.0)
 
@@ -62,9 +65,14 @@ class SectionInputs:
 
 
 def read_section(
-    name: str, entry: Section, classes: Mapping[str, Role], spellings: Spellings | None = None
+    name: str,
+    entry: Section,
+    classes: Mapping[str, Role],
+    spellings: Spellings | None = None,
+    *,
+    is_piece: bool = False,
 ) -> SectionInputs:
-    """`spellings` holds the class names that the case's earlier sections used."""
+    """`spellings` holds the class names that the case's earlier sections used. A piece's cut edges are not trimmed."""
     spellings = spellings or Spellings()
     problems = Problems()
     size, thumbnail, stated_um = None, None, entry.pixel_size_um
@@ -103,17 +111,20 @@ def read_section(
 
     annotated, *stain_outlines = (drawing.outlines for drawing in drawings)
     drawn = [*((spellings.of(label), masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
-    found = shapely.MultiPolygon()
-    if thumbnail is not None:
-        found = filled(region_of(find_tissue(thumbnail), resized_to_original(thumbnail.shape[1::-1], size)))
+    content = SlideContent(thumbnail, size)
+    found = content.tissue
+    names = {class_key(label) for label, _ in drawn}
+    if entry.annotations is None and PEN_OUTLINE not in names and not (ringed := content.ringed_in_pen).is_empty:
+        drawn.append((PEN_OUTLINE, ringed))
     labels = labels_from(drawn, classes)
     stated = masks["mask"] if entry.mask else labels.get(GLAND)
-    outline = found if stated is None else stated
+    outline = stated if stated is not None else found if is_piece else content.within_capsule
     if outline.area < _LEAST_GLAND_PIXELS:
         where = entry.mask or entry.image if stated is None or entry.mask else "its gland outline"
         raise InputError(f"there is no tissue in {where}. Check the file, or give a mask that marks the gland.")
     gland = close_seams(outline)
-    attached = [] if stated is None else [part for part in parts_of(found) if part.intersects(gland)]
+    reach = _LOOSE_TISSUE * math.sqrt(gland.area) if stated is None else 0
+    attached = [part for part in parts_of(found) if part.dwithin(gland, reach)]
 
     reasons = coded("missed-cancer", missed_cancer_reasons(entry.labels, drawings, classes))
     roles = {role_of(label, classes) for outlines in (dict(drawn), *stain_outlines) for label in outlines}
@@ -124,6 +135,8 @@ def read_section(
         assessed = not reasons and (says_none or not roles.isdisjoint([CANCER, "benign"]))
     if assessed:
         drawn.append((CANCER, shapely.MultiPolygon()))
+    elif entry.assessed is None:
+        reasons += coded("pen-outline", pen_reasons(drawn, classes))
     reasons += coded("other-pixels", doubts)
     if CANCER in labels:
         reasons += coded("misplaced-cancer", misplaced_cancer_reasons(labels[CANCER], gland, found))

@@ -12,7 +12,8 @@ from prosregnet.geometry.outlines import Region, mask_of, region_of
 from prosregnet.io.slides.slide import Rgb, Slide
 from prosregnet.restain.matching.features import local_contrast
 from prosregnet.tissue.lighting import Lighting
-from prosregnet.tissue.pieces import find_pieces, numbered_pieces, reduced
+from prosregnet.tissue.pieces import find_pieces, numbered_pieces
+from prosregnet.tissue.shapes import reduced
 
 _OVERVIEW_SIDE = 2048
 _MAX_TISSUE_POINTS = 20_000

@@ -11,6 +11,7 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.folder.ledger import Question
 from prosregnet.histology.case.folder.listing import CASE_FILE
 from prosregnet.histology.case.folder.survey import survey_folder
+from prosregnet.histology.case.labels import PEN_OUTLINE
 from prosregnet.histology.case.model import Case, Role, Section
 from prosregnet.histology.case.radpathfusion import import_study
 from prosregnet.histology.inputs.mri import read_mri
@@ -175,7 +176,9 @@ def _read_section(entry: Section, classes: dict[str, Role]) -> SectionRead:
     outlines = [outline("mask", "", section.gland)]
     outlines += [] if section.excluded is None else [outline("exclude", "", section.excluded)]
     for number, (name, region) in enumerate(section.drawn):
-        outlines.append(outline("label" if number < len(entry.labels) else "class", name, region))
+        # An edit of a class is written back to its annotation file, which an outline in pen has not.
+        is_label = number < len(entry.labels) or (name == PEN_OUTLINE and entry.annotations is None)
+        outlines.append(outline("label" if is_label else "class", name, region))
     silhouette = np.dstack([outlines[0].mask * np.uint8(_MASK_ONLY_GREY)] * 3)
     stain_classes = sorted({name for stain in section.stain_outlines for name in stain})
     picture = silhouette if section.thumbnail is None else section.thumbnail

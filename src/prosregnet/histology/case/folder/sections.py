@@ -160,10 +160,9 @@ def _entry(
             (entry if role in (MASK, EXCLUDE, _OUTLINES) else entry["labels"])[role] = file.path
             ledger.take(f"{title} {called}", file.name)
     for stain in stains:
-        if file := ledger.choose(f'the outlines of "{stain.name}"', drawn[stain].get(_OUTLINES, [])):
-            entry["stains"].append({"image": stain.path, _OUTLINES: file.path})
-            ledger.take(f"{title} further stain", stain.name)
+        file = ledger.choose(f'the outlines of "{stain.name}"', drawn[stain].get(_OUTLINES, []))
+        entry["stains"].append({"image": stain.path} | ({_OUTLINES: file.path} if file else {}))
+        ledger.take(f"{title} further stain", stain.name)
+        if file:
             ledger.take(f"{title} further stain's outlines", file.name)
-        else:
-            ledger.leave(stain.name, "a further stain without outlines")
     return entry

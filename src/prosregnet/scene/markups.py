@@ -45,6 +45,18 @@ def set_colour(node: Node, colour: Sequence[float]) -> None:
     node.GetDisplayNode().SetColor(*colour)
 
 
+def write_words(node: Node, places_lps: Array, words: Sequence[str]) -> None:
+    """Make the list show these words, with no point to see or move."""
+    node.SetLocked(True)
+    set_points(node, places_lps, words)
+    set_colour(node, (1, 1, 1))
+    display = node.GetDisplayNode()
+    display.SetGlyphScale(0.1)
+    display.SetTextScale(4.5)
+    display.SetOccludedVisibility(True)
+    display.SetOccludedOpacity(1)
+
+
 def start_placing(node: Node) -> None:
     """The user's next click in a view adds one point to the list."""
     selection, interaction = _selection(node.GetScene()), interaction_node(node.GetScene())

@@ -13,7 +13,7 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.scene.frames import LPS_TO_RAS, vtk_matrix
+from prosregnet.scene.frames import LPS_TO_RAS, ras_from_lps, vtk_matrix
 
 _WALL_TOLERANCE_MM = 0.002  # Finer than a cell, as outlines are also seen over the slide at full resolution.
 _SOLID_TOLERANCE_MM = 0.3  # Coarser than the steps between pixels, which shading would show as ribs.
@@ -30,10 +30,21 @@ def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool) -> Any:
             low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
             on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
         if capped:
-            corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(parts)).reshape(-1, 4, 2)[:, :3]
-            on_plane += [_at_depth(corners, depth) for depth in (-half_mm, half_mm)]
+            on_plane += [_at_depth(_triangles(parts), depth) for depth in (-half_mm, half_mm)]
         triangles += [apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, each) for each in on_plane]
     return mesh_of(np.concatenate(triangles))
+
+
+def sheets(regions: Iterable[tuple[Level, Region]]) -> Any:
+    """Each region, flat on its level's plane."""
+    triangles = [ras_from_lps(level.plane.to_lps(_triangles(parts_of(region)))) for level, region in regions]
+    return mesh_of(np.concatenate([np.empty((0, 3, 3)), *triangles]))
+
+
+def _triangles(polygons: Any) -> Array:
+    return np.asarray(
+        shapely.get_coordinates(shapely.constrained_delaunay_triangles(polygons)).reshape(-1, 4, 2)[:, :3]
+    )
 
 
 def without_steps(region: Region, pixel_mm: float) -> Region:
@@ -49,7 +60,7 @@ def without_steps(region: Region, pixel_mm: float) -> Region:
     )
 
 
-def smooth_surface(mask: Volume) -> Any:
+def smooth_surface(mask: Volume, pass_band: float = 0.01) -> Any:
     padded = np.pad(mask.array > 0, 1).astype(np.uint8)
     image = vtk.vtkImageData()
     image.SetDimensions(*padded.shape[::-1])
@@ -59,7 +70,9 @@ def smooth_surface(mask: Volume) -> Any:
     edges.SetValue(0, 1)
     to_ras = vtk.vtkTransform()
     to_ras.SetMatrix(vtk_matrix(LPS_TO_RAS @ mask.grid.index_to_lps))
-    smoothing = vtk.vtkWindowedSincPolyDataFilter(number_of_iterations=40, pass_band=0.01, normalize_coordinates=True)
+    smoothing = vtk.vtkWindowedSincPolyDataFilter(
+        number_of_iterations=40, pass_band=pass_band, normalize_coordinates=True
+    )
     normals = vtk.vtkPolyDataNormals(splitting=False)
     return (edges >> vtk.vtkTransformPolyDataFilter(transform=to_ras) >> smoothing >> normals)(image)
 

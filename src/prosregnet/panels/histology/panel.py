@@ -8,6 +8,7 @@ from prosregnet.panels.histology.outlines_part import OutlinesPart
 from prosregnet.panels.histology.result_part import ResultPart
 from prosregnet.panels.histology.review_part import ReviewPart
 from prosregnet.panels.histology.sections_part import SectionsPart
+from prosregnet.panels.histology.specimen_part import SpecimenPart
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import set_items
 from prosregnet.scene.histology.case_presenter import CasePresenter
@@ -15,6 +16,7 @@ from prosregnet.scene.histology.corrections_presenter import CorrectionsPresente
 from prosregnet.scene.histology.display import Display
 from prosregnet.scene.histology.mri_presenter import MriPresenter
 from prosregnet.scene.histology.outlines_presenter import OutlinesPresenter
+from prosregnet.scene.histology.sections_presenter import SectionsPresenter
 from prosregnet.scene.histology.session import Session
 
 _JSON_FILES = "JSON files (*.json)"
@@ -32,18 +34,22 @@ class HistologyPanel(Panel):
     def build(self) -> None:
         ui, self.session = self.ui, Session(self.state, self.views, self.jobs)
         self.session.listeners.append(self._show)
-        self.case, self._display = CasePresenter(self.session), Display(self.session)
+        sections = SectionsPresenter(self.session)
+        self._fragments = sections.fragments
+        self.case, self._display = CasePresenter(self.session), Display(self.session, sections.planes, self._fragments)
         self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
         self.session.on_redrawn = self._display.update
         mri = MriPresenter(self.session, self._display)
         self._parts = (
             MriPart(self, self.session, mri),
-            SectionsPart(self, self.session),
+            SectionsPart(self, self.session, sections),
+            SpecimenPart(self, self.session, sections),
             OutlinesPart(self, self.session, OutlinesPresenter(self.session, self._display)),
             ReviewPart(self, self.session, self._corrections),
             ResultPart(self, self.session, mri),
         )
         self._reached: object = None
+        self.on(ui.steps.currentChanged, self._show)
         self.on(ui.openCaseButton.clicked, self._open_case)
         self.on(ui.openFolderButton.clicked, self._open_folder)
         self.on(ui.useChoiceButton.clicked, lambda: self.session.answer(ui.choiceCombo.currentIndex))
@@ -73,6 +79,8 @@ class HistologyPanel(Panel):
         if not self.entered or not self.has_scene:
             return
         ui, session = self.ui, self.session
+        self._turn_to_next_step()
+        self._fragments.update()
         self._corrections.show_points()
         self._display.update()
         session.reframe = False
@@ -87,14 +95,20 @@ class HistologyPanel(Panel):
             step.enabled = not self.jobs.busy
         ui.saveCaseButton.enabled = session.current is not None
         ui.reviewPage.enabled = session.result is not None
-        self._turn_to_next_step()
+        ui.specimenPage.enabled = not self.jobs.busy and bool(
+            session.current and session.mri and session.mri.gland.any()
+        )
 
     def _turn_to_next_step(self) -> None:
         ui, session = self.ui, self.session
         reached = ui.reviewPage if session.result else ui.sectionsPage if session.current else ui.mriPage
         if reached != self._reached:
             self._reached = reached
-            ui.steps.setCurrentWidget(reached)
+            with self.showing():
+                ui.steps.setCurrentWidget(reached)
+        shows_specimen = ui.steps.currentWidget() == ui.specimenPage
+        session.reframe |= shows_specimen != session.shows_specimen
+        session.shows_specimen = shows_specimen
 
     def _may_close(self) -> bool:
         question = "Close the present case? Whatever you have not saved of it will be lost."

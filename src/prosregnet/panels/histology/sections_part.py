@@ -1,6 +1,8 @@
 """Step 2 of the form: the table of sections, and each one's orientation and slice."""
 
+from functools import partial
 from html import escape
+from itertools import repeat
 from typing import Any
 
 import cv2
@@ -13,7 +15,7 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import fill_table, fit_height, icon_of
 from prosregnet.scene.histology import wording
 from prosregnet.scene.histology.draft import DraftSection
-from prosregnet.scene.histology.section_nodes import SPAN_MM, section_to_view
+from prosregnet.scene.histology.section_nodes import SPAN_MM, orientation_of, section_to_view
 from prosregnet.scene.histology.sections_presenter import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.session import Session
 
@@ -22,10 +24,9 @@ _ICON_PX, _ROW_PX, _PADDING_PX, _ROWS_SHOWN = 36, 38, 4, 4
 
 
 class SectionsPart:
-    def __init__(self, panel: Panel, session: Session) -> None:
+    def __init__(self, panel: Panel, session: Session, presenter: SectionsPresenter) -> None:
         ui = self._ui = panel.ui
-        self._session = session
-        presenter = self._presenter = SectionsPresenter(session)
+        self._session, self._presenter = session, presenter
         self._icons: dict[tuple[object, ...], Any] = {}
         ui.sectionTable.verticalHeader().defaultSectionSize = _ROW_PX
         for signal, action in (
@@ -57,19 +58,22 @@ class SectionsPart:
         ui.moveUpButton.enabled = ui.previousButton.enabled = draft.current > 0
         ui.moveDownButton.enabled = ui.nextButton.enabled = draft.current < len(draft.sections) - 1
         ui.currentLabel.text = f"{section.id}: {wording.headline(self._session, section)[0]}" if section else ""
-        ui.flipBox.checked = bool(section and section.entry.flip)
+        ui.flipBox.checked = section is not None and orientation_of(section).flip
+        ui.suggestTurnButton.enabled = ui.suggestFlipButton.enabled = not (section and section.fragment_of)
         ui.sideBox.checked = section is not None and section.is_side_confirmed
-        ui.fineTurnSlider.value = fine_turn_deg(section.entry) if section else 0.0
+        ui.fineTurnSlider.value = fine_turn_deg(section) if section else 0.0
         confidence = section.flip_confidence if section and not ui.sideBox.checked else None
         ui.flipConfidenceLabel.visible = confidence is not None
         ui.flipConfidenceLabel.text = f"If the slice and turn are right, so is this flip: {confidence or 0:.0%} likely."
 
     def _show_table(self) -> None:
         table, session = self._ui.sectionTable, self._session
-        fill_table(table, [wording.table_row(session, section) for section in session.draft.sections])
+        blocks = self._presenter.planes.block_numbers() if session.draft.cutting else repeat(None)
+        fill_table(table, list(map(partial(wording.table_row, session), session.draft.sections, blocks)))
+        table.horizontalHeaderItem(1).setText("Block" if session.draft.cutting else "Slice")
         icons, self._icons = self._icons, {}
         for row, section in enumerate(session.draft.sections):
-            look = section.picture_fingerprint, section.entry.flip, section.entry.rotation_deg
+            look = section.picture_fingerprint, orientation_of(section)
             self._icons[look] = icons[look] if look in icons else self._icon(section)
             table.item(row, 0).setIcon(self._icons[look])
             table.item(row, 0).setToolTip(escape(table.item(row, 0).text()))

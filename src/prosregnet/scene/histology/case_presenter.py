@@ -73,12 +73,14 @@ class CasePresenter:
             session.state.remove_node(f"loaded-{slot}")
         session.state.remove_node(mri_nodes.LOADED_MASKS)
         session.result_nodes.remove()
+        for role in session.state.roles("specimen-"):
+            session.state.remove_node(role)
 
     def _show(self, read: CaseRead) -> None:
         self.close()
         session, case = self._session, read.case
         state, draft = session.state, session.draft
-        draft.id, draft.classes = case.id or "", case.classes
+        draft.id, draft.classes, draft.cutting = case.id or "", case.classes, case.cutting
         draft.other_keys = case.model_dump(mode="json", exclude=EDITED_KEYS, exclude_defaults=True)
         load_t2(session, read.t2, case.mri)
         grid = read.t2.grid
@@ -94,7 +96,11 @@ class CasePresenter:
         session.survey_mri()
         for piece, section_read in zip(pieces_of(case), read.sections, strict=True):
             section = append_section(session, piece.entry, section_read)
-            section.fragment_of, section.position = piece.fragment_of, piece.position
+            section.fragment_of, section.position, section.centre_mm = (
+                piece.fragment_of,
+                piece.position,
+                piece.centre_mm,
+            )
             section.corrections_basis = session.corrections_basis(section)
         draft.opening_notes = read.notes
         if case.gland is None:

@@ -12,10 +12,10 @@ from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.draft import DraftSection, fingerprint
 from prosregnet.scene.histology.mri_nodes import GLAND, T2
 from prosregnet.scene.histology.session import Session
-from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, VolumeFile
+from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, SceneFiles, VolumeFile
+from prosregnet.worker.messages.histology_assembly import Assemble
 
-Files = list[VolumeFile | MaskFile | AnnotationFile]
-EDITED_KEYS = {"id", "mri", "gland", "mri_labels", "mri_series", "classes", "sections"}
+EDITED_KEYS = {"id", "mri", "gland", "mri_labels", "mri_series", "classes", "cutting", "sections"}
 
 
 def case_request(session: Session, folder: Path) -> SceneCase:
@@ -23,7 +23,7 @@ def case_request(session: Session, folder: Path) -> SceneCase:
     session.survey_mri()
     mri, draft = mri_nodes.require(session.mri, gland=True), session.draft
     session.chosen_section()
-    files: Files = []
+    files: SceneFiles = []
     sources = {}
     for slot, content in mri.fingerprints.items():
         if source := mri_nodes.unchanged_source(draft.mri[slot], content):
@@ -46,9 +46,17 @@ def case_request(session: Session, folder: Path) -> SceneCase:
         "mri_labels": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("label-")},
         "mri_series": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("series-")},
         "classes": draft.classes,
+        "cutting": draft.cutting and draft.cutting.model_dump(),
         "sections": _joined(draft.sections, sections),
     }
     return SceneCase(Case.model_validate(case), files)
+
+
+def assembly_request(session: Session, pieces: list[DraftSection]) -> Assemble:
+    files: SceneFiles = []
+    folder = session.jobs.new_folder()
+    entries = [_with_edits(session, piece, folder, files) for piece in pieces]
+    return Assemble(Section.model_validate(_joined(pieces, entries)[0]), entries, session.draft.classes, files)
 
 
 def _joined(pieces: list[DraftSection], entries: list[Section]) -> list[dict[str, Any]]:
@@ -62,11 +70,11 @@ def _joined(pieces: list[DraftSection], entries: list[Section]) -> list[dict[str
         fragment = {key: keys.pop(key) for key in Picture.model_fields if key in keys}
         whole = sections.setdefault(piece.fragment_of, {"id": piece.fragment_of, "fragments": []})
         whole |= keys
-        whole["fragments"].append(fragment | {"position": piece.position})
+        whole["fragments"].append(fragment | {"position": piece.position, "centre_mm": piece.centre_mm})
     return list(sections.values())
 
 
-def _with_edits(session: Session, section: DraftSection, folder: Path, files: Files) -> Section:
+def _with_edits(session: Session, section: DraftSection, folder: Path, files: SceneFiles) -> Section:
     entry = section.entry.model_copy(deep=True)
     entry.corrections = session.valid_corrections(section)
     edits = session.section_nodes.edits(section)

@@ -11,6 +11,9 @@ from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.outline_models import OutlineModels
 from prosregnet.scene.histology.panes import MRI, OVERLAY, SECTION, WARPED
 from prosregnet.scene.histology.session import ON_MRI, ON_SECTION, Session
+from prosregnet.scene.histology.specimen.display import SpecimenDisplay
+from prosregnet.scene.histology.specimen.fragments import Fragments
+from prosregnet.scene.histology.specimen.planes import Planes
 from prosregnet.scene.views.content import Content, SideLetters
 from prosregnet.scene.views.layouts import Pane
 
@@ -19,9 +22,11 @@ _WAY_BACK = "\nWhen you are done, press the button at the top of the panel"
 
 
 class Display:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, planes: Planes, fragments: Fragments) -> None:
         self._session, self._views = session, session.views
         self._models = OutlineModels(session)
+        self._specimen = SpecimenDisplay(session, self._models, planes, fragments)
+        self._followed: Level | None = None
         self._captioned: tuple[int | None, list[DraftSection]] = None, []
         self._framed_on: object = None
         self._views.on_moved = self._moved
@@ -38,6 +43,7 @@ class Display:
         self._state_views()
         if session.reframe:
             self._frame()
+        self._follow_plane()
         self._moved(MRI)
 
     def draw_gland(self) -> None:
@@ -57,6 +63,22 @@ class Display:
     def _subject(self) -> object:
         return self._session.draft.t2_voxels
 
+    @property
+    def _shows_specimen(self) -> bool:
+        return self._session.shows_specimen and self._session.mri is not None
+
+    @property
+    def _in_patient(self) -> list[Pane]:
+        return [MRI, WARPED, OVERLAY] if self._session.result and not self._shows_specimen else [MRI]
+
+    def _follow_plane(self) -> None:
+        """As the chosen section's plane is tilted or slid, the MRI is resampled on it at the user's zoom."""
+        session = self._session
+        level = session.level_of(session.current) if session.current and session.slant else None
+        if level and session.mri and not (self._followed and level.is_same(self._followed)):
+            self._views.look_at(self._in_patient, session.mri.centre_on(level), level.plane)
+        self._followed = level
+
     def _state_views(self) -> None:
         session, settings, node = self._session, self._session.draft.view, self._session.state.node
         slot = settings.series_slot if node(settings.series_slot) else mri_nodes.T2
@@ -65,9 +87,13 @@ class Display:
         self._captioned = self._place_in_view()
         index, in_view = self._captioned
         if index is not None:
-            parts = [session.draft.id, mri_nodes.title_of(slot, session.draft), f"slice {session.slice_number(index)}"]
-            caption = " · ".join(filter(None, [*parts, *(section.id for section in in_view)]))
+            place = "" if session.draft.cutting else f"slice {session.slice_number(index)}"
+            parts = [session.draft.id, mri_nodes.title_of(slot, session.draft), place, *(each.cut for each in in_view)]
+            caption = " · ".join(filter(None, dict.fromkeys(parts)))
             contents[MRI] = Content(node(slot), overlays=[*on_mri, node(ON_MRI)], caption=caption)
+        if self._shows_specimen:
+            self._views.show(panes.SPECIMEN, contents | self._specimen.contents(contents[SECTION]), self._subject)
+            return
         if session.result is not None:
             overlays = [*on_mri, node(ON_MRI), *(self._models.on_sections() if settings.outlines else [])]
             for grid in filter(None, map(node, session.state.roles("grid-") if settings.grid else [])):
@@ -103,8 +129,11 @@ class Display:
         if not shown:
             return Content(caption="No section here: cancer unknown", warning=True)
         headlines = [wording.headline(session, section) for section in shown]
+        names = [section.cut if len(set(headlines)) == 1 else section.id for section in shown]
         return Content(
-            caption="\n".join(f"{section.id} · {words}" for section, (words, _) in zip(shown, headlines, strict=True)),
+            caption="\n".join(
+                dict.fromkeys(f"{name} · {words}" for name, (words, _) in zip(names, headlines, strict=True))
+            ),
             warning=any(is_warning for _, is_warning in headlines),
             sides=SideLetters.of(all(map(session.is_side_certain, shown))),
         )
@@ -132,7 +161,10 @@ class Display:
                 areas = mri.stack.view(mri.gland).sum(axis=(1, 2))
                 index = int(np.argmax(areas)) if areas.any() else mri.stack.count // 2
             level = Level.of_slice(mri.stack, index)
+            if slant := session.slant:
+                level = slant.level(float(mri.centre_on(level) @ slant.normal_lps), level.thickness_mm)
         self._framed_on = mri.t2_voxels, mri.gland.any()
         span_mm = mri.span_mm * (_ZOOM_MARGIN if mri.gland.any() else 1)
-        in_patient = [MRI, WARPED, OVERLAY] if session.result else [MRI]
-        self._views.look_at(in_patient, mri.centre_on(level), level.plane, span_mm)
+        self._views.look_at(self._in_patient, mri.centre_on(level), level.plane, span_mm)
+        if self._shows_specimen:
+            self._specimen.frame()

@@ -11,9 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from prosregnet.histology.case.model import Correction, Position, Role, Section
+from prosregnet.histology.case.model import Correction, Cutting, Position, Role, Section
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.results.verdicts import Verdict, Verdicts
+from prosregnet.worker.messages.histology_assembly import Lie
 from prosregnet.worker.messages.histology_inputs import OutlineKind
 
 
@@ -57,6 +58,9 @@ class DraftSection(BaseModel):
     """A fragment is held as a section of its own, with the level of the whole."""
     fragment_of: str | None = None
     position: Position | None = None
+    centre_mm: tuple[float, float] | None = None
+    lie: Lie | None = None
+    """How it was last seen assembled, whether stated or found."""
     size: tuple[int, int] = (1, 1)
     picture_fingerprint: str = ""
     outlines: dict[str, Outline] = {}
@@ -78,8 +82,19 @@ class DraftSection(BaseModel):
         return str(self.entry.id)
 
     @property
+    def cut(self) -> str:
+        """The id of the whole section."""
+        return self.fragment_of or self.id
+
+    @property
+    def is_side_stated(self) -> bool:
+        if self.fragment_of and self.position not in ("anterior", "posterior"):
+            return self.position is not None
+        return self.entry.flip is not None
+
+    @property
     def is_side_confirmed(self) -> bool:
-        return self.entry.side_confirmed and self.entry.flip is not None
+        return self.entry.side_confirmed and self.is_side_stated
 
 
 class ViewSettings(BaseModel):
@@ -99,6 +114,7 @@ class Draft(BaseModel):
     t2_index_to_lps: list[list[float]] = []
     """Which T2 the pairings and corrections were made on, and where it lay."""
     classes: dict[str, Role] = {}
+    cutting: Cutting | None = None
     other_keys: dict[str, Any] = {}
     """Those of the case file that the module does not edit."""
     opening_notes: list[str] = []

@@ -1,6 +1,7 @@
 """The MRI side of the case: the volumes and segments chosen in the scene."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,14 +71,21 @@ class MriSurvey:
 
     def centre_on(self, level: Level) -> Array:
         """The point of a level that lies over the middle of the gland, or of the volume."""
-        through, onward = (self.stack.plane(index).to_lps(self._footprint_mm().mean(axis=0)) for index in (0, 1))
+        through, onward = (self.stack.plane(index).to_lps(self._footprint_mm.mean(axis=0)) for index in (0, 1))
         depth_mm, next_mm = level.plane.depth_mm([through, onward])
         return np.asarray(through + (onward - through) * depth_mm / (depth_mm - next_mm))
 
     @property
     def span_mm(self) -> float:
-        return float(np.ptp(self._footprint_mm(), axis=0).max())
+        return float(np.ptp(self._footprint_mm, axis=0).max())
 
+    @cached_property
+    def middle_lps(self) -> Array:
+        """Of the gland, or of the volume."""
+        filled = np.flatnonzero(self.stack.view(self.gland).any(axis=(1, 2))).tolist() or [0, self.stack.count - 1]
+        return np.asarray(np.mean([self.centre_on(Level.of_slice(self.stack, filled[end])) for end in (0, -1)], axis=0))
+
+    @cached_property
     def _footprint_mm(self) -> Array:
         covered = self.stack.view(self.gland).any(axis=0)
         pixels = np.argwhere(covered if covered.any() else ~covered)[:, ::-1]

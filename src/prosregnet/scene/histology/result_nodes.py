@@ -11,7 +11,7 @@ import slicer
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
-from prosregnet.geometry.levels import Level
+from prosregnet.geometry.levels import Level, Raster
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.histology.case.labels import SAMPLED
@@ -23,7 +23,6 @@ from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.surfaces import mesh_of
 from prosregnet.worker.messages.histology import Registered
-from prosregnet.worker.messages.histology_redraw import Redrawn
 
 HISTOLOGY, LABELS = "histology", "labels"
 _ARCHIVE = "archive"
@@ -40,7 +39,10 @@ class ResultNodes:
         archive = self._state.own_node(_ARCHIVE, "vtkMRMLTextNode", "ProsRegNet result files")
         archive.SetText(base64.b64encode(answer.archive).decode())
         shown = Volume(volumes.clear_where_black(answer.histology.array), answer.histology.grid)
-        volumes.update_volume_node(self._state.own_node(HISTOLOGY, volumes.COLOUR, "Warped histology"), shown)
+        histology = self._state.own_node(HISTOLOGY, volumes.COLOUR, "Warped histology")
+        volumes.update_volume_node(histology, shown)
+        # A found plane lies a little off its layer, and must not blend with the next section.
+        histology.GetDisplayNode().SetInterpolate(result.record.cutting is None)
         labels = self._state.own_node(LABELS, segments.SEGMENTATION, "Histology labels")
         segments.show_outlines(labels)
         empty = Volume(np.zeros(result.t2.grid.shape, bool), result.t2.grid)
@@ -61,12 +63,12 @@ class ResultNodes:
         for role in (HISTOLOGY, LABELS, _ARCHIVE, *_OF_EARLIER_RELEASES):
             self._state.remove_node(role)
 
-    def draw(self, result: HistologyResult, section_id: str, drawn: Redrawn | None) -> None:
-        """Put a section's picture on its level, or with None clear that."""
+    def draw(self, level: Level, picture: Array | None) -> None:
+        """Put a picture in the layer that is nearest to its level, or with None clear that."""
         if histology := self._state.node(HISTOLOGY):
-            level, grid = result.section(section_id).level, volumes.grid_of_node(histology)
-            pixels = volumes.clear_where_black(drawn.picture) if drawn else None
-            _replace_level(slicer.util.arrayFromVolume(histology), grid, level, pixels)
+            stack = AxialStack(volumes.grid_of_node(histology))
+            layer = stack.view(slicer.util.arrayFromVolume(histology))[stack.index_at(level.plane.to_lps([0, 0]))]
+            layer[:] = 0 if picture is None else volumes.clear_where_black(picture)
             slicer.util.arrayFromVolumeModified(histology)
 
     def draw_labels(
@@ -80,10 +82,11 @@ class ResultNodes:
                 mask = raster.mask_of(region)
                 masks[name] += [mask] * (name != SAMPLED)
                 masks[SAMPLED] += [mask] * is_assessed
+        slab = level.widened(each.level for each in result.sections)
         for number, name in enumerate(sorted(result.record.labels)):
             if labels and f"label-{number}" in segments.segment_ids(labels):
                 with segments.editing(labels, f"label-{number}", grid) as voxels:
-                    _replace_level(voxels, grid, level, np.any(masks[name], axis=0) if masks[name] else None)
+                    _replace_level(voxels, grid, slab, raster, np.any(masks[name], axis=0) if masks[name] else None)
 
     def draw_grid(self, key: int, section: SectionResult, edges_mm: Array) -> None:
         """Each edge is a wall as high as the level is thick, which a view cuts in a line on that level alone."""
@@ -96,12 +99,12 @@ class ResultNodes:
         node.GetDisplayNode().SetVisibility2D(True)
 
 
-def _replace_level(voxels: Array, grid: VolumeGrid, level: Level, pixels: Array | None) -> None:
+def _replace_level(voxels: Array, grid: VolumeGrid, level: Level, raster: Raster, pixels: Array | None) -> None:
     stack = AxialStack(grid)
     if (index := level.slice_in(stack)) is not None and level.thickness_mm < 1.99 * stack.thickness_mm:
         stack.view(voxels)[index] = 0 if pixels is None else pixels  # Quick enough to follow a drag.
         return
-    raster, within = level.raster(grid), np.zeros(grid.shape, bool)
+    within = np.zeros(grid.shape, bool)
     level.paint(within, grid, np.ones(raster.size[::-1], bool), raster)
     voxels[within] = 0
     if pixels is not None:

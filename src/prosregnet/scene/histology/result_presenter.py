@@ -10,7 +10,7 @@ from prosregnet.results.cohort_summary import INDEX_FILE
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.histology.case_request import case_request
-from prosregnet.scene.histology.sections_presenter import adopt_estimate
+from prosregnet.scene.histology.sections_presenter import adopt_estimates
 from prosregnet.scene.histology.session import Session
 from prosregnet.worker.messages.histology import Export, Register, RegisterCohort, Registered, SaveResult
 from prosregnet.worker.wire import Answer, Job
@@ -29,12 +29,15 @@ class ResultPresenter:
 
         def show(answer: Registered) -> None:
             is_first = session.result is None
-            session.result = result = HistologyResult.load(folder / "result")
+            session.take_result(result := HistologyResult.load(folder / "result"))
             session.result_nodes.load(result, answer)
-            session.mri, session.corrected_outlines = sent_mri, {}
-            for section, basis in zip(draft.sections, sent, strict=True):
-                is_unedited = basis == session.registration_basis(section)
-                adopt_estimate(session, section, result.section(section.id).record, ())
+            session.mri = sent_mri
+            unedited = [
+                basis == session.registration_basis(each) for each, basis in zip(draft.sections, sent, strict=True)
+            ]
+            records = [result.section(section.id).record for section in draft.sections]
+            adopt_estimates(session, records, result.record.cutting and result.record.cutting.normal_lps)
+            for section, basis, is_unedited in zip(draft.sections, sent, unedited, strict=True):
                 section.registered_basis = session.registration_basis(section) if is_unedited else basis
                 section.registered_corrections = list(session.valid_corrections(section))
             draft.result_basis = session.result_basis()

@@ -11,7 +11,6 @@ import slicer
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, resized_to_original
 from prosregnet.histology.case.labels import CANCER, GLAND, role_of
-from prosregnet.histology.case.model import Section
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.io.palette import GREY, label_colours, rgb_fractions
 from prosregnet.io.volumes.volume import Volume
@@ -27,13 +26,16 @@ SPAN_MM = 60.0
 _TITLES = {"mask": "Tissue", "exclude": "Torn border"}
 
 
-def orientation_of(entry: Section) -> Orientation:
-    return Orientation(bool(entry.flip), entry.rotation_deg or 0.0)
+def orientation_of(section: DraftSection) -> Orientation:
+    """What a fragment leaves open is as it was assembled."""
+    entry, lie = section.entry, section.lie or Orientation()
+    flip = lie.flip if entry.flip is None else entry.flip
+    return Orientation(flip, lie.rotation_deg if entry.rotation_deg is None else entry.rotation_deg)
 
 
 def section_to_view(section: DraftSection) -> Array:
     """From the pixels of the section's file to the left and posterior coordinates at which it is shown."""
-    matrix: Array = orientation_of(section.entry).section_to_upright @ _section_to_node(section)
+    matrix: Array = orientation_of(section).section_to_upright @ _section_to_node(section)
     return matrix
 
 
@@ -68,7 +70,7 @@ class SectionNodes:
 
     def stand_upright(self, section: DraftSection) -> None:
         upright = np.eye(3)
-        upright[:2, :2] = orientation_of(section.entry).section_to_upright[:2, :2]
+        upright[:2, :2] = orientation_of(section).section_to_upright[:2, :2]
         upright[2, 2] = np.linalg.det(upright)  # A flip turns the slide over, as a hand would.
         transforms.set_fixed_to_moving_lps(self._upright_node(), np.linalg.inv(affine_from(upright, CENTRE_LPS)))
 

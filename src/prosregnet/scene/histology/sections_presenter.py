@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
+from typing import cast
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.levels import Level
-from prosregnet.histology.case.model import MAX_SECTIONS, Picture, Section
+from prosregnet.histology.case.model import MAX_SECTIONS, Picture, Position, Section
 from prosregnet.results.histology_record import SectionRecord
-from prosregnet.scene.histology import mri_nodes
+from prosregnet.scene.histology import mri_nodes, panes
 from prosregnet.scene.histology.case_request import case_request
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.section_nodes import orientation_of
 from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.specimen.fragments import Fragments
+from prosregnet.scene.histology.specimen.planes import Planes
 from prosregnet.worker.messages.histology import Guess, Suggest
 from prosregnet.worker.messages.histology_inputs import ReadSections, SectionRead
 
@@ -26,18 +29,35 @@ def append_section(session: Session, entry: Section, read: SectionRead) -> Draft
     return section
 
 
-def adopt_estimate(
-    session: Session, section: DraftSection, estimate: Guess | SectionRecord, fields: Collection[str]
+def adopt_estimates(
+    session: Session,
+    estimates: Sequence[Guess | SectionRecord],
+    normal_lps: tuple[float, float, float] | None,
+    asked: Collection[DraftSection] = (),
+    fields: Collection[str] = (),
 ) -> None:
-    """Take these fields, and any that the section leaves open, from an estimate."""
+    """Take whatever the case leaves open and, for the sections that were `asked` about, these fields."""
+    draft = session.draft
+    current = [each for each in draft.sections if not session.has_stale_corrections(each) and each not in asked]
+    if draft.cutting and draft.cutting.normal_lps == "auto":
+        draft.cutting.normal_lps = normal_lps
+        for section in draft.sections:
+            section.entry.slice_confirmed = False
+    for section, estimate in zip(draft.sections, estimates, strict=True):
+        entry, own = section.entry, fields if section in asked else ()
+        if entry.mri_position_lps is None or "mri_position_lps" in own:
+            entry.mri_position_lps, entry.mri_slice, entry.slice_confirmed = estimate.mri_position_lps, None, False
+        if section.fragment_of is None:
+            _adopt_orientation(section, estimate, own)
+        elif not section.is_side_stated:  # The rest is left to the seams, which find it again with their doubts.
+            section.position, entry.side_confirmed = cast(Position, estimate.position), False
+            entry.flip, entry.rotation_deg = estimate.flip, estimate.rotation_deg
+    for section in current:
+        section.corrections_basis = session.corrections_basis(section)
+
+
+def _adopt_orientation(section: DraftSection, estimate: Guess | SectionRecord, fields: Collection[str]) -> None:
     entry = section.entry
-    were_current = not session.has_stale_corrections(section) and not fields
-    if entry.mri_position_lps is None or "mri_position_lps" in fields:
-        entry.mri_position_lps, entry.mri_slice, entry.slice_confirmed = (
-            estimate.mri_position_lps,
-            None,
-            False,
-        )
     if entry.flip is None or "flip" in fields:
         is_by_ink = isinstance(estimate, SectionRecord) and estimate.side_confirmed
         entry.flip, entry.side_confirmed = estimate.flip, is_by_ink
@@ -46,25 +66,24 @@ def adopt_estimate(
         entry.side_confirmed &= entry.rotation_deg is None or abs(turn_deg) <= 45
         entry.rotation_deg = estimate.rotation_deg
     section.flip_confidence = estimate.flip_confidence
-    if were_current:
-        section.corrections_basis = session.corrections_basis(section)
 
 
-def fine_turn_deg(entry: Section) -> float:
+def fine_turn_deg(section: DraftSection) -> float:
     """The part of the rotation beyond the nearest quarter turn."""
-    return (orientation_of(entry).rotation_deg + 45) % 90 - 45
+    return (orientation_of(section).rotation_deg + 45) % 90 - 45
 
 
 class SectionsPresenter:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.planes, self.fragments = Planes(session), Fragments(session)
 
     def add(self, images: Sequence[Path]) -> None:
         """In the order of the numbers in their names. They are numbered, as file names often identify the patient."""
         session = self._session
         if len(session.draft.sections) + len(images) > MAX_SECTIONS:
             raise InputError(f"A case takes at most {MAX_SECTIONS} sections.")
-        taken = {section.id.casefold() for section in session.draft.sections}
+        taken = {name.casefold() for section in session.draft.sections for name in (section.id, section.cut)}
         ids = (name for number in count(1) if (name := f"s{number:02d}") not in taken)
         entries = [
             Section(id=next(ids), image=image, side_confirmed=False)
@@ -86,7 +105,7 @@ class SectionsPresenter:
         session = self._session
         section = session.chosen_section()
         if session.result and session.record_of(section):
-            session.result_nodes.draw(session.result, section.id, None)
+            session.draw_picture(section, None)
         session.section_nodes.remove(section)
         session.state.remove_node(f"grid-{section.key}")
         session.draft.sections.remove(section)
@@ -103,31 +122,41 @@ class SectionsPresenter:
         self._session.changed()
 
     def move(self, step: int) -> None:
-        sections, index = self._session.draft.sections, self._session.draft.current
-        if 0 <= index + step < len(sections):
-            sections.insert(index + step, sections.pop(index))
-            self.select(index + step)
+        """A section moves with all its pieces."""
+        draft, chosen = self._session.draft, self._session.chosen_section()
+        cuts = [list(pieces) for _, pieces in groupby(draft.sections, lambda each: each.cut)]
+        index = cuts.index(self._session.pieces_with(chosen))
+        if 0 <= index + step < len(cuts):
+            cuts.insert(index + step, cuts.pop(index))
+            draft.sections = [piece for pieces in cuts for piece in pieces]
+            self.select(draft.sections.index(chosen))
 
     def set_flip(self, flip: bool) -> None:
         """Mirror what is on screen, so that a section which stood upright stays upright."""
-        entry = self._session.chosen_section().entry
-        self._orient(flip, -orientation_of(entry).rotation_deg, confirmed=False)
+        section = self._session.chosen_section()
+        if section.fragment_of:
+            self.fragments.flip(flip)
+        else:
+            self._orient(flip, -orientation_of(section).rotation_deg, confirmed=False)
 
     def turn(self, degrees: float) -> None:
         """Anticlockwise. A quarter turn brings other edges to the sides, so it undoes their confirmation."""
-        now = orientation_of(self._session.chosen_section().entry)
+        now = orientation_of(self._session.chosen_section())
         self._orient(now.flip, now.rotation_deg + degrees, confirmed=False)
 
     def set_fine_turn(self, degrees: float) -> None:
-        entry = self._session.chosen_section().entry
-        now = orientation_of(entry)
+        section = self._session.chosen_section()
+        now = orientation_of(section)
         # Exactly 45 would count towards the next quarter turn, and the slider would jump.
-        rotation_deg = now.rotation_deg - fine_turn_deg(entry) + min(degrees, 44.99)
-        self._orient(now.flip, rotation_deg, confirmed=entry.side_confirmed and entry.flip is not None)
+        rotation_deg = now.rotation_deg - fine_turn_deg(section) + min(degrees, 44.99)
+        self._orient(now.flip, rotation_deg, confirmed=section.is_side_confirmed)
 
     def confirm_side(self, confirmed: bool) -> None:
-        entry = self._session.chosen_section().entry
-        now = orientation_of(entry)
+        section = self._session.chosen_section()
+        if section.fragment_of:
+            self.fragments.confirm_side(confirmed)
+            return
+        entry, now = section.entry, orientation_of(section)
         entry.flip, entry.rotation_deg, entry.side_confirmed = now.flip, now.rotation_deg, confirmed
         self._session.changed()
 
@@ -140,6 +169,9 @@ class SectionsPresenter:
         index = session.slice_in_view()
         if not mri.gland_on(index).any():
             raise InputError("The slice in the MRI view holds no gland. Scroll to the section's level first.")
+        if session.draft.cutting:
+            self.planes.slide_to(section, session.views.aim(panes.MRI).centre_lps)
+            return
         pieces = session.pieces_with(section)
         for other in session.draft.sections:
             if other not in pieces and session.slice_of(other) == index:
@@ -158,15 +190,22 @@ class SectionsPresenter:
         unsure = [each for each in sections if each.entry.mri_position_lps is None or not each.entry.slice_confirmed]
         self._suggest(unsure or [self._session.chosen_section()], ["mri_position_lps"])
 
+    def suggest_planes(self) -> None:
+        """Find the tilt and the place of the whole stack."""
+        self._suggest(self._session.draft.sections, ["mri_position_lps"], tilt=True)
+
     def suggest_turn(self) -> None:
         self._suggest([self._session.chosen_section()], ["rotation_deg"])
 
     def suggest_flip(self) -> None:
         self._suggest([self._session.chosen_section()], ["flip", "rotation_deg"])
 
-    def _suggest(self, asked: list[DraftSection], fields: list[str]) -> None:
+    def _suggest(self, asked: list[DraftSection], fields: list[str], *, tilt: bool = False) -> None:
         session = self._session
         request = case_request(session, session.jobs.new_folder())
+        asked = [piece for section in asked for piece in session.pieces_with(section)]
+        if tilt and request.case.cutting:
+            request.case.cutting.normal_lps = "auto"
         ids = {section.id for section in asked}
         for number, whole in enumerate(request.case.sections):
             for picture in (each for name, each in request.case.pictures_of(number) if name in ids):
@@ -174,9 +213,9 @@ class SectionsPresenter:
                     setattr(picture if field in Picture.model_fields else whole, field, None)
 
         def adopt(estimates: list[Guess]) -> None:
-            by_id = dict(zip((name for name, _ in request.case.pictures), estimates, strict=True))
-            for section in session.draft.sections:
-                adopt_estimate(session, section, by_id[section.id], fields if section in asked else ())
+            if tilt and session.draft.cutting:
+                session.draft.cutting.normal_lps = "auto"
+            adopt_estimates(session, estimates, estimates[0].normal_lps, asked, fields)
             session.status.show_message("These are guesses. Check each section, and confirm its side and slice.")
             self.select(session.draft.current)
 
@@ -184,6 +223,9 @@ class SectionsPresenter:
 
     def _orient(self, flip: bool, rotation_deg: float, *, confirmed: bool) -> None:
         section = self._session.chosen_section()
+        if section.fragment_of:
+            self.fragments.turn_to(rotation_deg, keeps_side=confirmed)
+            return
         if not confirmed:
             section.flip_confidence = None
         section.entry.flip, section.entry.side_confirmed = flip, confirmed

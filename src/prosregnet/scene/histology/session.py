@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import apply_affine
+from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.slant import Slant
 from prosregnet.histology.case.model import Correction
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import SectionRecord
@@ -50,19 +51,22 @@ class Session:
         self.result: HistologyResult | None = None
         self.corrected_outlines: dict[int, dict[str, Region]] = {}
         """By the section's key, where they differ from the result's."""
+        self.shows_specimen = False
+        """Whether the views show the specimen as a whole."""
+        self._piece_pictures: dict[int, Array] = {}
         self.reframe = True
         """Asks the views to go to the chosen section at the next change, and not to keep the user's zoom."""
 
     def forget(self) -> None:
         self.draft, self.mri, self.result, self.reframe = Draft(), None, None, True
-        self.corrected_outlines, self.question = {}, None
+        self.corrected_outlines, self._piece_pictures, self.question = {}, {}, None
 
     def restore(self) -> None:
         self.draft = Draft.model_validate(self.state.read())
         self.result = self.result_nodes.unpack(self.jobs.new_folder())
         self.survey_mri()
         for section in self.draft.sections:
-            if section.entry.corrections != section.registered_corrections:
+            if section.fragment_of or section.entry.corrections != section.registered_corrections:
                 self.redraw(section)
 
     def changed(self) -> None:
@@ -97,6 +101,8 @@ class Session:
 
     def _move_pairings(self, move: Any) -> None:
         """A section stays with its anatomy when a parent transform moves the T2."""
+        if (cutting := self.draft.cutting) and isinstance(cutting.normal_lps, tuple):
+            cutting.normal_lps = tuple((np.linalg.inv(move[:3, :3]).T @ cutting.normal_lps).tolist())
         for section in self.draft.sections:
             if section.entry.mri_position_lps is not None:
                 section.entry.mri_position_lps = tuple(apply_affine(move, section.entry.mri_position_lps).tolist())
@@ -125,12 +131,24 @@ class Session:
         """Where the result has it, which is out of date once it is paired anew."""
         return self.result.section(section.id).level if self.result and self.record_of(section) else None
 
+    @property
+    def slant(self) -> Slant | None:
+        """Of a specimen that was cut into blocks. Until it is found, it is that of the MRI's slices."""
+        if self.draft.cutting is None or self.mri is None:
+            return None
+        normal_lps, stack = self.draft.cutting.normal_lps, self.mri.stack
+        return Slant.facing(stack, normal_lps) if isinstance(normal_lps, tuple) else Slant(stack, np.zeros(2))
+
     def level_of(self, section: DraftSection) -> Level | None:
-        """Until it is registered, it is shown beside the MRI slice that it is paired with."""
+        """Until it is registered, it is shown beside the plane or the MRI slice that it is paired with."""
         if self.is_registered(section):
             return self.registered_level(section)
-        index = self.slice_of(section)
-        return None if index is None or self.mri is None else Level.of_slice(self.mri.stack, index)
+        position, slant = section.entry.mri_position_lps, self.slant
+        if position is None or self.mri is None:
+            return None
+        if slant and self.draft.cutting:
+            return slant.level(float(slant.normal_lps @ position), self.draft.cutting.block_mm)
+        return Level.of_slice(self.mri.stack, self.mri.stack.index_at(position))
 
     def slice_in_view(self) -> int:
         return mri_nodes.require(self.mri).stack.index_at(self.views.aim(panes.MRI).centre_lps)
@@ -158,7 +176,12 @@ class Session:
     def corrections_basis(self, section: DraftSection) -> str:
         """Its image, flip, tissue, slice and the gland on that slice."""
         index = self.slice_of(section)
-        on_mri = () if self.mri is None or index is None else (self.mri.t2_voxels, index, self.mri.gland_on(index))
+        on_mri: tuple[object, ...] = ()
+        if self.mri and index is not None:
+            on_mri = self.mri.t2_voxels, index, self.mri.gland_on(index)
+        if self.mri and self.draft.cutting:
+            plane = self.draft.cutting.normal_lps, section.entry.mri_position_lps
+            on_mri = self.mri.t2_voxels, ascii(plane), self.mri.fingerprints.get(mri_nodes.GLAND)
         outlines = self.section_nodes.current_outlines(section).values()
         tissue = [outline.fingerprint for outline in outlines if outline.kind == "mask"]
         return fingerprint(section.picture_fingerprint, section.entry.flip, tissue, *on_mri)
@@ -174,7 +197,18 @@ class Session:
             [stain.model_dump_json() for stain in section.entry.stains],
             sorted(self.draft.classes.items()),
             self.draft.method,
+            *([self.assembly_basis(section)] if section.fragment_of else []),
+            *([self.draft.cutting.block_mm, section.entry.block] if self.draft.cutting else []),
         )
+
+    def assembly_basis(self, section: DraftSection) -> str:
+        """All that decides how the pieces of a fragment's section lie."""
+        parts: list[object] = []
+        for each in self.pieces_with(section):
+            parts += [each.key, each.picture_fingerprint, each.position, each.centre_mm, each.entry.flip]
+            parts += [each.entry.rotation_deg, each.entry.pixel_size_um]
+            parts += [outline.fingerprint for outline in self.section_nodes.current_outlines(each).values()]
+        return fingerprint(*parts)
 
     def verdict_basis(self, section: DraftSection) -> str:
         return fingerprint(self.registration_basis(section), _as_numbers(self.valid_corrections(section)))
@@ -258,7 +292,7 @@ class Session:
                 (on_refused or self.status.show_error)(drawn.reason)
                 return
             self.corrected_outlines[section.key] = drawn.outlines
-            self.result_nodes.draw(result, section.id, drawn)
+            self.draw_picture(section, drawn.picture)
             self.result_nodes.draw_grid(section.key, result.section(section.id), drawn.grid_edges_mm)
             self.count_labels(section)
             self.on_redrawn()
@@ -266,6 +300,25 @@ class Session:
         picture = None if as_registered else self.section_nodes.picture(section)
         job = Redraw(result.folder, section.id, None if as_registered else corrections, picture)
         self.jobs.run_live(job, show, key=f"redraw-{section.key}")
+
+    def draw_picture(self, section: DraftSection, picture: Array | None) -> None:
+        """Put a registered section's warped picture on its level, beside its fellow pieces. None takes it away."""
+        assert self.result is not None
+        shown = self.result.section(section.id)
+        if shown.record.section:
+            self._piece_pictures.pop(section.key, None)
+            self._piece_pictures |= {} if picture is None else {section.key: picture}
+            fellows = [
+                each
+                for each in self.draft.sections
+                if (own := self.record_of(each)) and own.section == shown.record.section
+            ]
+            pictures = [self._piece_pictures[each.key] for each in fellows if each.key in self._piece_pictures]
+            picture = np.max(pictures, axis=0) if pictures else None
+        self.result_nodes.draw(shown.level, picture)
+
+    def take_result(self, result: HistologyResult) -> None:
+        self.result, self.corrected_outlines, self._piece_pictures = result, {}, {}
 
     def count_labels(self, section: DraftSection) -> None:
         """Write the segments anew on a section's level, from the sections there that are not rejected."""

@@ -11,14 +11,15 @@ from prosregnet.scene.histology.session import Session
 SIDE_UNCONFIRMED = "Side unconfirmed"
 
 
-def table_row(session: Session, section: DraftSection) -> list[str]:
-    """Its name and file, slice, flip, rotation and state. A question mark follows a guess."""
+def table_row(session: Session, section: DraftSection, block: int | None) -> list[str]:
+    """Its name and file, slice or block, flip, rotation and state. A question mark follows a guess."""
     entry, index = section.entry, session.slice_of(section)
     state, is_warning = headline(session, section)
     file = entry.image or entry.mask
+    place = "auto" if index is None else f"{block or session.slice_number(index)}{'' if entry.slice_confirmed else '?'}"
     return [
         f"{section.id}\n{Path(file).name}" if file else section.id,
-        "auto" if index is None else f"{session.slice_number(index)}{'' if entry.slice_confirmed else '?'}",
+        place,
         "auto" if entry.flip is None else f"{'yes' if entry.flip else 'no'}{'' if entry.side_confirmed else '?'}",
         "auto" if entry.rotation_deg is None else f"{round(entry.rotation_deg)}°",
         f"⚠ {state}" if is_warning else state,
@@ -57,6 +58,17 @@ def measures_text(session: Session, section: DraftSection) -> str:
     if session.valid_corrections(section) != section.registered_corrections:
         lines.append("Measured before your latest corrections. Register or save to measure again.")
     return "\n".join(lines)
+
+
+def tilt_text(session: Session) -> str:
+    found, slant = session.result and session.result.record.cutting, session.slant
+    if slant is None or session.draft.cutting is None or session.draft.cutting.normal_lps == "auto":
+        return "The tilt is not known yet. Register or Find planes estimates it."
+    if found and found.tilt_interval_deg and found.normal_lps == session.draft.cutting.normal_lps:
+        return f"Estimated tilt {found.tilt_deg:.0f}°, probably from {{:.0f}}° to {{:.0f}}°.".format(
+            *found.tilt_interval_deg
+        )
+    return f"Tilted {slant.tilt_deg:.0f}° from the MRI's slices."
 
 
 def review_reasons(session: Session, section: DraftSection) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+import slicer
 from numpy.typing import ArrayLike
 
 from prosregnet.geometry.planes import SlicePlane
@@ -60,6 +61,24 @@ class ModuleViews:
             with self._owner.links.paused():
                 for pane in panes:
                     self.aim(pane).look_at(centre_lps, plane, span_mm)
+
+    def look_from(self, pane: Pane, centre_lps: ArrayLike, offset_lps: ArrayLike) -> None:
+        """Aim a 3D view at a point from this far off it, with the head upwards."""
+        if not self.are_laid_out:
+            return
+        view = self._owner.scene.GetNodeByID(pane.node_id)
+        with slicer.util.NodeModify(view):
+            view.SetBoxVisible(False)
+            view.SetAxisLabelsVisible(False)
+            view.SetBackgroundColor(0.05, 0.06, 0.08)
+            view.SetBackgroundColor2(0.12, 0.14, 0.18)
+        camera = slicer.vtkMRMLViewLogic.GetCameraNode(self._owner.scene, pane.tag)
+        with slicer.util.NodeModify(camera):
+            camera.SetFocalPoint(*ras_from_lps(centre_lps))
+            camera.SetPosition(*ras_from_lps(centre_lps) + ras_from_lps(offset_lps))
+            camera.SetViewUp(0, 0, 1)
+            camera.GetCamera().OrthogonalizeViewUp()
+        camera.ResetClippingRange()
 
     def scroll_to(self, panes: Iterable[Pane], lps: ArrayLike) -> None:
         """Move views onto the slice through a point, without panning them."""

@@ -3,6 +3,7 @@
 import io
 import shutil
 import zipfile
+from typing import Any, cast
 
 from prosregnet.api import histology as api
 from prosregnet.api import suggestions
@@ -25,8 +26,8 @@ from prosregnet.worker.messages import histology as messages
 def suggest(job: messages.Suggest, progress: Progress) -> list[messages.Guess]:
     guesses = []
     for each in suggestions.suggest(case_on_disk(job.case), device=job.device, progress=progress):
-        left, posterior, superior = each.mri_position_lps
-        guesses.append(messages.Guess((left, posterior, superior), each.flip, each.rotation_deg, each.flip_confidence))
+        place, normal = cast(Any, (tuple(each.mri_position_lps), tuple(each.normal_lps)))
+        guesses.append(messages.Guess(place, each.flip, each.rotation_deg, each.flip_confidence, normal, each.position))
     return guesses
 
 

@@ -29,8 +29,11 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
     result, pairs, picture = _result(job.folder), job.corrections, job.picture
     section = result.section(job.section_id)
     layer, layer_to_plane = section.slice_of(result.histology)
+    size = layer.shape[1::-1]
     if pairs is None or picture is None:
         transform, outlines = section.transform, section.outlines
+        if section.record.section:
+            layer = _within(outlines[SAMPLED], layer, layer_to_plane)
     else:
         section_xy, mri_lps = [each.section_xy for each in pairs], [each.mri_lps for each in pairs]
         try:
@@ -40,13 +43,7 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
         except FoldError as error:
             return Refused(str(error))
         outlines = {name: region_on_plane(region, transform) for name, region in section.section_outlines.items()}
-        size = layer.shape[1::-1]
-        warped = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
-        for other in result.sections:
-            if other is not section and other.level.is_same(section.level):
-                tissue = painted(other.outlines[SAMPLED], layer_to_plane[:2, 2], layer_to_plane[0, 0], size) > 0
-                warped[tissue] = layer[tissue]
-        layer = warped
+        layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
     lines = deformed_grid_lines(transform, outlines[SAMPLED].bounds)
     edges_mm = np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
     return Redrawn(layer, outlines, edges_mm)
@@ -63,6 +60,9 @@ def _warped(
     corner_mm, pixel_mm, (width, height) = layer_to_plane[:2, 2], layer_to_plane[0, 0], size
     section_to_picture = np.linalg.inv(resized_to_original(picture.shape[1::-1], section.record.size))
     places = cv2.transform(section_places(transform, corner_mm, pixel_mm, (width, height)), section_to_picture[:2])
-    warped = cv2.remap(picture, places, None, cv2.INTER_LINEAR)
-    masked: Array = cv2.bitwise_and(warped, warped, mask=painted(tissue, corner_mm, pixel_mm, (width, height)))
-    return masked
+    return _within(tissue, cv2.remap(picture, places, None, cv2.INTER_LINEAR), layer_to_plane)
+
+
+def _within(tissue: Region, layer: Array, layer_to_plane: Array) -> Array:
+    mask = painted(tissue, layer_to_plane[:2, 2], layer_to_plane[0, 0], (layer.shape[1], layer.shape[0]))
+    return np.asarray(cv2.bitwise_and(layer, layer, mask=mask))

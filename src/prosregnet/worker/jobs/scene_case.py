@@ -14,11 +14,16 @@ from prosregnet.io.class_names import class_key
 from prosregnet.io.files import staged_file
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.io.volumes.volume import write_volume
-from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, VolumeFile
+from prosregnet.worker.messages.histology import AnnotationFile, MaskFile, SceneCase, SceneFiles, VolumeFile
 
 
 def case_on_disk(given: SceneCase) -> Case:
-    for file in given.files:
+    write_scene_files(given.files)
+    return given.case
+
+
+def write_scene_files(files: SceneFiles) -> None:
+    for file in files:
         with staged_file(file.path) as staging:
             if isinstance(file, VolumeFile):
                 write_volume(file.volume, staging)
@@ -27,7 +32,6 @@ def case_on_disk(given: SceneCase) -> Case:
                 Image.fromarray(mask).save(staging, "PNG")
             else:
                 _write_edited_annotations(file, staging)
-    return given.case
 
 
 def _write_edited_annotations(file: AnnotationFile, path: Path) -> None:

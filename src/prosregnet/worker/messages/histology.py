@@ -35,12 +35,15 @@ class AnnotationFile:
     size: tuple[int, int]
 
 
+SceneFiles = list[VolumeFile | MaskFile | AnnotationFile]
+
+
 @dataclass(frozen=True)
 class SceneCase:
     """A case whose `files` exist only in the scene so far."""
 
     case: Case
-    files: list[VolumeFile | MaskFile | AnnotationFile]
+    files: SceneFiles
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Guess:
     flip: bool
     rotation_deg: float
     flip_confidence: float | None
+    normal_lps: tuple[float, float, float]
+    position: str | None
 
 
 @dataclass(frozen=True)

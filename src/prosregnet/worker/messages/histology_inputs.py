@@ -22,6 +22,7 @@ class Piece:
     entry: Section
     fragment_of: str | None = None
     position: Position | None = None
+    centre_mm: tuple[float, float] | None = None
 
 
 def pieces_of(case: Case) -> list[Piece]:
@@ -29,8 +30,8 @@ def pieces_of(case: Case) -> list[Piece]:
     for number, (whole_id, whole) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         for name, picture in case.pictures_of(number):
             keys: dict[str, Any] = dict(whole) | dict(picture) | {"id": name, "fragments": []}
-            position = keys.pop("position", None)
-            pieces.append(Piece(Section(**keys), whole_id if isinstance(picture, Fragment) else None, position))
+            own = keys.pop("position", None), keys.pop("centre_mm", None)
+            pieces.append(Piece(Section(**keys), whole_id if isinstance(picture, Fragment) else None, *own))
     return pieces
 
 

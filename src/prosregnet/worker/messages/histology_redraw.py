@@ -14,7 +14,7 @@ class Redrawn:
     """All on the section's level."""
 
     picture: Array
-    """At the level's raster of the histology volume, with any other fragments there."""
+    """At the level's raster of the histology volume, without any other fragment there."""
     outlines: dict[str, Region]
     grid_edges_mm: Array
 

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
+from types import SimpleNamespace
 
 import highdicom
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 import slicer
@@ -550,6 +553,63 @@ def test_a_bright_coil_does_not_darken_the_gland_and_a_window_set_by_hand_stays(
     rig.ui.glandSelector.setCurrentSegmentID(segments.segment_ids(gland)[0])
 
     assert t2.GetDisplayNode().GetWindowLevelMax() / brightest == pytest.approx(5 if by_hand else 1, abs=0.3)
+
+
+def test_a_found_gland_is_recorded_as_found_until_it_is_edited(opened, phantom, tmp_path):
+    rig, drawn = opened, opened.panel.session.mri.gland
+
+    rig.click(rig.ui.findGlandButton, True)
+    rig.click(rig.ui.registerButton)
+
+    found, result = rig.panel.session.mri.gland, rig.panel.session.result
+    assert 0.8 < 2 * (found & drawn).sum() / (found.sum() + drawn.sum()) < 1
+    assert result.record.gland_source == "found" and np.array_equal(result.gland.array > 0, found)
+    with segments.editing(rig.panel.state.node("gland"), "gland", result.t2.grid) as voxels:
+        voxels[5, :, :50] = 0
+    rig.click(rig.ui.saveCaseButton, tmp_path / "edited.json")
+    assert read_volume(read_case(tmp_path / "edited.json").gland.path).array.sum() < found.sum()
+
+
+def test_a_patients_folder_opens_once_its_open_question_is_answered(rig, phantom, tmp_path):
+    source = phantom.case_path.parent
+    for name in ("s01.png", "s01-cancer.png", "s02.png", "gland.nii.gz"):
+        shutil.copy(source / name, tmp_path)
+    for name in ("t2_first.nii.gz", "t2_repeat.nii.gz"):
+        shutil.copy(source / "t2.nii.gz", tmp_path / name)
+
+    rig.click(rig.ui.openFolderButton, tmp_path)
+    assert rig.ui.choiceCombo.count == 2 and not rig.panel.session.draft.sections
+    rig.ui.choiceCombo.currentIndex = 1
+    rig.click(rig.ui.useChoiceButton)
+
+    draft = rig.panel.session.draft
+    assert draft.mri["t2"].origin.source.path.name == "t2_repeat.nii.gz" and "t2_first" in rig.ui.notesLabel.text
+    assert [list(each.entry.labels) for each in draft.sections] == [["cancer"], []]
+
+
+def test_a_t2_from_the_dicom_database_is_windowed_and_exports_without_a_question(rig, case, tmp_path, monkeypatch):
+    write_series(read_volume(case.folder / "t2.nii.gz"), tmp_path / "dicom")
+    files = {pydicom.dcmread(path).SOPInstanceUID: str(path) for path in (tmp_path / "dicom").rglob("*.dcm")}
+    database = SimpleNamespace(
+        fileForInstance=files.get, instanceValue=lambda uid, tag: pydicom.dcmread(files[uid]).SeriesInstanceUID
+    )
+    monkeypatch.setattr(slicer, "dicomDatabase", database, raising=False)
+    t2 = slicer.modules.volumes.logic().AddArchetypeVolume(str(case.folder / "t2.nii.gz"), "t2")
+    t2.SetAttribute("DICOM.instanceUIDs", " ".join(files))
+    t2.GetDisplayNode().AddWindowLevelPreset(9000, 4500)
+    volumes.set_window(t2, 0, 9000)
+
+    rig.ui.t2Selector.setCurrentNode(t2)
+    rig.ui.glandSelector.setCurrentNode(load_segment(rig, case.folder / "gland.nii.gz"))
+    rig.click(rig.ui.addSectionsButton, [case.folder / "s01.png"])
+    rig.click(rig.ui.sideBox)
+    rig.click(rig.ui.useSliceButton)
+    rig.click(rig.ui.registerButton)
+    rig.ui.exportCombo.currentIndex = 0
+    rig.click(rig.ui.exportButton, tmp_path / "labels")
+
+    assert t2.GetDisplayNode().GetWindowLevelMax() < 1500
+    assert {each[2] for each in highdicom.seg.segread(tmp_path / "labels.dcm").get_source_image_uids()} <= set(files)
 
 
 def test_a_cohort_is_run_with_the_chosen_method(rig, case, tmp_path, monkeypatch):

@@ -26,6 +26,8 @@ def case_request(session: Session, folder: Path) -> SceneCase:
     files: SceneFiles = []
     sources = {}
     for slot, content in mri.fingerprints.items():
+        if content == draft.mri[slot].found:  # Found again, it brings its zones and its doubts into the result.
+            continue
         if source := mri_nodes.unchanged_source(draft.mri[slot], content):
             sources[slot] = source.model_dump(mode="json", exclude_none=True)
             continue
@@ -42,7 +44,7 @@ def case_request(session: Session, folder: Path) -> SceneCase:
     case = draft.other_keys | {
         "id": draft.id or None,
         "mri": sources[T2],
-        "gland": sources[GLAND],
+        "gland": sources.get(GLAND),
         "mri_labels": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("label-")},
         "mri_series": {draft.mri[slot].name: each for slot, each in sources.items() if slot.startswith("series-")},
         "classes": draft.classes,

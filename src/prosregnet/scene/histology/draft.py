@@ -41,6 +41,8 @@ class MriInput(BaseModel):
     """Its key in the case file."""
     segment_id: str = ""
     origin: Origin | None = None
+    found: str = ""
+    """The fingerprint of a gland as the network outlined it."""
 
 
 class Outline(BaseModel):

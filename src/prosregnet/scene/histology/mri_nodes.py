@@ -138,8 +138,8 @@ def load_slot(
     state.set_node(slot, node)
     in_scene = read_slot(state, draft, slot, volumes.grid_of_node(state.node(T2)))
     assert in_scene is not None
+    chosen.origin, chosen.found = None, "" if source else _fingerprint_of(in_scene)
     if source is None:
-        chosen.origin = None
         return
     modified_ns = source.path.stat().st_mtime_ns
     chosen.origin = Origin(source=source, modified_ns=modified_ns, fingerprint=_fingerprint_of(in_scene), **origin)

@@ -1,7 +1,8 @@
 """Runs in Slicer: the journeys of one file, up to the next that asks for a fresh start.
 
 A journey is a public function whose one argument is called `user`. Journeys run in the order they are written, each
-on the scene that the last one left. One fails on an exception, or on any warning or error in Slicer's log.
+on the scene that the last one left. One fails on an exception, or on any warning or error in Slicer's log. What it
+returns is printed.
 """
 
 import inspect
@@ -16,7 +17,7 @@ import qt
 import slicer
 
 ORDER = json.loads(os.environ["PROSREGNET_JOURNEYS"])
-sys.path.insert(0, str(Path(ORDER["file"]).parents[2]))
+sys.path[:0] = [ORDER["testing"], str(Path(ORDER["testing"]).parent)]
 
 
 def run_journeys():
@@ -35,14 +36,14 @@ def run_journeys():
         if getattr(journey, "starts_afresh", False) and number > ORDER["first"]:
             following = number
             break
-        fault = ""
+        fault = remark = ""
         try:
-            journey(user)
+            remark = journey(user) or ""
             user.settle()
         except Exception:
             fault = traceback.format_exc()
             user.picture(f"failed-{journey.__name__}")
-        outcome["journeys"][journey.__name__] = fault + user.take_complaints()
+        outcome["journeys"][journey.__name__] = fault + user.take_complaints(), remark
         report.write_text(json.dumps(outcome))
     report.write_text(json.dumps(outcome | {"next": following}))
 

@@ -16,7 +16,7 @@ MODULES = sorted(path.parent for path in HERE.parents[1].glob("*/*.py") if path.
 def parse():
     parser = argparse.ArgumentParser(prog="scripts/test-in-slicer", description=__doc__)
     parser.add_argument("slicer", help="the Slicer executable, with the extension's packages installed")
-    parser.add_argument("files", nargs="*", help="names of files in Testing/desktop/journeys (default: all)")
+    parser.add_argument("files", nargs="*", help="names of files in Testing/desktop/journeys, or paths (default: all)")
     parser.add_argument("-k", dest="word", default="", help="only the journeys with this in their name")
     parser.add_argument("--screen", default="1366x768", help="the window's size (default: %(default)s)")
     parser.add_argument("--out", type=Path, help="keep pictures, logs and working files here")
@@ -33,13 +33,13 @@ def run_file(path, options, out):
     while first is not None:
         report, log = folder / f"from-{first}.json", folder / f"from-{first}.log"
         order = {"file": path, "first": first, "word": options.word, "screen": options.screen}
-        order |= {"out": out, "folder": folder, "report": report}
+        order |= {"out": out, "folder": folder, "report": report, "testing": HERE.parent}
         environment = os.environ | {"PROSREGNET_JOURNEYS": json.dumps(order, default=str)}
         with log.open("w") as output:
             subprocess.run(command, env=environment, stdout=output, stderr=subprocess.STDOUT, check=False)
         outcome = json.loads(report.read_text()) if report.exists() else {"journeys": {}}
-        for name, fault in outcome["journeys"].items():
-            print("FAILED" if fault else "passed", f"{path.stem}: {name}", f"\n{fault}" if fault else "", flush=True)
+        for name, (fault, remark) in outcome["journeys"].items():
+            print("FAILED" if fault else "passed", f"{path.stem}: {name}", remark, fault and f"\n{fault}", flush=True)
             failed += bool(fault)
         if "next" not in outcome:
             print(f"FAILED {path.stem}: Slicer stopped. Its last output:\n{log.read_text(errors='replace')[-3000:]}")
@@ -51,7 +51,8 @@ def run_file(path, options, out):
 def main():
     options = parse()
     known = {path.stem: path for path in sorted((HERE / "journeys").glob("*.py"))}
-    names = [Path(name).stem for name in options.files] or list(known)
+    names = options.files or list(known)
+    known |= {name: Path(name).resolve() for name in names if Path(name).is_file()}
     if unknown := set(names) - known.keys():
         sys.exit(f"There are no journeys called {', '.join(unknown)}. Choose among {', '.join(known)}.")
     if not shutil.which(options.slicer):

@@ -589,7 +589,7 @@ def test_a_patients_folder_opens_once_its_open_question_is_answered(rig, phantom
 
 def test_a_t2_from_the_dicom_database_is_windowed_and_exports_without_a_question(rig, case, tmp_path, monkeypatch):
     write_series(read_volume(case.folder / "t2.nii.gz"), tmp_path / "dicom")
-    files = {pydicom.dcmread(path).SOPInstanceUID: str(path) for path in (tmp_path / "dicom").rglob("*.dcm")}
+    files = {pydicom.dcmread(path).SOPInstanceUID: str(path) for path in (tmp_path / "dicom").iterdir()}
     database = SimpleNamespace(
         fileForInstance=files.get, instanceValue=lambda uid, tag: pydicom.dcmread(files[uid]).SeriesInstanceUID
     )

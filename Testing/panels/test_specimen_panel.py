@@ -50,7 +50,7 @@ def tumour_in_assembly(rig):
 
 def test_it_opens_registers_shows_and_saves_without_loss(rig, specimen, tmp_path):
     given = read_case(specimen.case_path)
-    saved = saved_case(rig, tmp_path / "case.json")
+    saved = saved_case(rig, specimen.case_path.with_name("again.json"))
     assert (saved.cutting, saved.sections) == (given.cutting, given.sections)
     assert normal_in_view() == pytest.approx(given.cutting.normal_lps, abs=1e-4)
     assert column(rig.ui.sectionTable, 1) == ["3", "4", "4", "4", "4"]
@@ -63,7 +63,9 @@ def test_it_opens_registers_shows_and_saves_without_loss(rig, specimen, tmp_path
     result, labels = load_result(tmp_path / "result"), rig.panel.state.node("labels")
     assert specimen.error_mm(result) < 1.5
     cancer = read_volume(result.label_paths["cancer"])
-    in_scene = segments.mask_from_segment(labels, labels.GetSegmentation().GetSegmentIdBySegmentName("cancer"), cancer.grid)
+    in_scene = segments.mask_from_segment(
+        labels, labels.GetSegmentation().GetSegmentIdBySegmentName("cancer"), cancer.grid
+    )
     np.testing.assert_array_equal(in_scene, cancer.array > 0)
     shown = slicer.util.arrayFromVolume(rig.panel.state.node("histology"))[..., :3]
     assert np.abs(shown.astype(int) - result.histology.array).mean() < 1

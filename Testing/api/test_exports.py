@@ -6,18 +6,23 @@ import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
+import shapely
 import tifffile
+from PIL import Image
 
-from prosregnet import InputError, load_result, register
-from prosregnet.api.exports.exporting import export_result
+from prosregnet import InputError, lesion_table, load_result, register, write_report
+from prosregnet.api.exports.exporting import FORMATS, export_result
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.histology.inputs.preparation import Orientation
-from prosregnet.io.annotations.drawing import read_annotations
+from prosregnet.io.annotations.drawing import read_annotations, write_qupath_geojson
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.io.volumes.sources import VolumeSource, read_mask
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.prostate import write_phantom
+from prosregnet.phantoms.specimen import write_specimen
+from prosregnet.results.reasons import Reason
 from prosregnet.results.verdicts import Verdict, Verdicts
+from support.cases import CaseCopy
 from support.command import run_prosregnet
 from support.dicom import write_series
 
@@ -171,3 +176,74 @@ def test_an_export_never_replaces_an_input_or_part_of_the_result(turned, result)
     for path in (turned.case_path, next((turned.case_path.parent / "dicom").iterdir()), result.segments_path):
         with pytest.raises(InputError, match="belongs to this result"):
             export_result(result.folder, path, format="foci")
+
+
+def test_every_export_and_the_labels_carry_an_open_doubt(result, tmp_path):
+    doubt = "It looks mirrored."
+    result.record.sections[0].reasons = [Reason(code="mirrored", text=doubt, section="s01")]
+    result.record.write(result.folder)
+    write_report(result.folder)
+
+    files = {format: export_result(result.folder, tmp_path / format, format=format).files[0] for format in FORMATS[:4]}
+
+    seg = pydicom.dcmread(files["dicom-seg"])
+    assert seg.SeriesDescription.startswith("SIDE UNCONFIRMED: NEEDS REVIEW") and doubt in seg.ImageComments
+    assert rows_of(files["foci"])[0]["side_confirmed"] == "no"
+    for path in (*files.values(), result.segments_path):
+        assert doubt.encode() in path.read_bytes() and b"needs review" in path.read_bytes(), path
+    with pytest.raises(InputError, match="needs review"):
+        export_result(result.folder, tmp_path / "nnunet", format="nnunet")
+
+
+@pytest.mark.parametrize("first", FORMATS[:4])
+def test_two_patients_are_never_exported_into_one_folder(result, tmp_path, first):
+    other = load_result(shutil.copytree(result.folder, tmp_path / "other"))
+    other.record.id = "other"
+    other.record.write(other.folder)
+    (out := tmp_path / "out").mkdir()
+    files = export_result(result.folder, out, format=first).files
+
+    for format in FORMATS[:4]:
+        with pytest.raises(InputError, match="an export of another case"):
+            export_result(other.folder, out, format=format)
+
+    assert sorted(out.iterdir()) == files == export_result(result.folder, out, format=first).files
+
+
+def test_only_assessed_tissue_is_sampled_and_a_scored_mask_is_a_lesion(phantom, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case")
+    write_qupath_geojson(case.folder / "capsule.geojson", {"Capsule": shapely.Point(250, 250).buffer(150)})
+    case.sections[0]["labels"] = {}
+    case.sections[1] |= {"labels": {}, "annotations": "capsule.geojson"}
+    case.entries["mri_labels"] = {"PI-RADS 4": case.entries["mri_labels"]["cancer"]}
+
+    result = register(case.save(), tmp_path / "result")
+
+    sampled = read_volume(result.label_paths["sampled"]).array
+    assert np.flatnonzero(sampled.any(axis=(1, 2))).tolist() == [result.section("s03").record.mri_slice]
+    assert [(row["finding"], row["pi_rads"]) for row in lesion_table(result)] == [("detected", None), ("detected", 4)]
+
+
+def test_slanted_quarters_are_exported_assembled_and_a_rejected_one_leaves(tmp_path):
+    specimen = write_specimen(tmp_path / "case", blocks=(3, 4), quartered=(3,), side_px=400)
+    result = register(specimen.case_path, tmp_path / "result")
+    quarters = [each for each in result.sections if each.record.section == "s03"]
+    reject(result, quarters[0].id)
+
+    files = export_result(result.folder, tmp_path / "out", format="ome-tiff").files
+    outlines = export_result(result.folder, tmp_path / "out", format="geojson", section="s03").files
+
+    assert [path.name for path in files] == ["s03.on-mri.ome.tif", "s04.on-mri.ome.tif"] and len(outlines) == 3
+    picture = tifffile.imread(files[0]).astype(int)
+    place = json.loads(tifffile.xml2dict(tifffile.tiffcomment(files[0]))["OME"]["Image"]["Description"])
+    assert place["fragments"] == [each.id for each in quarters[1:]]
+    for quarter in quarters:
+        xy = specimen.pairs[quarter.id][0]
+        lps = quarter.transform.section_to_mri(xy)
+        x, y, _ = np.rint(np.linalg.solve(place["pixel_to_lps"], lps.T)).astype(int)
+        shown = picture[y.clip(0, picture.shape[0] - 1), x.clip(0, picture.shape[1] - 1)]
+        own = np.asarray(Image.open(quarter.image_path))[tuple(np.rint(xy).astype(int).T[::-1])]
+        assert np.median(np.abs(shown - (255 if quarter.rejected else own))) < 10
+    write_report(result.folder)
+    assert "tilted 16° from" in (result.folder / "report.html").read_text(encoding="utf-8")
+    assert [row["finding"] for row in lesion_table(result)] == ["detected", "detected"]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import shapely
 
+from prosregnet.api.exports.nnunet import graded_labels
 from prosregnet.errors import InputError
 from prosregnet.findings.detection import compare_with_mri
 from prosregnet.findings.review_views import cuts_to_review
@@ -128,7 +129,8 @@ def test_a_focus_keeps_its_volume_whatever_the_blocks_and_their_offsets(tmp_path
     side = side_view(result, cuts_to_review(result, findings), findings)
     (front, front_down), (back, back_down) = np.array(re.findall(r"([-.\d]+),([-.\d]+)", side.bands[0].path)[:2], float)
     assert (back_down - front_down) / (back - front) == pytest.approx(SLANTED_AXES[1, 2] / SLANTED_AXES[2, 2], abs=0.01)
-    assert (len(side.bands), side.tilt_deg) == (len(levels), pytest.approx(17, abs=0.1))
+    labels = graded_labels(result)
+    assert np.array_equal((labels > 0) & (labels < 7), result.label_mask("cancer"))
 
 
 def test_stored_findings_are_used_only_while_they_hold(result):

@@ -15,12 +15,14 @@ from prosregnet import load_result, register
 from prosregnet.io.palette import ORANGE, SKY_BLUE, YELLOW
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.phantoms.planted import Ball, slanted_levels, write_planted
+from prosregnet.phantoms.restaining import placement, rescanned, restained
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, coded
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.frames import lps_from_ras
 from prosregnet.scene.review import panes
 from support.board_case import MISSED_LP, UNSAMPLED_SLICE, board_case, copy_of, pixels_of
+from support.cases import CaseCopy
 from support.pythonqt import unwrap
 from support.rig import Rig, aim_of, column, layers_of, wait_until, words_in, zoom_by_hand
 
@@ -60,6 +62,18 @@ def show_section(rig, section_id):
 
 def shown_pixel_mm(pane):
     return layers_of(pane)[0].GetSpacing()[0]
+
+
+def pixels_under(section, margin):
+    """Rows and columns of the histology view, inside a margin, and the section's own pixels there."""
+    aim = aim_of(panes.HISTOLOGY)
+    width, height = aim.size_px
+    rows, columns = np.mgrid[
+        int(margin * height) : int((1 - margin) * height) : 3, int(margin * width) : int((1 - margin) * width) : 3
+    ].reshape(2, -1)
+    screen = np.column_stack([columns, height - 1 - rows, 0 * rows, 1 + 0 * rows])
+    ras = screen @ slicer.util.arrayFromVTKMatrix(aim.node.GetXYToRAS())[:3].T
+    return rows, columns, *np.rint(section.transform.mri_to_section(lps_from_ras(ras))).astype(int).T
 
 
 def assert_tumour_is_on_the_patients_left(rig):
@@ -304,10 +318,7 @@ def test_zooming_in_reads_the_registered_slide_wherever_it_has_moved(phantom, tm
         section, shown = result.sections[0], rig.view_picture(panes.HISTOLOGY)
         rig.ui.outlinesBox.checked = True
         assert shown_pixel_mm(panes.HISTOLOGY) == pytest.approx(section.transform.section_pixel_mm)
-        rows, columns = np.mgrid[60:340:3, 60:420:3].reshape(2, -1)
-        screen = np.column_stack([columns, len(shown) - 1 - rows, 0 * rows, 1 + 0 * rows])
-        ras = screen @ slicer.util.arrayFromVTKMatrix(aim_of(panes.HISTOLOGY).node.GetXYToRAS())[:3].T
-        x, y = np.rint(section.transform.mri_to_section(lps_from_ras(ras))).astype(int).T
+        rows, columns, x, y = pixels_under(section, 0.15)
         assert np.corrcoef(shown[rows, columns, 1], np.asarray(Image.open(moved))[y, x, 1])[0, 1] > 0.9
 
 
@@ -381,6 +392,28 @@ def test_slanted_fragments_are_shown_judged_pooled_and_exported(tmp_path, monkey
         rig.click(rig.ui.exportCohortButton, folder.parent, tmp_path / "study")
         assert f"{name} is rejected" in rig.ui.outputText.plainText
         assert "partly rejected" in (tmp_path / "study" / "foci.csv").read_text(encoding="utf-8")
+
+
+def test_a_further_stain_is_shown_where_its_section_lies(phantom, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case", slice(1, 2))
+    picture = case.picture(case.sections[0]["image"])
+    stained = restained(picture, "ihc", np.random.default_rng(0))
+    case.put_picture("Doe_Ki67.png", rescanned(stained, *placement(picture.shape[1::-1], 65, 1.3, mirrored=True)))
+    case.sections[0]["stains"] = [{"image": "Doe_Ki67.png"}]
+    result = register(case.save(), tmp_path / "result")
+    with Rig("TumorBoardReview") as rig:
+        rig.click(rig.ui.addButton, result.folder)
+        rig.ui.outlinesBox.checked = False
+
+        rig.ui.stainCombo.currentText = "Ki67"
+        rig.wait()
+
+        shown, (rows, columns, x, y) = rig.view_picture(panes.HISTOLOGY), pixels_under(result.sections[0], 0.3)
+        assert words_in(panes.HISTOLOGY)[2].startswith("Ki67: s02")
+        off = [np.abs(shown[rows, columns].astype(int) - each[y, x]).mean() for each in (stained, picture)]
+        assert off[0] < off[1] / 3 and np.corrcoef(shown[rows, columns, 1], stained[y, x, 1])[0, 1] > 0.7
+        rig.ui.stainCombo.currentIndex = 0
+        rig.ui.outlinesBox.checked = True
 
 
 def test_the_self_test_passes():

@@ -61,4 +61,9 @@ def level_through(result: HistologyResult, point_lps: Array, like: Level | None 
 
 def assessed_tissue(result: HistologyResult) -> list[Slab]:
     """Where tissue without an outline is known to be benign."""
-    return [Slab(section.level, section.outlines["sampled"]) for section in result.assessed_sections]
+    return [Slab(block_of(result, each.level), each.outlines["sampled"]) for each in result.assessed_sections]
+
+
+def block_of(result: HistologyResult, level: Level) -> Level:
+    """What a level fills in the labels, so that no gap or overlap is left between neighbours."""
+    return level.widened(section.level for section in result.sections)

@@ -14,7 +14,7 @@ from prosregnet.findings.lesions import Lesion
 from prosregnet.findings.sectors import SectorMap
 from prosregnet.findings.slabs import Slab, projected
 from prosregnet.geometry.affine import Array, Mask
-from prosregnet.geometry.levels import Level
+from prosregnet.geometry.levels import NEXT_WITHIN, Level
 from prosregnet.geometry.outlines import Region, clumps_of, union_of
 from prosregnet.results.histology import HistologyResult
 
@@ -24,7 +24,6 @@ JOIN_ACROSS_MM = 6.0
 """A focus is followed to the next block, and also past missing ones over this step unless benign tissue parts it."""
 SEAM_MM = 3.0
 """The widest seam that a focus is followed across, where it reaches the edge of both fragments."""
-_NEIGHBOUR_BLOCKS = 1.5  # A section may lie anywhere near the middle of its block.
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def link_regions(levels: Sequence[Drawn], across_mm: float) -> list[list[Slab]]:
     parts = np.array([from_above(row, part) for row, _, part in owned])
     first, second = shapely.STRtree(parts).query(parts, predicate="dwithin", distance=JOIN_WITHIN_MM)
     heights, thicknesses = np.array([(each.level.height_mm, each.level.thickness_mm) for each in levels]).T
-    reach_mm = np.maximum(across_mm, _NEIGHBOUR_BLOCKS * (thicknesses[rows[first]] + thicknesses[rows[second]]) / 2)
+    reach_mm = np.maximum(across_mm, NEXT_WITHIN * (thicknesses[rows[first]] + thicknesses[rows[second]]) / 2)
     reach_mm += 0.01
     joined = np.abs(heights[rows[first]] - heights[rows[second]]) <= reach_mm
     for row, drawn in enumerate(levels):

@@ -11,7 +11,8 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
 from prosregnet.io.palette import label_colours
-from prosregnet.results.histology import HistologyResult
+from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.stains import StainResult
 
 _MARGIN_MM = 5.0
 _MOST_SMALL_ROWS = 40
@@ -75,8 +76,18 @@ def opening_place(cuts: Sequence[Cut], findings: Sequence[Finding]) -> int:
 
 def title_of(result: HistologyResult, cut: Cut) -> str:
     """Its sections' ids, or else the MRI slice nearest to it."""
-    ids = [section.id for section in cut.sections]
+    ids = dict.fromkeys(section.record.section or section.id for section in cut.sections)
     return " + ".join(ids) or f"MRI {result.stack.index_at(cut.plane.to_lps(home_box(result)[0]))}"
+
+
+def stains_of(section: SectionResult) -> dict[str, StainResult]:
+    """Those of its further slides that are aligned, each under a name of its own."""
+    names = [stain.name for stain in section.stains]
+    return {
+        stain.name + f" ({number})" * (names.count(stain.name) > 1): stain
+        for number, stain in enumerate(section.stains, start=1)
+        if stain.aligned
+    }
 
 
 def cut_at(result: HistologyResult, cuts: Sequence[Cut], point_lps: Array) -> Cut:

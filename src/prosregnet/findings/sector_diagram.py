@@ -66,10 +66,11 @@ def _sector(row: SectorRow, x: float, fill: str, names: list[str]) -> list[str]:
     shape = affinity.affine_transform(_left_half(third == "base")[part], matrix)
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.exterior.coords)
     middle = shapely.maximum_inscribed_circle(shape, 0.2).coords[0]
+    x_px = middle[0] + (part == "AS") * np.sign(matrix[0]) * 9  # Or the two sides' names would touch.
     words = names[0] + "+" * (len(names) > 1) if names else part
     return [
         f'<polygon data-sector="{row.sector}" points="{points}" fill="{fill}" stroke="{_LINE}"/>',
-        _text(middle[0], middle[1] + 4, words, 13 if names else 10, bold=bool(names)),
+        _text(x_px, middle[1] + 4, words, 13 if names else 10, bold=bool(names)),
     ]
 
 

@@ -14,7 +14,7 @@ from prosregnet.geometry.outlines import Region, mask_of, region_of
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 
 _SAME_MM = 0.01
-_NEXT_WITHIN = 1.5
+NEXT_WITHIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,7 @@ class Level:
 
     def adjoins(self, other: "Level") -> bool:
         """Whether a parallel level is the next block's, which may lie anywhere in its block."""
-        return _SAME_MM < abs(other.height_mm - self.height_mm) <= _NEXT_WITHIN * self.thickness_mm
+        return _SAME_MM < abs(other.height_mm - self.height_mm) <= NEXT_WITHIN * self.thickness_mm
 
     def slice_in(self, stack: AxialStack) -> int | None:
         """The stored slice that lies on this very plane, if there is one."""

@@ -39,9 +39,6 @@ class SideView:
     picture: Picture
     box: Box
     bands: list[Band]
-    tilt_deg: float
-    """Between the levels and the MRI's slices."""
-    thickness_mm: float
 
 
 def side_view(result: HistologyResult, cuts: Sequence[Cut], findings: Sequence[Finding]) -> SideView:
@@ -57,10 +54,8 @@ def side_view(result: HistologyResult, cuts: Sequence[Cut], findings: Sequence[F
         bands.append(Band(place, title_of(result, cut), counts, svg_path([corners]), foci_path, corners[1:3].mean(0)))
     low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
     box = Box(*low, *(high - low)).widened(_MARGIN_MM)
-    level = result.sections[0].level
-    cosine = abs(level.plane.plane_to_lps[:3, 2] @ result.stack.plane(0).plane_to_lps[:3, 2])
     picture = Shading(result.t2, result.gland).picture(Level(side, 1.0), box)
-    return SideView(picture, box, bands, float(np.degrees(np.arccos(min(cosine, 1)))), level.thickness_mm)
+    return SideView(picture, box, bands)
 
 
 def _corners(cut: Cut, region: Region, side: SlicePlane) -> Array:

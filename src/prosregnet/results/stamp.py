@@ -16,14 +16,14 @@ class Stamp(BaseModel):
     rejected_sections: list[str]
 
 
-def stamp_of(result: HistologyResult, section: SectionResult | None = None) -> Stamp:
-    """With `section`, the side is that section's alone."""
+def stamp_of(result: HistologyResult, *sections: SectionResult) -> Stamp:
+    """With `sections`, the side is theirs alone."""
     record = result.record
     return Stamp(
         case=record.id,
         mri_checksum=record.mri_checksum,
         state=record.state,
         review=record.review,
-        side_confirmed=all(each.side_is_certain for each in ([section] if section else result.kept_sections)),
+        side_confirmed=all(each.side_is_certain for each in sections or result.kept_sections),
         rejected_sections=record.rejected,
     )

@@ -1,5 +1,6 @@
 """Choosing an export's sections and file names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from prosregnet.api.cohort.results import Cohort
@@ -116,14 +117,14 @@ def _export_case(
     series: str | None,
     progress: Progress,
 ) -> Exported:
-    sections = _chosen_sections(result, section)
+    sections = _chosen_sections(result, section, assembled=format == "ome-tiff")
 
     if format not in _SECTION_FILE_ENDINGS:
         files = [out / _FILE_NAMES[format] if out.is_dir() else out]
     elif len(sections) == 1 and out.suffix.lower() in _SECTION_FILE_ENDINGS[format] and not out.is_dir():
         files = [out]
     else:
-        files = [out / _FILE_NAMES[format].format(each.id) for each in sections]
+        files = [out / _FILE_NAMES[format].format(name) for name in sections]
     check_nothing_is_lost(result.folder, files)
     if files != [out]:
         check_holds_no_other_case(out, result.record)
@@ -138,22 +139,23 @@ def _export_case(
     elif format == "geojson":
         from prosregnet.api.exports.geojson import export_geojson
 
-        export_geojson(result, dict(zip(sections, files, strict=True)))
+        export_geojson(result, {each: path for (each,), path in zip(sections.values(), files, strict=True)})
     else:
         from prosregnet.api.exports.ome_tiff import export_ome_tiff
 
-        export_ome_tiff(result, dict(zip(sections, files, strict=True)), source, progress)
+        export_ome_tiff(result, dict(zip(files, sections.values(), strict=True)), source, progress)
 
-    _withdraw_rejected(result, out, format)
+    _withdraw_rejected(result, out, format, files)
     return Exported(files, _notes_on(result))
 
 
-def _withdraw_rejected(result: HistologyResult, folder: Path, format: str) -> None:
+def _withdraw_rejected(result: HistologyResult, folder: Path, format: str, written: Sequence[Path] = ()) -> None:
     """An export from before a rejection must not pass for a current one."""
     if folder.is_dir() and (format in _SECTION_FILE_ENDINGS or not result.kept_sections):
         check_holds_no_other_case(folder, result.record)
-        for name in result.record.rejected:
-            (folder / _FILE_NAMES[format].format(name)).unlink(missing_ok=True)
+        names = {name for each in result.sections if each.rejected for name in (each.id, each.record.section) if name}
+        for path in {folder / _FILE_NAMES[format].format(name) for name in names} - {*written}:
+            path.unlink(missing_ok=True)
 
 
 def _notes_on(result: HistologyResult) -> list[str]:
@@ -165,9 +167,16 @@ def _notes_on(result: HistologyResult) -> list[str]:
     ]
 
 
-def _chosen_sections(result: HistologyResult, section_id: str | None) -> list[SectionResult]:
-    sections = [result.section(section_id)] if section_id else result.sections
+def _chosen_sections(result: HistologyResult, wanted: str | None, assembled: bool) -> dict[str, list[SectionResult]]:
+    """Those that are kept, by the name of their file. A section's id stands for all its fragments."""
+    sections = result.sections
+    if wanted:
+        sections = [each for each in sections if (each.record.section or "").casefold() == wanted.casefold()]
+        sections, assembled = sections or [result.section(wanted)], assembled and bool(sections)
     if all(each.rejected for each in sections):
         names = ", ".join(each.id for each in sections)
         raise InputError(f"There is nothing to export, as {names} of {result.folder} is rejected. Judge it again.")
-    return [each for each in sections if not each.rejected]
+    chosen: dict[str, list[SectionResult]] = {}
+    for each in (each for each in sections if not each.rejected):
+        chosen.setdefault((each.record.section if assembled else None) or each.id, []).append(each)
+    return chosen

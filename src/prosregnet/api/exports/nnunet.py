@@ -13,6 +13,7 @@ import numpy as np
 from prosregnet.api.cohort.results import Cohort
 from prosregnet.api.exports.exported import Exported
 from prosregnet.errors import InputError
+from prosregnet.findings.cuts import block_of
 from prosregnet.findings.foci import find_foci
 from prosregnet.geometry.affine import Array
 from prosregnet.io.class_names import class_key
@@ -84,7 +85,7 @@ def graded_labels(result: HistologyResult) -> Array:
         for slab in focus.slabs:
             raster = slab.level.raster(grid)
             pixels = raster.mask_of(slab.region) * np.uint8(focus.grade.group or _UNGRADED)
-            slab.level.paint(labels, grid, pixels, raster)
+            block_of(result, slab.level).paint(labels, grid, pixels, raster)
     return labels
 
 

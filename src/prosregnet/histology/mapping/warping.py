@@ -14,6 +14,7 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.geometry.section_transform import SectionTransform
+from prosregnet.geometry.transform import Transform
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.progress import Progress
@@ -75,17 +76,28 @@ def _layers(levels: Sequence[Level], mri: AxialStack) -> tuple[AxialStack, list[
 
 
 def warp_slide(
-    slide: Slide, transform: SectionTransform, tissue: Region, corner_mm: Array, pixel_mm: float, size: tuple[int, int]
+    slide: Slide,
+    transform: SectionTransform,
+    tissue: Region,
+    corner_mm: Array,
+    pixel_mm: float,
+    size: tuple[int, int],
+    to_stain: Transform | None = None,
 ) -> Array:
-    """A window of the plane in RGB, black outside `tissue`. `corner_mm` is the centre of its top left pixel."""
+    """A window of the plane in RGB, black outside `tissue`. `corner_mm` is the centre of its top left pixel.
+
+    `to_stain` leads on from the section's pixels, where `slide` is another stain of it.
+    """
     inside = painted(tissue, corner_mm, pixel_mm, size)
     picture = np.zeros((*inside.shape, 3), np.uint8)
     left, top, width, height = cv2.boundingRect(inside)
     step = max(1, _STRIP_PIXELS // max(width, 1))
-    downsample = max(1.0, pixel_mm / transform.section_pixel_mm)
+    downsample = max(1.0, pixel_mm / transform.section_pixel_mm * (to_stain.scale if to_stain else 1))
     for row in range(top, top + height, step):
         rows = min(step, top + height - row)
         places = section_places(transform, corner_mm + pixel_mm * np.array([left, row]), pixel_mm, (width, rows))
+        if to_stain:
+            places = to_stain.fixed_to_moving(places.reshape(-1, 2)).reshape(places.shape)
         picture[row : row + rows, left : left + width] = slide.sample(places, downsample)
     masked: Array = cv2.bitwise_and(picture, picture, mask=inside)
     return masked

@@ -19,6 +19,8 @@ from prosregnet.results.verdict_file import as_on_page
 from prosregnet.results.verdicts import Verdict
 from prosregnet.scene.review.presenter import ReviewPresenter
 
+_OWN_SLIDE = "The section's own slide"
+
 
 class ReviewPanel(Panel):
     preloads = ("prosregnet.worker.jobs.review",)
@@ -63,6 +65,7 @@ class ReviewPanel(Panel):
         self.on(ui.fragmentCombo.currentTextChanged, lambda: presenter.choose_section(ui.fragmentCombo.currentText))
         self.on(ui.opacitySlider.valueChanged, lambda: presenter.set_opacity(ui.opacitySlider.value / 100))
         self.on(ui.seriesCombo.currentTextChanged, lambda: presenter.choose_series(ui.seriesCombo.currentText))
+        self.on(ui.stainCombo.currentTextChanged, lambda: presenter.choose_stain(ui.stainCombo.currentText))
         self.on(ui.outlinesBox.toggled, self._show_outlines)
         self.on(ui.legendList.itemChanged, self._choose_layers)
 
@@ -165,6 +168,9 @@ class ReviewPanel(Panel):
         say(ui.warningLabel, "\n".join(reasons))
         say(ui.measuresLabel, measures_line(figures_of(section)) if section else "")
         with self.showing():
+            set_items(ui.stainCombo, [_OWN_SLIDE, *self.presenter.stains])
+            ui.stainCombo.currentText = self.presenter.stain or _OWN_SLIDE
+            ui.stainCombo.visible = bool(self.presenter.stains)
             set_items(ui.fragmentCombo, [each.id for each in cut.sections])
             ui.fragmentCombo.currentText = section.id if section else ""
             ui.fragmentCombo.visible = len(cut.sections) > 1

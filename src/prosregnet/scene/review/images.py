@@ -34,6 +34,10 @@ class Window:
     pixel_mm: float
     size: tuple[int, int]
 
+    @property
+    def pixel_to_plane(self) -> Array:
+        return affine_from(np.eye(2) * self.pixel_mm, self.corner_mm)
+
     def covers(self, other: "Window") -> bool:
         return bool((self.corner_mm <= other.corner_mm).all() and (self._far_mm >= other._far_mm).all())
 
@@ -51,7 +55,7 @@ class Images:
         self.opacity = 0.5
         self.series_name = ""
         self._shown: tuple[Patient, Cut] | None = None
-        self._showing_detail = False
+        self._showing_detail, self._stain = False, ""
 
     def forget(self) -> None:
         self._shown = None
@@ -75,10 +79,10 @@ class Images:
         else:
             self._state.remove_node("series")
 
-    def show_cut(self, patient: Patient, cut: Cut) -> None:
-        """Put up the level's histology."""
-        self._showing_detail = False
-        if cut.sections:
+    def show_cut(self, patient: Patient, cut: Cut, stain: str) -> None:
+        """Put up the level's histology. A further stain's views stay empty until `fill_stain`."""
+        self._showing_detail, self._stain = False, stain
+        if cut.sections and not stain:
             self._fill_colour("section", *cut.picture, cut.level)
         else:
             self._state.remove_node("section")
@@ -89,7 +93,11 @@ class Images:
         self._views.scroll_to([pane for pane in self._layout.panes if pane.is_slice], point_lps)
 
     def fill_detail(self, picture: Array, window: Window, level: Level) -> None:
-        self._fill_colour("detail", picture, affine_from(np.eye(2) * window.pixel_mm, window.corner_mm), level)
+        self._fill_colour("detail", picture, window.pixel_to_plane, level)
+
+    def fill_stain(self, picture: Array, window: Window, level: Level) -> None:
+        self._fill_colour("section", picture, window.pixel_to_plane, level)
+        self.compose()
 
     def use_detail(self, wanted: bool) -> None:
         if wanted != self._showing_detail:
@@ -110,8 +118,13 @@ class Images:
         layers = {
             panes.T2: ("T2", t2, None, 1.0),
             panes.SERIES: (key_title(self.series_name) or "No other series", series, None, 1.0),
-            panes.HISTOLOGY: ("Histology" if cut.sections else "Histology unknown", sharpest, None, 1.0),
-            panes.OVERLAY: ("Overlay", t2, sharpest, self.opacity),
+            panes.HISTOLOGY: (
+                self._stain or ("Histology" if cut.sections else "Histology unknown"),
+                sharpest,
+                None,
+                1.0,
+            ),
+            panes.OVERLAY: (f"{self._stain} overlay" if self._stain else "Overlay", t2, sharpest, self.opacity),
             panes.OVERVIEW: (patient.result.record.id, t2, picture, 1.0),
         }
         is_certain = all(section.side_is_certain for section in cut.sections)

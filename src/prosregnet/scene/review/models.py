@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 import slicer
 
-from prosregnet.findings.cuts import Cut
+from prosregnet.findings.cuts import Cut, block_of
 from prosregnet.findings.name_places import NamePlace, name_places
 from prosregnet.findings.review_views import Layer
 from prosregnet.geometry.affine import Array, apply_affine
@@ -49,7 +49,14 @@ class Models:
         """What depends on the verdicts and the rule. Foci are slabs, so that a block without a section stays empty."""
         for layer in (layer for layer in patient.layers if layer.name == "cancer"):
             lesions = [each.lesion for each in patient.findings if each.counted and each.lesion.on_mri == layer.on_mri]
-            parts = [(slab.level, _drawn(patient, layer, slab.region)) for each in lesions for slab in each.slabs]
+            parts = [
+                (
+                    slab.level if layer.on_mri else block_of(patient.result, slab.level),
+                    _drawn(patient, layer, slab.region),
+                )
+                for lesion in lesions
+                for slab in lesion.slabs
+            ]
             role = "lesions3d" if layer.on_mri else "foci3d"
             display = self._add(role, f"{layer.title} in 3D", slabs(parts, capped=True), layer.colour)
             display.SetOpacity(1 if layer.on_mri else 0.6)

@@ -9,13 +9,13 @@ import numpy as np
 from prosregnet.errors import InputError
 from prosregnet.findings.cuts import Cut
 from prosregnet.findings.detection import Finding
-from prosregnet.findings.review_views import cut_at, opening_place
+from prosregnet.findings.review_views import cut_at, opening_place, stains_of
 from prosregnet.report.page import report_predates_verdicts
 from prosregnet.results.histology import SectionResult
 from prosregnet.results.rule import OverlapRule
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.review import panes
-from prosregnet.scene.review.deep_zoom import DeepZoom
+from prosregnet.scene.review.deep_zoom import DeepZoom, Subject
 from prosregnet.scene.review.images import Images
 from prosregnet.scene.review.lesson import Lesson
 from prosregnet.scene.review.models import Models
@@ -57,10 +57,22 @@ class ReviewPresenter:
         self.section: SectionResult | None = None
         """The one of its sections that verdicts and notes go to."""
         self._mri_slice: int | None = None
+        self._wanted_stain = ""
         self._models = Models(state)
         self.lesson = Lesson(state)
         self.images = Images(state, views, self._models, self.lesson)
         self.zoom = DeepZoom(jobs, self.images, view.show_zoom_problem)
+
+    @property
+    def stains(self) -> list[str]:
+        """The further stains of the level on screen."""
+        sections = self.cut.sections if self.cut else ()
+        return list(dict.fromkeys(name for section in sections for name in stains_of(section)))
+
+    @property
+    def stain(self) -> str:
+        """The one on screen, or nothing for the sections' own slides."""
+        return self._wanted_stain if self._wanted_stain in self.stains else ""
 
     def restore(self) -> None:
         saved = self._state.read()
@@ -205,6 +217,12 @@ class ReviewPresenter:
             self.images.show_series(self.patient, name)
             self.images.compose()
 
+    def choose_stain(self, name: str) -> None:
+        """Other levels that have a stain of this name then show it too."""
+        self._wanted_stain = name
+        if self.patient and self.cut:
+            self._go_to(self.patient, self.cut)
+
     def look_for_slides_in(self, folder: Path) -> None:
         self.zoom.slide_folders.append(folder)
         if self.patient and self.cut:
@@ -281,11 +299,11 @@ class ReviewPresenter:
         self.cut, self._mri_slice = cut, max(patient.result.stack.index_at(patient.middle_of(cut)), 0)
         self.zoom.turn_to(None)
         self._models.show_cut(patient, cut)
-        self.images.show_cut(patient, cut)
+        self.images.show_cut(patient, cut, self.stain)
         if square_mm:
             self.images.look_at(patient, cut, *square_mm)
         self.images.scroll_to(patient.middle_of(cut))
-        self.zoom.turn_to(None if self.lesson.is_blind else (patient, cut))
+        self.zoom.turn_to(None if self.lesson.is_blind else Subject(patient, cut, self.stain))
         self.zoom.follow_view()
         self._remember()
         self._view.show_slice()

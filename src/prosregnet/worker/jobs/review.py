@@ -66,13 +66,15 @@ def export(job: messages.Export, progress: Progress) -> tuple[int, list[str], li
 
 @handles(messages.ReadDetail)
 def read_detail(job: messages.ReadDetail, progress: Progress) -> Array:
-    readers = [_reader(job.folder, job.registered_at, name, job.slide_folders) for name in job.section_ids]
+    readers = [_reader(job.folder, job.registered_at, name, job.slide_folders, job.stain) for name in job.section_ids]
     return np.asarray(np.max([each.read(job.corner_mm, job.pixel_mm, job.size) for each in readers], axis=0))
 
 
 @lru_cache(maxsize=8)
-def _reader(folder: Path, registered_at: int, section_id: str, slide_folders: tuple[Path, ...]) -> SlideReader:
+def _reader(
+    folder: Path, registered_at: int, section_id: str, slide_folders: tuple[Path, ...], stain: str
+) -> SlideReader:
     result = HistologyResult.load(folder)
     if result.histology_path.stat().st_mtime_ns != registered_at:
         raise InputError("This case has been registered again. Click it in the worklist to see the new result.")
-    return SlideReader(result, section_id, slide_folders)
+    return SlideReader(result, section_id, slide_folders, stain)

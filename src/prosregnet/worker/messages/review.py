@@ -59,6 +59,8 @@ class ReadDetail(Job[Array]):
     folder: Path
     registered_at: int
     section_ids: tuple[str, ...]
+    stain: str
+    """Empty for their own."""
     slide_folders: tuple[Path, ...]
     corner_mm: Array
     pixel_mm: float

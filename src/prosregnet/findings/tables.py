@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -115,12 +114,19 @@ class CaseFindings(BaseModel):
         )
 
     @classmethod
+    def stored(cls, result: HistologyResult) -> Self | None:
+        """None unless the stored rows still hold."""
+        try:
+            rows = cls.model_validate_json((result.folder / FINDINGS_FILE).read_bytes())
+        except (OSError, ValidationError):
+            return None
+        return rows if rows.source == _source_of(result) else None
+
+    @classmethod
     def read(cls, result: HistologyResult) -> Self:
-        """The stored rows if they still hold, and otherwise new ones."""
-        with suppress(OSError, ValidationError):
-            stored = cls.model_validate_json((result.folder / FINDINGS_FILE).read_bytes())
-            if stored.source == _source_of(result):
-                return stored
+        """The stored rows, or else new ones."""
+        if stored := cls.stored(result):
+            return stored
         sector_map = SectorMap(result)
         return cls.of(result, compare_with_mri(result, sector_map), sector_map)
 

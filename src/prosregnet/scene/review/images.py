@@ -149,6 +149,12 @@ class Images:
         self._views.look_at(set(panes.LINKED) & set(shown), cut.plane.to_lps(centre_mm), cut.plane, span_mm)
         self._views.look_at({panes.OVERVIEW} & set(shown), patient.middle_of(cut), cut.plane, patient.home_span_mm)
 
+    def frame_gland(self, patient: Patient) -> None:
+        """In 3D, from the front and below, so that the patient's right is on the left, as in the slice views."""
+        if panes.GLAND_3D in self._layout.panes:
+            offset_lps = patient.home_span_mm * np.array([0, -2.1, -1.1])
+            self._views.look_from(panes.GLAND_3D, patient.gland_centre_lps, offset_lps)
+
     def visible_window(self, plane: SlicePlane) -> Window:
         """What the histology view shows, a screen pixel to a pixel."""
         aim = self._views.aim(panes.HISTOLOGY)

@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-import slicer
 
 from prosregnet.findings.cuts import Cut, block_of
 from prosregnet.findings.name_places import NamePlace, name_places
 from prosregnet.findings.review_views import Layer
-from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.outlines import Region, union_of
 from prosregnet.io.palette import WHITE, rgb_fractions
 from prosregnet.scene import markups
-from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import Node, SceneState
@@ -43,7 +40,6 @@ class Models:
         self.clear()
         self._add("gland3d", "Gland", smooth_surface(patient.result.gland), WHITE).SetOpacity(0.2)
         self.show_findings(patient)
-        self._aim_camera(patient)
 
     def show_findings(self, patient: Patient) -> None:
         """What depends on the verdicts and the rule. Foci are slabs, so that a block without a section stays empty."""
@@ -62,8 +58,8 @@ class Models:
             display.SetOpacity(1 if layer.on_mri else 0.6)
         across = np.array([patient.home_span_mm / 2, 0, 0])
         doubt = "" if all(section.side_is_certain for section in patient.result.kept_sections) else "?"
-        sides = [_middle_lps(patient) - across, _middle_lps(patient) + across]
-        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"], WHITE).SetTextScale(4.5)
+        sides = [patient.gland_centre_lps - across, patient.gland_centre_lps + across]
+        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"], WHITE)
 
     def show_cut(self, patient: Patient, cut: Cut) -> None:
         """Only the level on screen has outlines, so that none of a neighbour's can show on it."""
@@ -98,22 +94,6 @@ class Models:
         lines = union_of(shapely.LineString(each.leader_mm).buffer(0.01, cap_style="flat") for each in places)
         self._outline(lines_role, layer, cut, lines, 1)
 
-    def _aim_camera(self, patient: Patient) -> None:
-        """From the front and below, so that the patient's right is on the left, as in the slice views."""
-        centre, reach_mm = _middle_lps(patient), patient.home_span_mm / 2
-        view = self._state.scene.GetNodeByID(panes.GLAND_3D.node_id)
-        view.SetBoxVisible(False)
-        view.SetAxisLabelsVisible(False)
-        view.SetBackgroundColor(0.05, 0.06, 0.08)
-        view.SetBackgroundColor2(0.12, 0.14, 0.18)
-        camera = slicer.vtkMRMLViewLogic.GetCameraNode(self._state.scene, panes.GLAND_3D.tag)
-        with slicer.util.NodeModify(camera):
-            camera.SetFocalPoint(*ras_from_lps(centre))
-            camera.SetPosition(*ras_from_lps(centre + reach_mm * np.array([0, -4.2, -2.2])))
-            camera.SetViewUp(0, 0, 1)
-            camera.GetCamera().OrthogonalizeViewUp()
-        camera.ResetClippingRange()
-
     def _add(self, role: str, name: str, surface: Any, colour: str) -> Node:
         """Gives the model's display node."""
         node = self._state.own_node(role, _MODEL, f"Review: {name}", hidden=True)
@@ -126,14 +106,9 @@ class Models:
     def _write(self, role: str, name: str, places_lps: Any, words: list[str], colour: str) -> Node:
         """Gives the point list's display node."""
         node = self._state.own_node(role, markups.POINTS, f"Review: {name}", hidden=True)
-        node.SetLocked(True)
-        markups.set_points(node, np.array(places_lps), words)
+        markups.write_words(node, np.array(places_lps), words)
         markups.set_colour(node, rgb_fractions(colour))
-        display = node.GetDisplayNode()
-        display.SetGlyphScale(0.1)
-        display.SetOccludedVisibility(True)
-        display.SetOccludedOpacity(1)
-        return display
+        return node.GetDisplayNode()
 
 
 def _name_roles(number: int) -> tuple[str, str]:
@@ -142,8 +117,3 @@ def _name_roles(number: int) -> tuple[str, str]:
 
 def _drawn(patient: Patient, layer: Layer, region: Region) -> Region:
     return shapely.make_valid(without_steps(region, patient.result.stack.pixel_mm.min())) if layer.on_mri else region
-
-
-def _middle_lps(patient: Patient) -> Array:
-    gland = patient.result.gland
-    return apply_affine(gland.grid.index_to_lps, np.argwhere(gland.array).mean(axis=0)[::-1])

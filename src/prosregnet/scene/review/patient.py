@@ -25,6 +25,7 @@ class Patient:
         self.home_mm, self.home_size_mm = home_box(self.result)
         self.home_span_mm = float(self.home_size_mm.max())
         self._sector_map = SectorMap(self.result)
+        self.gland_centre_lps = self._sector_map.gland_points_lps.mean(axis=0)
         self._find()
 
     @property
@@ -63,7 +64,7 @@ class Patient:
 
     def _find(self) -> None:
         self.findings = compare_with_mri(self.result, self._sector_map)
-        self.rows = CaseFindings.of(self.result, self.findings, self._sector_map)
+        self.rows = CaseFindings.stored(self.result) or CaseFindings.of(self.result, self.findings, self._sector_map)
         self.cuts = cuts_to_review(self.result, self.findings)
 
     def _registration_time(self) -> int:

@@ -168,7 +168,7 @@ class ReviewPresenter:
 
     def fit(self) -> None:
         if self.patient and self.cut:
-            self._go_to(self.patient, self.cut, (self.patient.home_mm, self.patient.home_span_mm))
+            self._show_whole(self.patient, self.cut)
 
     def choose_section(self, section_id: str) -> None:
         if self.patient:
@@ -248,8 +248,12 @@ class ReviewPresenter:
         if mri_slice is not None and mri_slice < stack.count and not self.lesson.is_blind:
             plane = stack.plane(mri_slice)
             cut = cut_at(patient.result, stops, plane.to_lps(plane.from_lps(patient.middle_of(cut))))
-        self._go_to(patient, cut, (patient.home_mm, patient.home_span_mm))
+        self._show_whole(patient, cut)
         self._views.point_at(cut.plane.to_lps(findings[0].key_point_mm if findings else patient.home_mm))
+
+    def _show_whole(self, patient: Patient, cut: Cut) -> None:
+        self._go_to(patient, cut, (patient.home_mm, patient.home_span_mm))
+        self.images.frame_gland(patient)
 
     def _stops(self, patient: Patient) -> list[Cut]:
         return [cut for cut in patient.cuts if cut.sections or not self.lesson.is_blind]

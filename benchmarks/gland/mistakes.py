@@ -3,8 +3,10 @@
 import sys
 from collections import defaultdict
 
-from prosregnet.gland.checks import check_mask
-from prosregnet.gland.finding import find_gland
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Mask
+from prosregnet.histology.inputs.mri_gland import settle_gland
+from prosregnet.io.volumes.volume import Volume
 
 from ..tables import print_table
 from .cases import masks_for, read_scans, wrong_scans
@@ -12,18 +14,26 @@ from .cases import masks_for, read_scans, wrong_scans
 DATA_SETS = ("wholemount", "t2-glands")
 
 
+def _is_flagged(t2: Volume, mask: Mask | None) -> bool:
+    try:
+        return bool(settle_gland(t2, mask, None, check=True).reasons)
+    except InputError:
+        return True
+
+
 def main(split: str = "validation") -> None:
     flagged: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for data_set in DATA_SETS:
         scans = read_scans(data_set, split)
         for scan, other in zip(scans, [*scans[1:], scans[0]], strict=True):
-            found = find_gland(scan.t2)
-            flagged["Sound, with no mask given"][data_set].append(bool(found.reasons))
-            flagged["Sound, with the data set's own mask"][data_set].append(bool(check_mask(scan.gland, found)))
-            for name, mask in masks_for(scan, other):
-                flagged[name][data_set].append(bool(check_mask(mask, found)))
-            for name, t2, mask in wrong_scans(scan):
-                flagged[name][data_set].append(bool(check_mask(mask, find_gland(t2))))
+            cases = [
+                ("Sound, with no mask given", scan.t2, None),
+                ("Sound, with the data set's own mask", scan.t2, scan.gland),
+                *((name, scan.t2, mask) for name, mask in masks_for(scan, other)),
+                *wrong_scans(scan),
+            ]
+            for name, t2, mask in cases:
+                flagged[name][data_set].append(_is_flagged(t2, mask))
     rows = ([name, *(f"{sum(each)} of {len(each)}" for each in row.values())] for name, row in flagged.items())
     print_table(["Flagged", *DATA_SETS], rows)
 

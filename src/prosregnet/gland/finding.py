@@ -52,8 +52,8 @@ class FoundGland:
         return np.where(self.peripheral, np.uint8(PERIPHERAL_ZONE), np.uint8(OTHER_ZONE)) * gland
 
 
-def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None) -> FoundGland:
-    """`weights` is a folder written by `prosregnet train gland`."""
+def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None, *, near: Mask | None = None) -> FoundGland:
+    """`weights` is a folder written by `prosregnet train gland`. `near` is a mask on the T2 about which to look."""
     *sides, count = stack_grid(t2.grid).size
     if not (_FIELD_OF_VIEW_MM[0] <= min(sides) * PIXEL_MM <= max(sides) * PIXEL_MM <= _FIELD_OF_VIEW_MM[1]) or (
         count > _MOST_SLICES
@@ -65,7 +65,10 @@ def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None) -> 
         )
         return FoundGland(t2.grid, nothing, nothing, 0.0, plane_reasons(t2.grid) or [Reason(code=NOT_FOUND, text=text)])
     stack = stack_of(t2)
-    outline = outline_gland(stack, weights / "gland.safetensors" if weights else shipped_weights("gland"), device)
+    rough = None if near is None else resample(Volume(near, t2.grid), stack.grid, nearest=True)
+    outline = outline_gland(
+        stack, weights / "gland.safetensors" if weights else shipped_weights("gland"), device, rough
+    )
     gland, peripheral = (
         resample(Volume(each, stack.grid), t2.grid, nearest=False) > 0.5 for each in (outline.gland, outline.peripheral)
     )

@@ -33,10 +33,12 @@ class Outline:
     """The Dice that the network expects of its own outline, lowered where the mirror image gives another."""
 
 
-def outline_gland(stack: Stack, weights: Path, device: str) -> Outline:
+def outline_gland(stack: Stack, weights: Path, device: str, rough: Mask | None = None) -> Outline:
+    """A `rough` mask on the stack's grid says where to look, and saves the search."""
     network = _network(weights, weights.stat().st_mtime_ns if weights.exists() else 0, device)
-    slabs = np.array_split(stack.contrast, -(-len(stack.contrast) // _SLAB_SLICES))
-    rough = _likeliest_piece(expit(np.concatenate([_logits(network, slab)[0] for slab in slabs])) * stack.covered)
+    if rough is None:
+        slabs = np.array_split(stack.contrast, -(-len(stack.contrast) // _SLAB_SLICES))
+        rough = _likeliest_piece(expit(np.concatenate([_logits(network, slab)[0] for slab in slabs])) * stack.covered)
     gland, peripheral = np.zeros((2, *stack.grid.shape), np.float32)
     if not rough.any():
         return Outline(gland, peripheral, 0.0)

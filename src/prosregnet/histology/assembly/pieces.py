@@ -26,7 +26,7 @@ def read_pieces(case: Case, number: int, spellings: Spellings, problems: Problem
     for own_name, picture in pictures:
         with problems.about(f"section {own_name}"):
             own = picture if isinstance(picture, Section) else Section(**_picture_keys(picture))
-            pieces.append(replace(read_section(own_name, own, case.classes, spellings), is_piece=own is not picture))
+            pieces.append(read_section(own_name, own, case.classes, spellings, is_piece=own is not picture))
     if len(pieces) < len(pictures):
         return None
     with problems.about(f"section {name}"):

@@ -1,7 +1,9 @@
 """The gland and the zones that a case is registered to: given and checked, or found."""
 
+import hashlib
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
 from prosregnet.results.reasons import Reason
 
+if TYPE_CHECKING:
+    from prosregnet.gland.finding import FoundGland
+
 _UNEDITED = 0.002  # the share of voxels by which two devices' outlines may differ
+_NEARLY_UNEDITED = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,25 +48,57 @@ def settle_gland(t2: Volume, given: Mask | None, zones: Array | None, *, check: 
     if given is not None and not (check and given.any()):
         return MriGland(given, None if zones is None else _filled(zones, given), "given", plane_reasons(t2.grid))
 
-    from prosregnet.gland.checks import check_mask
-    from prosregnet.gland.finding import find_gland
-
-    found = find_gland(t2)
+    found, is_found, reasons = _look(_Question(t2, given))
     if given is None and not found.gland.any():
         raise InputError(
             'no prostate was found on the MRI. Check that it is the axial T2, or give a mask as "gland".',
             *(reason.text for reason in found.scan_reasons),
         )
-    # An outline from `prosregnet segment` that nobody has edited keeps its doubts.
-    is_found = given is None or np.count_nonzero(given ^ found.gland) < _UNEDITED * np.count_nonzero(given)
     mask = found.gland if given is None else given
-    reasons = found.reasons if is_found else check_mask(mask, found)
     if zones is not None:
         zones = _filled(zones, mask)
         reasons = reasons + _swapped_zones(zones, t2)
     elif is_found or not (reasons or found.reasons):
         zones = found.zones_of(mask)
     return MriGland(mask, zones, "found" if is_found else "given", reasons)
+
+
+class _Question:
+    """Equal to another about the same voxels, so that registering a case again runs no network."""
+
+    def __init__(self, t2: Volume, given: Mask | None) -> None:
+        self.t2, self.given = t2, given
+        arrays = [t2.array, t2.grid.index_to_lps, *([] if given is None else [np.packbits(given)])]
+        self._key = t2.grid.size, *(hashlib.sha256(np.ascontiguousarray(each).data).digest() for each in arrays)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Question) and self._key == other._key
+
+
+@lru_cache(maxsize=2)
+def _look(question: _Question) -> tuple["FoundGland", bool, list[Reason]]:
+    """The gland that is found, whether the case's outline is that very one, and the doubts about the outline."""
+    from prosregnet.gland.checks import check_mask
+    from prosregnet.gland.finding import find_gland
+
+    t2, given = question.t2, question.given
+    if given is not None:
+        # A look about the mask takes half the time, and settles most cases.
+        found = find_gland(t2, near=given)
+        if _difference(given, found.gland) > _NEARLY_UNEDITED and not check_mask(given, found):
+            return found, False, []
+    found = find_gland(t2)
+    # An outline from `prosregnet segment` that nobody has edited keeps its doubts.
+    if given is None or _difference(given, found.gland) < _UNEDITED:
+        return found, True, found.reasons
+    return found, False, check_mask(given, found)
+
+
+def _difference(given: Mask, found: Mask) -> float:
+    return np.count_nonzero(given ^ found) / np.count_nonzero(given)
 
 
 def _filled(zones: Array, gland: Mask) -> Array:

@@ -63,12 +63,13 @@ class CaseInputs:
         return replace(self, sections=sections, assemblies=assemblies)
 
 
-def read_inputs(case: Case, progress: Progress = silent) -> CaseInputs:
+def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = False) -> CaseInputs:
+    """With `check_gland`, a network checks the MRI and any mask that is given on it."""
     problems = Problems()
     in_pieces = [name for name, each in zip(case.section_ids, case.sections, strict=True) if each.fragments]
     _check_ids([*in_pieces, *(name for name, _ in case.pictures)], problems)
     progress(0, "Reading the MRI")
-    mri = read_mri(case, problems)
+    mri = read_mri(case, problems, check_gland=check_gland)
     sections, assemblies, spellings = [], {}, Spellings()
     slices: list[int | None] = [None] * len(case.sections)
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):

@@ -150,7 +150,19 @@ def read_section(
     reasons += coded("section-gland", review)
     tissue, excluded = shapely.union_all([gland, *attached]), masks.get("exclude")
     return SectionInputs(
-        name, entry, size, thumbnail, stated_um, gland, tissue, excluded, drawn, stain_outlines, assessed, reasons
+        name,
+        entry,
+        size,
+        thumbnail,
+        stated_um,
+        gland,
+        tissue,
+        excluded,
+        drawn,
+        stain_outlines,
+        assessed,
+        reasons,
+        is_piece=is_piece,
     )
 
 

@@ -125,8 +125,8 @@ def test_found_planes_are_close_ask_for_review_and_can_be_confirmed(specimen, tm
 
 def test_planes_are_found_however_the_mri_is_stored(specimen, tmp_path):
     entries = entries_of(specimen, planes=False) | {"mri_labels": {}}
-    for key in ("mri", "gland"):
-        image = sitk.ReadImage(specimen.case_path.parent / entries[key])
+    for key, name in (("mri", "t2"), ("gland", "gland")):
+        image = sitk.ReadImage(specimen.case_path.with_name(f"{name}.nii.gz"))
         entries[key] = str(tmp_path / f"{key}.nrrd")
         sitk.WriteImage(sitk.DICOMOrient(image, "AIR"), entries[key])
     assert mm_off_planes(specimen, inputs_of(specimen, entries)) < 0.8

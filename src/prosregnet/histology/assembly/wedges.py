@@ -21,7 +21,7 @@ _SHORTLIST, _TRIED, _KEPT = 4000, 14, 7
 # In sizes of the piece: how far a cut waves, the capsule bulges past its end, and the urethra takes off its corner.
 _WAVINESS, _BULGE, _BITE = 0.04, 0.09, 0.3
 _ANGLE_DEG, _CORNER_WORTH = 14.0, 3.0
-_ROUNDEST_QUARTER, _SURELY_QUARTER = 0.88, -4.0
+_ROUNDEST_QUARTER, _SURELY_QUARTER = 0.91, -4.0
 _BITE_NODES = (0, 2, 4, 7)
 _LUMEN_DEPTH, _LUMEN_COST = 0.1, 4.0
 """Where the tissue lies further back than this from a cut's line, the cut has opened a lumen."""

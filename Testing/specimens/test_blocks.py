@@ -84,11 +84,11 @@ def test_each_level_shows_its_own_section_unblended(result):
 
 @pytest.mark.parametrize("block_mm", [3, 6])
 def test_a_tumours_volume_does_not_depend_on_the_blocks(block_mm, tmp_path):
-    blocks = range(1, 24 // block_mm + 1)
+    blocks = range(1, 24 // block_mm + 2)
     specimen = write_specimen(tmp_path, block_mm=block_mm, blocks=blocks, quartered=(), side_px=240)
     result = prosregnet.register(specimen.case_path, tmp_path / "out")
     (focus,) = (row for row in prosregnet.lesion_table(result.folder) if row["source"] == "histology")
-    assert focus["volume_ml"] == pytest.approx(tumour_ml(), rel=0.15)
+    assert focus["volume_mm3"] / 1000 == pytest.approx(tumour_ml(), rel=0.15)
     continuous = read_volume(result.folder / "continuous" / "cancer.nii.gz").array
     assert continuous.sum() * GRID.spacing_mm.prod() / 1000 == pytest.approx(tumour_ml(), rel=0.2)
 

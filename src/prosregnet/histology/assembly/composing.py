@@ -24,6 +24,7 @@ from prosregnet.histology.inputs.gland_outline import close_seams
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, Reason
+from prosregnet.tissue.capsule import trim_to_capsule
 
 _SIDE_PX = 640
 _GLASS = 240
@@ -68,7 +69,22 @@ def assemble(name: str, entry: Section, fragments: list[SectionInputs]) -> Assem
     section, to_section = _composed(name, whole, fragments, positions, to_mm)
     stated_um = section.stated_pixel_size_um if is_to_scale else None
     section = replace(section, reasons=reasons, stated_pixel_size_um=stated_um)
-    return Assembly(section, fragments, positions, to_section, to_mm)
+    return _within_capsule(Assembly(section, fragments, positions, to_section, to_mm))
+
+
+def _within_capsule(assembly: Assembly) -> Assembly:
+    """Fat can be told from a piece's corners only once the section is whole."""
+    section = assembly.section
+    if section.thumbnail is None or not all(each.may_hold_fat for each in assembly.fragments):
+        return assembly
+    fat = section.gland.difference(trim_to_capsule(section.thumbnail, section.gland))
+    fragments = [
+        replace(each, gland=union_of([each.gland.difference(moved_by(np.linalg.inv(matrix), fat))]))
+        for each, matrix in zip(assembly.fragments, assembly.fragment_to_section, strict=True)
+    ]
+    return replace(
+        assembly, section=replace(section, gland=union_of([section.gland.difference(fat)])), fragments=fragments
+    )
 
 
 def _laid_by_seams(pieces: Sequence[Piece], is_free: bool) -> tuple[Sequence[Position], list[Array], list[Reason]]:

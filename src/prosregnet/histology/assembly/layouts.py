@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, resized_to_original, screen_turn
 from prosregnet.geometry.outlines import moved_by
-from prosregnet.histology.assembly.wedges import EDGE_POINTS, HALF, QUARTER, Wedge, find_wedges
+from prosregnet.histology.assembly.wedges import EDGE_POINTS, HALF, QUARTER, QUARTER_LEAD, Wedge, find_wedges
 from prosregnet.histology.case.model import Position
 from prosregnet.histology.inputs.sections import SectionInputs
 
@@ -115,7 +115,8 @@ def likeliest_layouts(pieces: Sequence[Piece], most: int = 60) -> list[Layout]:
         spans = [SPANS_DEG[each][1] for each in positions]
         seen = [ways(number, span, QUARTER in spans) for number, span in enumerate(spans)]
         choices = np.ix_(*(range(len(each.wedges)) for each in seen))
-        costs = np.full([1] * len(pieces), _MISSING_QUARTER_COST * (360 - sum(spans)) / QUARTER)
+        each_missing = _MISSING_QUARTER_COST if len(pieces) > 1 else -QUARTER_LEAD
+        costs = np.full([1] * len(pieces), each_missing * (360 - sum(spans)) / QUARTER)
         for piece, position, (wedges, *_), chosen in zip(pieces, positions, seen, choices, strict=True):
             costs = costs + np.array([each.cost + _turn_cost(piece, each, position) for each in wedges])[chosen]
         for one, next_one in _seams(positions):

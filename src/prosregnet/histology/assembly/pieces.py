@@ -33,13 +33,12 @@ def read_pieces(case: Case, number: int, spellings: Spellings, problems: Problem
         if entry.fragments:
             return assemble(name, entry, _each_with_its_own_outlines(pieces))
         (piece,) = pieces
-        if piece.excluded is not None or not is_quarter(piece.gland):
+        if piece.excluded is not None or not is_quarter(piece.gland if entry.mask else piece.tissue):
             return piece
+        piece = read_section(name, entry, case.classes, spellings, is_piece=True)
         place = {key: value for key, value in entry if key not in _PICTURE_KEYS}
         lone = Section(**place | {"id": name, "fragments": [Fragment(**_picture_keys(entry))]})
-        return assemble(
-            name, lone, [replace(piece, is_piece=True, reasons=piece.reasons + coded("lone-piece", [_LONE]))]
-        )
+        return assemble(name, lone, [replace(piece, reasons=[*piece.reasons, *coded("lone-piece", [_LONE])])])
     return None
 
 

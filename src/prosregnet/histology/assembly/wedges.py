@@ -15,13 +15,15 @@ from prosregnet.histology.inputs.gland_outline import main_pieces
 
 QUARTER, HALF = 90, 180
 EDGE_POINTS = 24
+QUARTER_LEAD = 1.0
+"""A lone piece is more often a quarter than a half."""
 
 _NODES, _FINE = 48, 8
 _SHORTLIST, _TRIED, _KEPT = 4000, 14, 7
 # In sizes of the piece: how far a cut waves, the capsule bulges past its end, and the urethra takes off its corner.
 _WAVINESS, _BULGE, _BITE = 0.04, 0.09, 0.3
 _ANGLE_DEG, _CORNER_WORTH = 14.0, 3.0
-_ROUNDEST_QUARTER, _SURELY_QUARTER = 0.91, -4.0
+_ROUNDEST_QUARTER, _SURELY_CUT = 0.91, -6.0
 _BITE_NODES = (0, 2, 4, 7)
 _LUMEN_DEPTH, _LUMEN_COST = 0.1, 4.0
 """Where the tissue lies further back than this from a cut's line, the cut has opened a lumen."""
@@ -85,7 +87,9 @@ def is_quarter(outline: Region) -> bool:
     hull = shapely.multipolygons(main_pieces(outline)).convex_hull
     if 4 * np.pi * hull.area / hull.length**2 > _ROUNDEST_QUARTER:
         return False
-    return find_wedges(outline, QUARTER)[0].cost < _SURELY_QUARTER
+    # Either of a quarter's cuts would also pass for that of a half.
+    as_quarter, as_half = (find_wedges(outline, span_deg)[0].cost for span_deg in (QUARTER, HALF))
+    return as_quarter + as_half < _SURELY_CUT and as_quarter < as_half + QUARTER_LEAD
 
 
 def _cut_runs(nodes: Array, span_deg: int) -> tuple[Array, Array]:

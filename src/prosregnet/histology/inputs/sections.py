@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +55,8 @@ class SectionInputs:
     reasons: list[Reason]
     is_piece: bool = False
     """A half or a quarter."""
+    may_hold_fat: bool = False
+    """Whether `gland` is all the tissue on the glass."""
 
     @property
     def pixel_size_um(self) -> float | None:
@@ -149,21 +151,10 @@ def read_section(
         review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
     reasons += coded("section-gland", review)
     tissue, excluded = shapely.union_all([gland, *attached]), masks.get("exclude")
-    return SectionInputs(
-        name,
-        entry,
-        size,
-        thumbnail,
-        stated_um,
-        gland,
-        tissue,
-        excluded,
-        drawn,
-        stain_outlines,
-        assessed,
-        reasons,
-        is_piece=is_piece,
+    read = SectionInputs(
+        name, entry, size, thumbnail, stated_um, gland, tissue, excluded, drawn, stain_outlines, assessed, reasons
     )
+    return replace(read, is_piece=True, may_hold_fat=stated is None and not content.is_cut_out) if is_piece else read
 
 
 def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Region:

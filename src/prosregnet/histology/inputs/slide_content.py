@@ -8,6 +8,7 @@ from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, moved_by, region_of
 from prosregnet.tissue.capsule import trim_to_capsule
 from prosregnet.tissue.finding import find_tissue
+from prosregnet.tissue.ground import is_cut_out
 from prosregnet.tissue.pen import find_pen_outlines
 from prosregnet.tissue.shapes import without_holes
 
@@ -18,7 +19,12 @@ class SlideContent:
     def __init__(self, thumbnail: Array | None, size: tuple[int, int]) -> None:
         self._picture = np.zeros((1, 1, 3), np.uint8) if thumbnail is None else thumbnail
         self._to_section = resized_to_original(self._picture.shape[1::-1], size)
-        self._tissue = region_of(without_holes(find_tissue(self._picture)))
+        self._mask = without_holes(find_tissue(self._picture))
+        self._tissue = region_of(self._mask)
+
+    @property
+    def is_cut_out(self) -> bool:
+        return is_cut_out(self._picture, self._mask)
 
     @cached_property
     def tissue(self) -> Region:

@@ -18,7 +18,7 @@ def parse():
     parser.add_argument("slicer", help="the Slicer executable, with the extension's packages installed")
     parser.add_argument("files", nargs="*", help="names of files in Testing/desktop/journeys, or paths (default: all)")
     parser.add_argument("-k", dest="word", default="", help="only the journeys with this in their name")
-    parser.add_argument("--screen", default="1366x768", help="the window's size (default: %(default)s)")
+    parser.add_argument("--screen", default="1366x768", help="the screen's size (default: %(default)s)")
     parser.add_argument("--out", type=Path, help="keep pictures, logs and working files here")
     return parser.parse_args()
 

@@ -26,7 +26,7 @@ def in_a_fresh_slicer(journey):
 
 class User:
     def __init__(self, folder, out, screen):
-        self.folder, self.out, self.screen = folder, out, screen
+        self.folder, self.out = folder, out
         self.window = slicer.util.mainWindow()
         self.panel = self.ui = None
         self._replies, self._complaints = [], []
@@ -40,8 +40,10 @@ class User:
         )
 
     def resize(self, width, height):
+        """Fill a screen of this size, but for its title bar and task bar."""
+        self.size = width, height - 64
         self.window.showNormal()
-        self.window.setGeometry(0, 0, width, height)
+        self.window.setGeometry(0, 0, *self.size)
         slicer.app.setActiveWindow(self.window)
         self.settle()
 
@@ -180,7 +182,7 @@ class User:
         """What a view shows, as RGB rows from the top."""
         self._widget(pane).sliceView().forceRender()
         image = vtk.vtkImageData()
-        ctk.ctkVTKWidgetsUtils.qImageToVTKImageData(ctk.ctkWidgetsUtils.grabWidget(self._view(pane)), image, False)
+        ctk.ctkVTKWidgetsUtils.qImageToVTKImageData(ctk.ctkWidgetsUtils.grabWidget(self._view(pane)), image)
         width, height, _ = image.GetDimensions()
         return vtk_to_numpy(image.GetPointData().GetScalars()).reshape(height, width, -1)[::-1, :, :3].copy()
 
@@ -192,9 +194,9 @@ class User:
 
     def assert_in_sight(self, *widgets, narrow=True):
         """Without scrolling, in a panel that takes at most a third of the window, which has not outgrown the screen."""
-        assert (self.window.width, self.window.height) == self.screen, (self.window.width, self.window.height)
+        assert (self.window.width, self.window.height) == self.size, (self.window.width, self.window.height)
         dock = slicer.util.findChild(self.window, "PanelDockWidget")
-        assert not narrow or dock.width <= self.screen[0] / 3 + 1, f"The panel is {dock.width} px wide."
+        assert not narrow or dock.width <= self.size[0] / 3 + 1, f"The panel is {dock.width} px wide."
         for widget in widgets:
             seen = widget.visibleRegion().boundingRect()
             assert (seen.width(), seen.height()) == (widget.width, widget.height), f"{widget.name} is out of sight."

@@ -84,7 +84,7 @@ class HistologyPanel(Panel):
         self._corrections.show_points()
         self._display.update()
         session.reframe = False
-        with self.showing():
+        with self.showing(), session.only_reading():
             for part in self._parts:
                 part.show()
             ui.questionRow.visible = session.question is not None

@@ -32,6 +32,10 @@ class Display:
         self._views.on_moved = self._moved
 
     def update(self) -> None:
+        with self._session.only_reading():
+            self._update()
+
+    def _update(self) -> None:
         session = self._session
         self._models.update()
         if session.mri is None and not session.draft.sections:
@@ -146,8 +150,9 @@ class Display:
         return session.slice_in_view(), in_view
 
     def _moved(self, pane: Pane) -> None:
-        if self._place_in_view() != self._captioned:
-            self._state_views()
+        with self._session.only_reading():
+            if self._place_in_view() != self._captioned:
+                self._state_views()
 
     def _frame(self) -> None:
         session, mri = self._session, self._session.mri

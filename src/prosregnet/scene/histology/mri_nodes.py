@@ -50,7 +50,7 @@ def new_input(slot: str) -> MriInput:
 
 def free_slot(kind: str, name: str, draft: Draft) -> str:
     """The slot for a case file's `label` or `series` of this name."""
-    role = "cancer" if name.casefold() in ("lesion", "lesions") else role_of(name, {})
+    role = "cancer" if lesion_name(name) else role_of(name, {})
     slot = f"{kind}-{role or name.casefold()}"
     return slot if slot in SLOT_TITLES and slot not in draft.mri else f"{kind}-{len(draft.mri)}"
 

@@ -36,7 +36,7 @@ class ResultPresenter:
                 basis == session.registration_basis(each) for each, basis in zip(draft.sections, sent, strict=True)
             ]
             records = [result.section(section.id).record for section in draft.sections]
-            adopt_estimates(session, records, result.record.cutting and result.record.cutting.normal_lps)
+            adopt_estimates(session, records, result.record.cutting.normal_lps if result.record.cutting else None)
             for section, basis, is_unedited in zip(draft.sections, sent, unedited, strict=True):
                 section.registered_basis = session.registration_basis(section) if is_unedited else basis
                 section.registered_corrections = list(session.valid_corrections(section))

@@ -72,7 +72,9 @@ class SectionNodes:
         upright = np.eye(3)
         upright[:2, :2] = orientation_of(section).section_to_upright[:2, :2]
         upright[2, 2] = np.linalg.det(upright)  # A flip turns the slide over, as a hand would.
-        transforms.set_fixed_to_moving_lps(self._upright_node(), np.linalg.inv(affine_from(upright, CENTRE_LPS)))
+        node, matrix = self._upright_node(), np.linalg.inv(affine_from(upright, CENTRE_LPS))
+        if not np.allclose(transforms.fixed_to_moving_lps(node), matrix):  # Every section would be cut anew.
+            transforms.set_fixed_to_moving_lps(node, matrix)
 
     def show_tissue(self, section: DraftSection, visible: bool) -> None:
         node = self.outlines_node(section)

@@ -1,6 +1,7 @@
 """What the module's presenters share: the draft, its nodes, the result, and which parts are out of date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,7 @@ class Session:
         self.shows_specimen = False
         """Whether the views show the specimen as a whole."""
         self._piece_pictures: dict[int, Array] = {}
+        self._held_bases: dict[int, str] | None = None
         self.reframe = True
         """Asks the views to go to the chosen section at the next change, and not to keep the user's zoom."""
 
@@ -73,6 +75,15 @@ class Session:
         self.state.write(self.draft.model_dump(mode="json"))
         for listener in self.listeners:
             listener()
+
+    @contextmanager
+    def only_reading(self) -> Iterator[None]:
+        """While nothing changes, as when the panel is filled in, each section's basis is worked out once."""
+        earlier, self._held_bases = self._held_bases, {} if self._held_bases is None else self._held_bases
+        try:
+            yield
+        finally:
+            self._held_bases = earlier
 
     def ask(self, question: Question) -> None:
         self.question = question
@@ -188,6 +199,12 @@ class Session:
 
     def registration_basis(self, section: DraftSection) -> str:
         """All that decides where its labels land, but for its corrections."""
+        held = {} if self._held_bases is None else self._held_bases
+        if section.key not in held:
+            held[section.key] = self._registration_basis(section)
+        return held[section.key]
+
+    def _registration_basis(self, section: DraftSection) -> str:
         outlines = self.section_nodes.current_outlines(section).values()
         return fingerprint(
             self.corrections_basis(section),
@@ -276,10 +293,14 @@ class Session:
         corrections: list[Correction] | None = None,
         on_refused: Callable[[str], None] | None = None,
     ) -> None:
-        """Bring a section's overlay, labels and grid up to date, or show it through corrections on trial."""
+        """Bring a section's overlay, labels and grid up to date, or show it through corrections on trial.
+
+        A trial follows a drag, so it leaves out what is not on screen.
+        """
         result, record = self.result, self.record_of(section)
         if result is None or record is None:
             return
+        is_trial = corrections is not None
         if corrections is None:
             is_current = self.is_registered(section)
             corrections = self.valid_corrections(section) if is_current else section.registered_corrections
@@ -293,12 +314,15 @@ class Session:
                 return
             self.corrected_outlines[section.key] = drawn.outlines
             self.draw_picture(section, drawn.picture)
-            self.result_nodes.draw_grid(section.key, result.section(section.id), drawn.grid_edges_mm)
-            self.count_labels(section)
+            if drawn.grid_edges_mm is not None:
+                self.result_nodes.draw_grid(section.key, result.section(section.id), drawn.grid_edges_mm)
+            if not is_trial:
+                self.count_labels(section)
             self.on_redrawn()
 
         picture = None if as_registered else self.section_nodes.picture(section)
-        job = Redraw(result.folder, section.id, None if as_registered else corrections, picture)
+        with_grid = self.draft.view.grid or not is_trial
+        job = Redraw(result.folder, section.id, None if as_registered else corrections, picture, with_grid)
         self.jobs.run_live(job, show, key=f"redraw-{section.key}")
 
     def draw_picture(self, section: DraftSection, picture: Array | None) -> None:

@@ -44,6 +44,8 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
             return Refused(str(error))
         outlines = {name: region_on_plane(region, transform) for name, region in section.section_outlines.items()}
         layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
+    if not job.with_grid:
+        return Redrawn(layer, outlines, None)
     lines = deformed_grid_lines(transform, outlines[SAMPLED].bounds)
     edges_mm = np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
     return Redrawn(layer, outlines, edges_mm)

@@ -16,7 +16,7 @@ class Redrawn:
     picture: Array
     """At the level's raster of the histology volume, without any other fragment there."""
     outlines: dict[str, Region]
-    grid_edges_mm: Array
+    grid_edges_mm: Array | None
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,4 @@ class Redraw(Job[Redrawn | Refused]):
     section_id: str
     corrections: list[Correction] | None
     picture: Array | None
+    with_grid: bool

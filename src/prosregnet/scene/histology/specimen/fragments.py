@@ -94,7 +94,7 @@ class Fragments:
     def set_position(self, position: Position | None) -> None:
         """A piece that lay there takes this one's place."""
         section = self._session.chosen_section()
-        here = section.position or (section.lie and section.lie.position)
+        here = section.position or (section.lie.position if section.lie else None)
         displaced = [each for each in self._session.pieces_with(section) if position and each.position == position]
         for other in displaced:
             other.position = here

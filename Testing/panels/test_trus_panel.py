@@ -16,7 +16,7 @@ from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import vtk_matrix
 from prosregnet.scene.trus import panes
 from prosregnet.scene.trus.demo import load_phantom
-from prosregnet.trus.contour import contour_of
+from prosregnet.trus.working.contour import contour_of
 from prosregnet.trus.networks import load_networks
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.registration import register_pair

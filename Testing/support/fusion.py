@@ -10,7 +10,7 @@ from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
-from prosregnet.trus.contour import contour_of
+from prosregnet.trus.working.contour import contour_of
 from prosregnet.trus.pose import surface_error_mm
 from prosregnet.trus.scans import Scans
 

@@ -5,10 +5,10 @@ from scipy import ndimage
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.trus.contour import contour_of
+from prosregnet.trus.working.contour import contour_of
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of
-from prosregnet.trus.resolution import prepare_scan, to_working_grid
-from prosregnet.trus.sampling import Sampler, as_tensor
+from prosregnet.trus.working.resolution import prepare_scan, to_working_grid
+from prosregnet.trus.working.sampling import Sampler, as_tensor
 from support.fusion import phantom_scans
 
 

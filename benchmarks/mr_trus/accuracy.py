@@ -1,94 +1,69 @@
-"""The default's accuracy on the validation pairs, beside simple baselines, and how well it estimates its error."""
+"""The validation pairs: every figure of the default, and simple baselines and elastix beside it."""
 
-from collections.abc import Callable
+import subprocess
 from dataclasses import replace
 from pathlib import Path
+from time import process_time
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from prosregnet.geometry.affine import Array
-from prosregnet.trus.assessment import assess
-from prosregnet.trus.choices import MetricName
-from prosregnet.trus.estimate import Estimate
+from prosregnet.geometry.transform import Transform
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import pose_through
-from prosregnet.trus.registration import build_metric, multipass, register_pair
+from prosregnet.trus.registration import register_pair
 
 from ..tables import print_table
+from ..wholemount.peers import peers_python
 from .cases import Case, mean_and_spread, networks, read_cases
+from .figures import measure, print_figures
 
-POSES_PER_CASE = 40
+
+def centres_matched(pair: ScanPair, turn_deg: np.ndarray) -> Transform:
+    rotation = Rotation.from_rotvec(turn_deg, degrees=True).as_matrix()
+    return Transform(pose_through(rotation, pair.centre_mr, pair.trus_gland.centre_lps))
+
+
+def elastix_rows(cases: list[Case]) -> list[list[str]]:
+    command = [peers_python(), Path(__file__).with_name("elastix_worker.py"), *(case.folder for case in cases)]
+    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+    rigid_mm, bent_mm, seconds = np.array([line.split() for line in lines], float).T
+    return [
+        ["elastix on both contours, rigid", "", mean_and_spread(rigid_mm), ""],
+        ["elastix on both contours, then a B-spline", "", mean_and_spread(bent_mm), f"{seconds.mean():.2f}"],
+    ]
 
 
 def main() -> None:
     cases, rng = read_cases(), np.random.default_rng(0)
-    pairs = {case.folder: ScanPair(case.scans, networks()) for case in cases}
-
-    def centres_matched(case: Case) -> Array:
-        pair = ScanPair(case.with_both_glands, networks())
-        return pose_through(np.eye(3), pair.centre_mr, pair.trus_gland.centre_lps)
-
-    methods: dict[str, Callable[[Case], Array]] = {
-        "No `--initial`": lambda case: register_pair(pairs[case.folder]),
-        "From 8 mm": lambda case: register_pair(pairs[case.folder], case.start(8, rng)),
-        "From 16 mm": lambda case: register_pair(pairs[case.folder], case.start(16, rng)),
-        "No gland at all": lambda case: register_pair(ScanPair(replace(case.scans, mr_gland=None), networks())),
-        "Both glands": lambda case: register_pair(ScanPair(case.with_both_glands, networks())),
-        "Baseline: both contours' centres matched": centres_matched,
-        "The reference pose": lambda case: case.reference,
-    }
-    found = {name: [method(case) for case in cases] for name, method in methods.items()}
-    print_table(
-        ["Start and inputs", "Surface TRE, mm", "Landmark error, mm"],
-        [
-            (
-                name,
-                *(
-                    mean_and_spread(list(map(error, cases, poses)))
-                    for error in (Case.surface_error_mm, Case.landmark_error_mm)
-                ),
-            )
-            for name, poses in found.items()
-        ],
-    )
-
-    describe_results(cases, pairs, found["No `--initial`"])
-    describe_estimates(cases, pairs, rng)
-
-
-def holds(estimate: Estimate, error_mm: float) -> bool:
-    return estimate.interval_mm[0] <= error_mm <= estimate.interval_mm[1]
-
-
-def describe_results(cases: list[Case], pairs: dict[Path, ScanPair], poses: list[Array]) -> None:
-    estimates = [assess(pairs[case.folder], pose) for case, pose in zip(cases, poses, strict=True)]
-    true_mm, estimated_mm = list(map(Case.surface_error_mm, cases, poses)), [each.error_mm for each in estimates]
-    print(
-        f"\nOf {len(cases)} results, {sum(bool(each.review) for each in estimates)} are flagged and the interval holds "
-        f"the truth in {sum(map(holds, estimates, true_mm))}. Estimates run from {min(estimated_mm):.1f} to "
-        f"{max(estimated_mm):.1f} mm, and true errors from {min(true_mm):.1f} to {max(true_mm):.1f} mm."
-    )
-
-
-def describe_estimates(cases: list[Case], pairs: dict[Path, ScanPair], rng: np.random.Generator) -> None:
-    true_mm, learned_mm, cnn_mm, covered = [], [], [], []
+    columns, found, seconds = {"No contour": [], "With the contour": []}, {}, {}
     for case in cases:
-        pair = pairs[case.folder]
-        errors_mm = rng.uniform(0, 20, POSES_PER_CASE)
-        poses = np.array([case.start(error_mm, rng) for error_mm in errors_mm])
-        estimates = [assess(pair, pose) for pose in poses]
-        true_mm += list(errors_mm)
-        learned_mm += [estimate.error_mm for estimate in estimates]
-        cnn_mm += list(multipass(build_metric(MetricName.CNN, pair, poses[0]), pair.centre_mr)(poses))
-        covered += map(holds, estimates, errors_mm)
-    print_table(
-        ["Estimate", "Correlation", "Mean absolute error, mm"],
+        for (name, figures), scans in zip(columns.items(), (case.scans, case.with_both_glands), strict=True):
+            began = process_time()
+            pair = ScanPair(scans, networks())
+            elastic = register_pair(pair, deformable=True)
+            seconds.setdefault(f"{name}, elastic", []).append(process_time() - began)
+            found.setdefault(f"{name}, rigid", []).append(replace(elastic, field=None))
+            found.setdefault(f"{name}, elastic", []).append(elastic)
+            figures.append(measure(pair, case.reference, case.landmarks, rng))
+        for name, transform in {
+            "No gland at all, rigid": register_pair(ScanPair(replace(case.scans, mr_gland=None), networks())),
+            "Both contours' centres matched": centres_matched(pair, np.zeros(3)),
+            "And the usual tilt": centres_matched(pair, pair.calibration.votes.usual_turn_deg),
+            "The reference pose": case.reference,
+        }.items():
+            found.setdefault(name, []).append(transform)
+    print_figures(columns)
+    rows = [
         [
-            (name, f"{np.corrcoef(true_mm, values)[0, 1]:.3f}", f"{np.abs(np.subtract(true_mm, values)).mean():.2f}")
-            for name, values in (("learned", learned_mm), ("cnn", cnn_mm))
-        ],
-    )
-    print(f"\nThe interval holds the truth for {np.mean(covered):.0%} of {len(covered)} poses")
+            name,
+            "" if transforms[0].field else mean_and_spread(list(map(Case.surface_error_mm, cases, transforms))),
+            mean_and_spread(list(map(Case.landmark_error_mm, cases, transforms))),
+            f"{np.mean(seconds[name]):.2f}" if name in seconds else "",
+        ]
+        for name, transforms in found.items()
+    ]
+    print_table(["Method", "Surface error, mm", "Landmark error, mm", "CPU seconds"], rows + elastix_rows(cases))
 
 
 if __name__ == "__main__":

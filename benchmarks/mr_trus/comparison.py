@@ -21,9 +21,7 @@ def rows(metrics: list[MetricName]) -> Iterator[list[object]]:
     pairs = [ScanPair(case.scans, networks()) for case in cases]
     starts = [[case.start(error_mm, rng) for case in cases] for error_mm in STARTS_MM]
     runs = [(metric, optimizer, 1) for metric in metrics for optimizer in OptimizerName]
-    runs += [
-        (metric, OptimizerName.DINO, PASSES) for metric in metrics if metric in (MetricName.LEARNED, MetricName.CNN)
-    ]
+    runs += [(MetricName.CNN, OptimizerName.DINO, PASSES)] * (MetricName.CNN in metrics)
     for metric, optimizer, passes in runs:
         began = process_time()
         errors_mm = [
@@ -38,5 +36,5 @@ def rows(metrics: list[MetricName]) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    chosen = [MetricName(name) for name in sys.argv[1:] or MetricName]
+    chosen = [MetricName(name) for name in sys.argv[1:] or ("cnn", "mi", "mind")]
     print_table(["Metric", "Optimiser", "Passes", "From 8 mm", "From 16 mm", "CPU seconds"], rows(chosen))

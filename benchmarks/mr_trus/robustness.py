@@ -9,18 +9,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from prosregnet.api.trus import read_scans
+from prosregnet.api.trus_files import read_scans
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.trus.assessment import assess
-from prosregnet.trus.estimate import GOOD_BELOW_MM
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import middle_of
 from prosregnet.trus.registration import register_pair
 from prosregnet.trus.scans import Scans
+from prosregnet.trus.working.contour import contour_of, distances_at, radius_mm
 
 from ..tables import print_table
 from .cases import DATA, Case, mean_and_spread, networks, read_case, read_cases
@@ -52,6 +52,36 @@ def written_as_1_mm(true_mm: float) -> Callable[[Scans, Scans], Scans]:
     return lambda scans, _: relabelled(replace(scans, trus=regridded(scans.trus, (true_mm,) * 3)), np.eye(3) / true_mm)
 
 
+def slice_spacing_lost(true_mm: float) -> Callable[[Scans, Scans], Scans]:
+    stretch = np.diag([1, 1, 1 / true_mm])
+    return lambda scans, _: relabelled(replace(scans, trus=regridded(scans.trus, (true_mm,) * 3)), stretch)
+
+
+def voxels_lps(grid: VolumeGrid) -> Array:
+    return apply_affine(grid.index_to_lps, np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
+
+
+def transition_zone(scans: Scans) -> Volume:
+    """The gland shrunk to half its volume towards its front. These pairs have no zones of their own."""
+    gland, grid = contour_of(scans.mr_gland), scans.mr_gland.grid
+    front = gland.centre_lps + np.array([0, -0.7 * radius_mm(gland.volume_ml), 2])
+    places = front + (voxels_lps(grid).reshape(-1, 3) - front) / np.cbrt(0.5)
+    return Volume(distances_at(gland.distance_mm, places)[0].reshape(grid.shape) < 0, grid)
+
+
+def peripheral_zone(scans: Scans) -> Volume:
+    return Volume((scans.mr_gland.array > 0) & ~transition_zone(scans).array, scans.mr_gland.grid)
+
+
+def with_vesicles(scans: Scans) -> Volume:
+    """Two lobes of 4 mL each, behind the base."""
+    gland, grid = contour_of(scans.mr_gland), scans.mr_gland.grid
+    upper = gland.surface_lps[gland.surface_lps[:, 2] > gland.centre_lps[2]]
+    offsets = voxels_lps(grid) - [gland.centre_lps[0], upper[:, 1].max() - 2, upper[:, 2].max() + 1]
+    offsets[..., 0] = np.abs(offsets[..., 0]) - 12
+    return Volume((scans.mr_gland.array > 0) | (np.linalg.norm(offsets / [13, 7, 11], axis=-1) < 1), grid)
+
+
 def cut_short(scans: Scans, share: float) -> Scans:
     """A sweep that stops before the base."""
     array = scans.trus.array[: int(share * len(scans.trus.array))]
@@ -64,6 +94,7 @@ COPIES: dict[str, Callable[[Scans], Scans]] = {
         scans, mr=regridded(scans.mr, (0.6, 0.6, 3)), trus=regridded(scans.trus, (0.7,) * 3)
     ),
     "Ultrasound at a true 1 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.0,) * 3)),
+    "Ultrasound at a true 0.5 × 0.5 × 1 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (0.5, 0.5, 1))),
     "Ultrasound padded by 25 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.2,) * 3, 25)),
     "Ultrasound cropped by 4 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.2,) * 3, -4)),
     "Both on grids tilted by 10°": lambda scans: replace(
@@ -79,7 +110,15 @@ FAULTS: dict[str, Callable[[Scans, Scans], Scans]] = {
     "Turned 90° in the sagittal plane": turned("x", 90),
     "Turned 90° in the coronal plane": turned("y", 90),
     "Turned 180° in the coronal plane": turned("y", 180),
-    "Another patient's": lambda scans, other: replace(scans, trus=other.trus),
+    "Another patient's ultrasound": lambda scans, other: replace(scans, trus=other.trus),
+    "Another patient's ultrasound, with its contour": lambda scans, other: replace(
+        scans, trus=other.trus, trus_gland=other.trus_gland
+    ),
+    "Another patient's MR mask": lambda scans, other: replace(scans, mr_gland=other.mr_gland),
+    "MR mask of the transition zone": lambda scans, _: replace(scans, mr_gland=transition_zone(scans)),
+    "MR mask of the peripheral zone": lambda scans, _: replace(scans, mr_gland=peripheral_zone(scans)),
+    "MR mask with the vesicles": lambda scans, _: replace(scans, mr_gland=with_vesicles(scans)),
+    **{f"Slice spacing of {true_mm} mm alone lost to 1 mm": slice_spacing_lost(true_mm) for true_mm in (0.5, 0.8, 1.5)},
     **{f"Spacing of {true_mm} mm written as 1 mm": written_as_1_mm(true_mm) for true_mm in (0.5, 0.8, 1.25, 1.5)},
     "Spacing written 1.5 times too large": lambda scans, _: relabelled(scans, np.eye(3) * 1.5),
     "Spacing written twice too large": lambda scans, _: relabelled(scans, np.eye(3) * 2),
@@ -102,18 +141,15 @@ def accuracy_row(name: str, cases: list[Case], change: Callable[[Scans], Scans])
 def fault_rows(cases: list[Case]) -> Iterator[list[object]]:
     others = np.roll(np.arange(len(cases)), len(cases) // 2)  # further than any one patient's run of folders
     for name, fault in FAULTS.items():
-        under = stopped = silent = 0
+        stopped = 0
         for case, other in zip(cases, others, strict=True):
             try:
-                pair = ScanPair(fault(case.scans, cases[other].scans), networks())
+                pair = ScanPair(fault(case.scans, cases[other].with_both_glands), networks())
             except InputError:
                 stopped += 1
                 continue
-            estimate = assess(pair, register_pair(pair))
-            under += estimate.error_mm < GOOD_BELOW_MM
-            stopped += bool(estimate.review)
-            silent += estimate.error_mm < GOOD_BELOW_MM and not estimate.review
-        yield [name, under, stopped, silent]
+            stopped += bool(assess(pair, register_pair(pair)).reasons)
+        yield [name, f"{stopped} of {len(cases)}"]
 
 
 def describe_sharp_t2(case: Case) -> str:
@@ -136,8 +172,7 @@ def main(split: str = "validation") -> None:
     print_table(["Scans", "Surface TRE, mm", "Flagged"], rows)
     print("\n" + describe_sharp_t2(cases[0]))
     print_table(
-        ["Fault in the ultrasound", "Reads under 5 mm", "Flagged or refused", "Under 5 mm, unflagged"],
-        fault_rows(cases),
+        ["Fault", "Flagged or refused"], fault_rows(cases)
     )
 
 

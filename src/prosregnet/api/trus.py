@@ -1,35 +1,27 @@
 """Registering an MR to an ultrasound, and scoring a pose."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
-import numpy as np
-from pydantic import ValidationError
-
+from prosregnet.api.trus_files import Source, read_marks, read_pairs, read_scans, source_of, write_marks, write_scans
 from prosregnet.errors import InputError, Problems
-from prosregnet.geometry.affine import apply_affine
 from prosregnet.geometry.transform import Transform
-from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
-from prosregnet.io.transforms.itk import read_rigid, transform_to_sitk, write_transform
-from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask
-from prosregnet.io.volumes.volume import Volume, resample, write_volume
+from prosregnet.io.transforms.itk import read_rigid, write_transform
+from prosregnet.io.volumes.volume import write_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import describe_input
-from prosregnet.results.reasons import coded
 from prosregnet.results.staging import check_replaceable, staged_result
-from prosregnet.results.trus import MR_FILE, MR_GLAND_FILE, TRANSFORM_FILE, TRUS_ON_MR_FILE, TrusRecord, TrusResult
-from prosregnet.trus.assessment import assess
+from prosregnet.results.trus import ELASTIC_FILE, MARGINS_FILE, TRANSFORM_FILE, MarkedPoint, TrusRecord, TrusResult
+from prosregnet.trus.assessment import assess, margin_map
 from prosregnet.trus.choices import MetricName, OptimizerName
-from prosregnet.trus.estimate import Estimate
+from prosregnet.trus.estimate import PoseAssessment
 from prosregnet.trus.networks import load_networks
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.registration import register_pair
-from prosregnet.trus.scans import Scans
-
-Source = str | Path | VolumeSource
+from prosregnet.trus.pose import PointPairs
+from prosregnet.trus.registration import check_guide, refine_pose, register_pair
 
 
 def register_trus(
@@ -40,63 +32,101 @@ def register_trus(
     mr_gland: Source | None = None,
     trus_gland: Source | None = None,
     initial: str | Path | None = None,
+    refine: bool = False,
+    deformable: bool = False,
+    guide: str | Path | None = None,
+    landmarks: str | Path | None = None,
+    targets: Source | None = None,
+    cores: Source | None = None,
+    axes_confirmed: bool = False,
+    case_id: str | None = None,
     metric: str = MetricName.LEARNED,
     optimizer: str = OptimizerName.DINO,
-    landmarks: str | Path | None = None,
     seed: int = 0,
     weights: str | Path | None = None,
     device: str = "auto",
     progress: Progress = silent,
 ) -> TrusResult:
-    """Align an ultrasound rigidly to an MR, and write the result folder `out`.
+    """Align an ultrasound to an MR, rigidly unless `deformable`, and write the result folder `out`.
 
-    `initial` is a rigid transform from MR to ultrasound points. `landmarks` is a table of point pairs, which measure
-    the result and never steer it. Look at `result.record.review` before relying on the pose.
+    `initial` is a rigid transform from MR to ultrasound points; with `refine` it is kept, and only settled locally.
+    `guide` and `landmarks` are tables of point pairs: the first steer the pose, and the second only measure it.
+    `targets` on the MR and `cores` on the ultrasound, each points or a mask, are carried to the other scan.
+    Look at `result.record.state` and `result.record.review` before relying on the pose.
+
+    >>> result = prosregnet.register_trus(
+    ...     "fusion/mr.nii.gz", "fusion/trus.nii.gz", "fused", mr_gland="fusion/mr_gland.nii.gz"
+    ... )
+    >>> print(result.record.state)
+    not verified
     """
     began, out = perf_counter(), Path(out)
     for name, choices in ((metric, MetricName), (optimizer, OptimizerName)):
         if name not in list(choices):
             raise InputError(f"{name!r} is not one of {', '.join(choices)}.")
+    if refine and not initial:
+        raise InputError("There is no pose to refine. Give it as --initial.")
     check_replaceable(out)
     progress(0, "Reading the scans")
     problems = Problems()
     with problems.about():
-        scans = read_scans(mr, trus, mr_gland, trus_gland)
+        scans = read_scans(mr, trus, mr_gland, trus_gland, axes_confirmed=axes_confirmed)
+        with problems.about("Targets"):
+            target_marks = read_marks(targets, scans.mr, "Target")
+        with problems.about("Cores"):
+            core_marks = read_marks(cores, scans.trus, "Core")
+        with problems.about("Guide pairs"):
+            guides = check_guide(read_pairs(guide, scans))
+        with problems.about("Landmarks"):
+            marks = read_pairs(landmarks, scans)
     with problems.about():
-        start = read_rigid(Path(initial)).affine if initial else None
-    with problems.about():
-        pairs = read_landmark_pairs(Path(landmarks)) if landmarks else None
+        start = read_rigid(Path(initial)) if initial else None
     problems.raise_any()
     networks = load_networks(Path(weights) if weights else None, device)
 
     progress(0.2, "Finding the gland")
     read = perf_counter()
     pair = ScanPair(scans, networks)
-    searching = portion(progress, 0.4, 0.8)
-    pose = register_pair(pair, start, MetricName(metric), OptimizerName(optimizer), seed=seed, progress=searching)
-    estimate = assess(pair, pose)
+    if refine and start:
+        found = refine_pose(pair, start, guides, deformable=deformable)
+    else:
+        search, searching = (MetricName(metric), OptimizerName(optimizer)), portion(progress, 0.4, 0.8)
+        found = register_pair(pair, start, *search, guide=guides, deformable=deformable, seed=seed, progress=searching)
+    assessment = assess(pair, found, guides, marks)
     timings_s = {"reading": read - began, "registration": perf_counter() - read}
 
     progress(0.8, "Writing the result")
-    errors_mm = np.linalg.norm(apply_affine(pose, pairs[0]) - pairs[1], axis=1).tolist() if pairs else []
-    given = {"mr": mr, "trus": trus, "mr_gland": mr_gland, "trus_gland": trus_gland}
-    given |= {"initial": initial, "landmarks": landmarks}
+    given = {"mr": mr, "trus": trus, "mr_gland": mr_gland, "trus_gland": trus_gland, "initial": initial}
+    given |= {"guide": guide, "landmarks": landmarks, "targets": targets, "cores": cores}
+    stages = ["refined from the pose given" if refine else f"{metric} metric"]
+    stages += [f"{optimizer} optimiser"] * (metric != MetricName.LEARNED and not refine) + ["elastic"] * deformable
     record = TrusRecord(
-        inputs={role: describe_input(_source(source).path) for role, source in given.items() if source},
-        method=f"{metric} metric, {optimizer} optimiser",
+        id=case_id or out.resolve().name,
+        inputs={role: describe_input(source_of(source).path) for role, source in given.items() if source},
+        method=", ".join(stages),
         model="own weights" if weights else "trus",
         metric=metric,
         optimizer=optimizer,
         seed=seed,
+        deformable=deformable,
         gland_centre_lps=tuple(pair.centre_mr),
         added_blur_mm={"mr": pair.mr.added_blur_mm, "trus": pair.trus.added_blur_mm},
-        landmark_errors_mm=errors_mm,
-        measures=_measures(estimate, errors_mm),
+        points=_marked(guides, "guide") + _marked(marks, "landmark"),
+        measures=_measures(assessment),
         timings_s=timings_s,
-        reasons=coded("pose", estimate.review),
+        reasons=assessment.reasons,
+        **assessment.measured.model_dump(),
     )
     with staged_result(out) as folder:
-        _write(TrusResult(folder, record, pose), scans)
+        result = TrusResult(folder, record, found)
+        write_transform(Transform(found.affine), folder / TRANSFORM_FILE)
+        if deformable:
+            write_transform(found, folder / ELASTIC_FILE)
+        write_scans(result, replace(scans, mr_gland=pair.mr_mask, trus_gland=pair.trus_mask(pair.upright_turn(found))))
+        write_volume(margin_map(pair, found, guides), folder / MARGINS_FILE)
+        write_marks(result, scans, target_marks, core_marks)
+        record.write(folder)
+        write_trus_report(result)
     progress(1, "Done")
     return TrusResult.load(out)
 
@@ -108,13 +138,25 @@ def score_trus(
     *,
     mr_gland: Source | None = None,
     trus_gland: Source | None = None,
+    guide: str | Path | None = None,
+    landmarks: str | Path | None = None,
+    axes_confirmed: bool = False,
     weights: str | Path | None = None,
     device: str = "auto",
-) -> Estimate:
-    """Estimate the surface misalignment under a rigid transform from MR to ultrasound points."""
-    pose = read_rigid(Path(transform)).affine
-    scans = read_scans(mr, trus, mr_gland, trus_gland)
-    return assess(ScanPair(scans, load_networks(Path(weights) if weights else None, device)), pose)
+) -> PoseAssessment:
+    """Estimate the surface misalignment under a rigid transform from MR to ultrasound points.
+
+    `guide` pairs add to the evidence of the estimate, and `landmarks` measure the transform apart from it.
+
+    >>> scans = "fusion/mr.nii.gz", "fusion/trus.nii.gz"
+    >>> found = prosregnet.score_trus(*scans, "fusion/reference.tfm", landmarks="fusion/landmarks.csv")
+    >>> print(found.measured.verification)
+    good
+    """
+    pose = read_rigid(Path(transform))
+    scans = read_scans(mr, trus, mr_gland, trus_gland, axes_confirmed=axes_confirmed)
+    guides, marks = check_guide(read_pairs(guide, scans)), read_pairs(landmarks, scans)
+    return assess(ScanPair(scans, load_networks(Path(weights) if weights else None, device)), pose, guides, marks)
 
 
 def trus_demo(folder: Path, progress: Progress = silent) -> TrusResult:
@@ -127,54 +169,28 @@ def trus_demo(folder: Path, progress: Progress = silent) -> TrusResult:
         folder / "result",
         mr_gland=phantom.mr_gland,
         landmarks=phantom.landmarks,
+        targets=phantom.targets,
+        case_id="Phantom",
         progress=portion(progress, 0.4, 1),
     )
 
 
-def read_scans(mr: Source, trus: Source, mr_gland: Source | None = None, trus_gland: Source | None = None) -> Scans:
-    problems = Problems()
-    volumes: dict[str, Volume] = {}
-    for role, title, scan, gland in (("mr", "MR", mr, mr_gland), ("trus", "Ultrasound", trus, trus_gland)):
-        with problems.about(title):
-            volume = volumes[role] = read_image(_source(scan))
-            if gland is not None:
-                mask = read_mask(_source(gland), volume.grid, volume.frame_of_reference)
-                volumes[f"{role}_gland"] = Volume(mask, volume.grid)
-    problems.raise_any()
-    return Scans(**volumes)
+def _marked(pairs: PointPairs, kind: str) -> list[MarkedPoint]:
+    return [
+        MarkedPoint(kind=kind, name=f"{kind.capitalize()} {place + 1}", mr_lps=tuple(on_mr), trus_lps=tuple(on_trus))
+        for place, (on_mr, on_trus) in enumerate(zip(pairs.mr_lps, pairs.trus_lps, strict=True))
+    ]
 
 
-def _source(given: Source) -> VolumeSource:
-    """A path, or the JSON with which a case file chooses a series, a segment or values inside one."""
-    try:
-        if isinstance(given, str) and re.match(r"\s*\{.*path.*:", given, re.DOTALL):
-            return VolumeSource.model_validate_json(given)
-        return VolumeSource.model_validate(given)
-    except ValidationError as error:
-        raise InputError(
-            f"{given!r} names no volume. Give a path, or JSON in single quotes: "
-            + """'{"path": "a.nrrd", "value": 1}'."""
-        ) from error
-
-
-def _measures(estimate: Estimate, landmark_errors_mm: list[float]) -> dict[str, float]:
-    return {
-        "estimated_tre_mm": estimate.error_mm,
-        "estimated_tre_low_mm": estimate.interval_mm[0],
-        "estimated_tre_high_mm": estimate.interval_mm[1],
-        "overlap": estimate.overlap,
-        "pass_spread_mm": estimate.spread_mm,
-    } | ({"landmark_error_mm": float(np.mean(landmark_errors_mm))} if landmark_errors_mm else {})
-
-
-def _write(result: TrusResult, scans: Scans) -> None:
-    folder, grid = result.folder, scans.mr.grid
-    write_transform(Transform(result.mr_to_trus), folder / TRANSFORM_FILE)
-    on_mr = resample(scans.trus, grid, nearest=False, transform=transform_to_sitk(Transform(result.mr_to_trus)))
-    write_volume(Volume(on_mr, grid), folder / TRUS_ON_MR_FILE)
-    (folder / MR_FILE).parent.mkdir()
-    write_volume(scans.mr, folder / MR_FILE)
-    if scans.mr_gland:
-        write_volume(scans.mr_gland, folder / MR_GLAND_FILE)
-    result.record.write(folder)
-    write_trus_report(result)
+def _measures(assessment: PoseAssessment) -> dict[str, float]:
+    landmarks_mm = assessment.measured.landmark_errors_mm
+    measures = {
+        "estimated_tre_mm": assessment.error_mm,
+        "estimated_tre_low_mm": assessment.interval_mm[0],
+        "estimated_tre_high_mm": assessment.interval_mm[1],
+        "overlap": assessment.overlap,
+        "pass_spread_mm": assessment.spread_mm,
+        "landmark_error_mm": sum(landmarks_mm) / len(landmarks_mm) if landmarks_mm else None,
+        "measured_error_mm": assessment.measured.mean_mm,
+    }
+    return {name: value for name, value in measures.items() if value is not None}

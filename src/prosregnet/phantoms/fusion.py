@@ -12,6 +12,7 @@ from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.tables.landmark_pairs import LANDMARK_COLUMNS
+from prosregnet.io.tables.points import LPS_COLUMNS
 from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.transforms.itk import write_transform
 from prosregnet.io.volumes.volume import Volume, write_volume
@@ -33,6 +34,7 @@ class FusionPhantom:
     trus_gland: Path
     reference: Path
     landmarks: Path
+    targets: Path
     mr_to_trus: Array
     tumour_lps: Array
     """On the MR."""
@@ -57,11 +59,12 @@ def write_fusion_phantom(folder: Path, seed: int = 0, *, trus_spacing_mm: float 
     paths = [folder / f"{name}.nii.gz" for name in ("mr", "mr_gland", "trus", "trus_gland")]
     for path, array, grid in zip(paths, (mr, mr_gland, trus, trus_gland), [mr_grid] * 2 + [trus_grid] * 2, strict=True):
         write_volume(Volume(array, grid), path)
-    reference, landmarks = folder / "reference.tfm", folder / "landmarks.csv"
+    reference, landmarks, targets = folder / "reference.tfm", folder / "landmarks.csv", folder / "targets.csv"
     write_transform(Transform(mr_to_trus), reference)
     marks = np.array([anatomy.tumour_centre_mm, [0, 5, -18], [0, -2, 18], [-12, -4, 4]])
     write_table(landmarks, LANDMARK_COLUMNS, np.hstack([marks, apply_affine(mr_to_trus, marks)]).round(3).tolist())
-    return FusionPhantom(paths[0], paths[1], paths[2], paths[3], reference, landmarks, mr_to_trus, marks[0])
+    write_table(targets, ["name", *LPS_COLUMNS], [["Tumour", *marks[0].tolist()]])
+    return FusionPhantom(paths[0], paths[1], paths[2], paths[3], reference, landmarks, targets, mr_to_trus, marks[0])
 
 
 def _grid_about(centre_lps: Array, extent_mm: tuple[float, ...], spacing_mm: tuple[float, ...]) -> VolumeGrid:

@@ -1,24 +1,31 @@
 """What is said of a pose."""
 
-from dataclasses import dataclass
+from pydantic import BaseModel
 
-GOOD_BELOW_MM = 5.0
-REVIEW_ABOVE_MM = 7.0
+from prosregnet.results.reasons import Reason
+from prosregnet.results.trus import REVIEW_ABOVE_MM, MeasuredError
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The error is the mean misalignment of the gland's surface. It is not the needle's error."""
-
+class PoseAssessment(BaseModel, frozen=True):
     error_mm: float
+    """The mean misalignment of the gland's surface to expect of the rigid pose. It is not the needle's error."""
     interval_mm: tuple[float, float]
+    """Holds that misalignment nine times in ten."""
     overlap: float
     spread_mm: float
-    doubts: list[str]
-    """Why the estimate itself may be wrong."""
+    doubts: list[Reason]
+    """Why the inputs, and so the estimate, may be wrong."""
+    measured: MeasuredError
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """What is measured overrules what is estimated."""
+        found = [*self.doubts, *self.measured.reasons]
+        if found or self.measured.verifies or self.error_mm <= REVIEW_ABOVE_MM:
+            return found
+        text = f"The estimated surface misalignment is {self.error_mm:.1f} mm. Check the overlay and adjust the pose."
+        return [Reason(code="estimated-error", text=text)]
 
     @property
     def review(self) -> list[str]:
-        if self.doubts or self.error_mm <= REVIEW_ABOVE_MM:
-            return self.doubts
-        return [f"The estimated surface misalignment is {self.error_mm:.1f} mm. Check the overlay and adjust the pose."]
+        return [reason.text for reason in self.reasons]

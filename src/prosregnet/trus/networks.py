@@ -14,13 +14,15 @@ from prosregnet.networks.trus.gland_fields import GlandFieldNet
 from prosregnet.networks.trus.pose_regressor import PoseRegressor
 from prosregnet.networks.trus.reversal import ReversalNet
 from prosregnet.networks.trus.tre_regressor import TreRegressor
-from prosregnet.trus.sampling import volume_device
+from prosregnet.trus.calibration import Calibration
+from prosregnet.trus.working.sampling import volume_device
 
 FOLDS = 4
 TRUS_NETWORKS = ("trus0", "trus1", "trus2", "trus3")
 FIELD_WEIGHTS = "trus.safetensors"
 POSE_WEIGHTS = "trus-pose.safetensors"
 REGRESSOR_WEIGHTS = "trus-cnn.safetensors"
+CALIBRATION_FILE = "trus-calibration.json"
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -34,6 +36,7 @@ class Networks:
     trus_pose: nn.Module
     mr_pose: nn.Module
     regressor: nn.Module
+    calibration: Calibration
     device: torch.device
 
 
@@ -47,12 +50,23 @@ def load_networks(folder: Path | None = None, device_name: str = "auto") -> Netw
     poses = _loaded(nn.ModuleDict({"trus": PoseRegressor(), "mr": PoseRegressor()}), folder / POSE_WEIGHTS, device)
     regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
     trus = tuple(readers[name] for name in TRUS_NETWORKS)
-    return Networks(trus, readers["mr"], readers["reversal"], poses["trus"], poses["mr"], regressor, device)
+    calibration = _read_calibration(folder / CALIBRATION_FILE)
+    return Networks(
+        trus, readers["mr"], readers["reversal"], poses["trus"], poses["mr"], regressor, calibration, device
+    )
 
 
 def placed(network: Network, device: torch.device) -> Network:
     network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     return network
+
+
+def _read_calibration(path: Path) -> Calibration:
+    """Weights from before calibrations were stored were trained at the shipped blur, and take the shipped one."""
+    try:
+        return Calibration.model_validate_json((path if path.exists() else SHIPPED_FOLDER / path.name).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. Write it again with `train trus --set only=calibration`.") from error
 
 
 def _loaded(network: Network, path: Path, device: torch.device) -> Network:

@@ -1,4 +1,6 @@
-"""Rigid poses, each a 4 × 4 matrix from MR points to ultrasound points in LPS millimetres."""
+"""Rigid poses from MR points to ultrasound points in LPS millimetres. Searches take them as stacks of matrices."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.geometry.transform import Transform
 
 SPHERE_RADIUS_MM = 20.0
 SURFACE_POINTS = 300
@@ -13,6 +16,23 @@ QUARTER_TURNS: Array = np.array(
     sorted(np.round(Rotation.create_group("O").as_matrix()), key=lambda turn: -turn.trace())
 )
 """The 24 rotations that take axes to axes, the identity first."""
+
+
+@dataclass(frozen=True, eq=False)
+class PointPairs:
+    """Places that a person marked on both scans, each side shaped (n, 3)."""
+
+    mr_lps: Array
+    trus_lps: Array
+
+    def __len__(self) -> int:
+        return len(self.mr_lps)
+
+    def misses_mm(self, mr_to_trus: Transform) -> Array:
+        return np.asarray(np.linalg.norm(mr_to_trus.fixed_to_moving(self.mr_lps) - self.trus_lps, axis=1))
+
+
+NO_PAIRS = PointPairs(np.empty((0, 3)), np.empty((0, 3)))
 
 
 def moved(pose: Array, steps: ArrayLike, pivot_mr: Array) -> Array:
@@ -23,6 +43,12 @@ def moved(pose: Array, steps: ArrayLike, pivot_mr: Array) -> Array:
     motions[:, :3, 3] = pivot_mr - motions[:, :3, :3] @ pivot_mr + steps[:, :3]
     poses: Array = pose @ motions
     return poses
+
+
+def rigid_slopes(offsets: Array) -> Array:
+    """How a small shift, and a small turn in radians about the origin, move each point; shaped (n, 3, 6)."""
+    turning = np.cross(np.eye(3), offsets[:, None]).transpose(0, 2, 1)
+    return np.concatenate([np.broadcast_to(np.eye(3), turning.shape), turning], axis=-1)
 
 
 def carry(poses: Array, points_mr: Array) -> Array:

@@ -1,36 +1,98 @@
-"""Finding the pose that a metric likes best."""
+"""Finding a transform: afresh, from a pose set by hand, or as guide pairs steer it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.geometry.transform import Transform
 from prosregnet.progress import Progress, silent
 from prosregnet.trus import optimizers
+from prosregnet.trus.belief import CONTOUR_NOISE_MM
 from prosregnet.trus.choices import MetricName, OptimizerName
-from prosregnet.trus.metrics.cnn import CnnMetric
-from prosregnet.trus.metrics.learned import LearnedMetric
+from prosregnet.trus.finding.votes import DEGREES_TO_RADIANS
+from prosregnet.trus.metrics.cnn import cnn_metric
 from prosregnet.trus.metrics.mind import Mind
 from prosregnet.trus.metrics.mutual_information import MutualInformation
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.pose import moved
+from prosregnet.trus.pose import NO_PAIRS, PointPairs, moved
 
 Metric = Callable[[Array], Array]
 
 PASSES = 5
+MAX_GUIDE_PAIRS = 50
 _JITTER = np.array([0.25, 0.25, 0.25, 1.0, 1.0, 1.0])
+_HAND_SPREADS = np.array([1.0, 1.0, 1.0, 3.0, 3.0, 3.0]) * DEGREES_TO_RADIANS
+_FOUND_CONTOUR_NOISE_MM = 15.0
 
 
-def build_metric(name: MetricName, pair: ScanPair, start: Array) -> Metric:
-    match name:
-        case MetricName.LEARNED:
-            return LearnedMetric(pair, pair.trus_reading(start))
-        case MetricName.CNN:
-            return CnnMetric(pair)
-        case MetricName.MI:
-            return MutualInformation(pair)
-        case MetricName.MIND:
-            return Mind(pair, start)
+def register_pair(
+    pair: ScanPair,
+    initial: Transform | None = None,
+    metric: MetricName = MetricName.LEARNED,
+    optimizer: OptimizerName = OptimizerName.DINO,
+    *,
+    guide: PointPairs = NO_PAIRS,
+    deformable: bool = False,
+    passes: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Transform:
+    """The transform found from `initial`, or from the glands' centres.
+
+    The `learned` metric is the error expected under the belief. That is least at the belief's own pose, so it needs no
+    search, and takes only a quarter turn from `initial`. For the others, `passes` applies to the last, local search.
+    """
+    if metric == MetricName.LEARNED:
+        return pair.belief(pair.upright_turn(initial)).with_pairs(guide).transform(deformable=deformable)
+    start = initial or pair.centred_pose()
+    single = build_metric(metric, pair, start)
+    batches = 0
+
+    def cost_of(measure: Metric, message: str) -> optimizers.Cost:
+        def cost(steps: Array) -> Array:
+            nonlocal batches
+            batches += 1
+            progress(batches / (batches + optimizers.GENERATIONS), message)
+            return measure(moved(start.affine, steps, pair.centre_mr)).astype(float)
+
+        return cost
+
+    step = optimizers.evolve(cost_of(single, "Searching"), seed) if optimizer == OptimizerName.DINO else np.zeros(6)
+    descend = optimizers.powell if optimizer == OptimizerName.POWELL else optimizers.bfgs
+    passes = passes or (PASSES if metric == MetricName.CNN else 1)
+    step = descend(cost_of(multipass(single, pair.centre_mr, passes, seed), "Refining"), step)
+    return steer_from(pair, Transform(moved(start.affine, step, pair.centre_mr)[0]), guide, deformable=deformable)
+
+
+def steer_from(pair: ScanPair, pose: Transform, guide: PointPairs, *, deformable: bool = False) -> Transform:
+    """`pose`, moved by the guide pairs alone."""
+    return pair.belief(pair.upright_turn(pose)).centred_on(pose).with_pairs(guide).transform(deformable=deformable)
+
+
+def refine_pose(
+    pair: ScanPair, pose: Transform, guide: PointPairs = NO_PAIRS, *, deformable: bool = False
+) -> Transform:
+    """Settle a pose set by hand onto the capsule and the guide pairs. No step leads back to the automatic pose."""
+    turn = pair.upright_turn(pose)
+    held = pair.belief(turn).with_pairs(guide).held_near(pose, _HAND_SPREADS)
+    noise_mm = CONTOUR_NOISE_MM if pair.trus_gland else _FOUND_CONTOUR_NOISE_MM
+    return held.with_contour(pair.trus_distance(turn), noise_mm).with_pairs(guide).transform(deformable=deformable)
+
+
+def check_guide(guide: PointPairs) -> PointPairs:
+    if len(guide) > MAX_GUIDE_PAIRS:
+        raise InputError(f"There are {len(guide)} guide pairs, and the limit is {MAX_GUIDE_PAIRS}. Keep the surest.")
+    return guide
+
+
+def build_metric(name: MetricName, pair: ScanPair, start: Transform) -> Metric:
+    """Any but `learned`."""
+    if name == MetricName.CNN:
+        return partial(cnn_metric, pair)
+    return MutualInformation(pair) if name == MetricName.MI else Mind(pair, start)
 
 
 def multipass(metric: Metric, pivot_mr: Array, passes: int = PASSES, seed: int = 0) -> Metric:
@@ -41,40 +103,3 @@ def multipass(metric: Metric, pivot_mr: Array, passes: int = PASSES, seed: int =
     steps = np.random.default_rng(seed).uniform(-_JITTER, _JITTER, (passes, 6))
     jitters = moved(np.eye(4), np.clip(steps - steps.mean(axis=0), -_JITTER, _JITTER), pivot_mr)
     return lambda poses: np.mean([metric(poses @ jitter) for jitter in jitters], axis=0)
-
-
-def register_pair(
-    pair: ScanPair,
-    initial: Array | None = None,
-    metric: MetricName = MetricName.LEARNED,
-    optimizer: OptimizerName = OptimizerName.DINO,
-    *,
-    passes: int | None = None,
-    seed: int = 0,
-    progress: Progress = silent,
-) -> Array:
-    """The pose found from `initial`, or from the glands' centres.
-
-    `passes` applies to the last, local search. It defaults to five for the networks and one for the others.
-    """
-    start = pair.centred_pose() if initial is None else initial
-    single = build_metric(metric, pair, start)
-    if passes is None:
-        passes = PASSES if metric in (MetricName.LEARNED, MetricName.CNN) else 1
-    batches = 0
-
-    def cost_of(measure: Metric, message: str) -> optimizers.Cost:
-        def cost(steps: Array) -> Array:
-            nonlocal batches
-            batches += 1
-            progress(batches / (batches + optimizers.GENERATIONS), message)
-            return measure(moved(start, steps, pair.centre_mr)).astype(float)
-
-        return cost
-
-    step = np.zeros(6)
-    if optimizer == OptimizerName.DINO:
-        step = optimizers.evolve(cost_of(single, "Searching"), seed)
-    descend = optimizers.powell if optimizer == OptimizerName.POWELL else optimizers.bfgs
-    step = descend(cost_of(multipass(single, pair.centre_mr, passes, seed), "Refining"), step)
-    return np.asarray(moved(start, step, pair.centre_mr)[0])

@@ -9,7 +9,7 @@ import numpy as np
 from prosregnet.errors import Problems
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.trus.contour import Contour, contour_of
+from prosregnet.trus.working.contour import Contour, contour_of
 
 MIN_EXTENT_MM = 20.0
 MAX_EXTENT_MM = {"MR": 600.0, "ultrasound": 250.0}

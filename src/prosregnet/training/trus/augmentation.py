@@ -21,8 +21,8 @@ from prosregnet.networks.trus.gland_fields import (
 from prosregnet.networks.trus.tre_regressor import MAX_ERROR_MM, PAIR_SPACING_MM, PAIR_VOXELS
 from prosregnet.training.trus.cases import LabelledScan, TrainingPair
 from prosregnet.trus.pose import QUARTER_TURNS, perturbed
-from prosregnet.trus.resolution import WORKING_SPACING_MM
-from prosregnet.trus.sampling import as_tensor
+from prosregnet.trus.working.resolution import WORKING_SPACING_MM
+from prosregnet.trus.working.sampling import as_tensor
 
 _CUBE_POINTS_MM = centred_points_mm(CUBE_VOXELS, CUBE_SPACING_MM)
 _FIELD_POINTS_MM = centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM)

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.transforms.itk import read_rigid
 from prosregnet.io.volumes.volume import read_volume
-from prosregnet.trus.contour import Contour, contour_of, radius_mm
-from prosregnet.trus.resolution import prepare_scan
-from prosregnet.trus.sampling import Sampler
+from prosregnet.trus.networks import FOLDS
+from prosregnet.trus.working.contour import Contour, contour_of, radius_mm
+from prosregnet.trus.working.resolution import blur_of, prepare_scan, to_working_grid
+from prosregnet.trus.working.sampling import Sampler
 
 REFERENCE_FILE = "reference.tfm"
 
@@ -34,27 +37,47 @@ class TrainingPair:
     radius_mm: float
 
 
-def read_pairs(data: Path) -> list[TrainingPair]:
+def find_pairs(data: Path) -> list[Path]:
     found = sorted(path.parent for path in data.rglob(REFERENCE_FILE))
-    folders = [each for each in found if "validation" not in each.resolve().parts]
+    folders = [each for each in found if "validation" not in map(str.casefold, each.resolve().parts)]
     if not folders:
         raise InputError(
             f"{data} holds no training pairs. Each needs a folder, outside any named validation, with mr.nii.gz, "
             f"mr_gland.nii.gz, trus.nii.gz, trus_gland.nii.gz and {REFERENCE_FILE}."
         )
+    return folders
+
+
+def usual_blur_mm(folders: list[Path]) -> float:
+    """The median blur of the MRs or of the ultrasounds, whichever is greater, to the nearest half millimetre."""
+    blurs_mm, problems = [], Problems()
+    for folder in folders:
+        with problems.about():
+            blurs_mm.append([blur_of(to_working_grid(read_volume(folder / f"{n}.nii.gz"))) for n in ("mr", "trus")])
+    problems.raise_any()
+    return round(2 * float(np.median(blurs_mm, axis=0).max())) / 2
+
+
+def held_out_fold(folders: list[Path]) -> list[int]:
+    """The network that does not train on each folder. Folders named alike up to a hyphen are one patient's."""
+    patients = [folder.name.split("-")[0] for folder in folders]
+    return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
+
+
+def read_pairs(folders: list[Path], blur_mm: float) -> list[TrainingPair]:
     pairs, problems = [], Problems()
     for folder in folders:
         with problems.about():
-            pairs.append(_read_pair(folder))
+            pairs.append(_read_pair(folder, blur_mm))
     problems.raise_any()
     return pairs
 
 
-def _read_pair(folder: Path) -> TrainingPair:
+def _read_pair(folder: Path, blur_mm: float) -> TrainingPair:
     mr_to_trus = read_rigid(folder / REFERENCE_FILE).affine
     mr_gland, trus_gland = (_read_contour(folder / f"{name}_gland.nii.gz") for name in ("mr", "trus"))
-    mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps)
-    trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps))
+    mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps, blur_mm)
+    trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps), blur_mm)
     return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps, radius_mm(mr_gland.volume_ml))
 
 
@@ -65,6 +88,6 @@ def _read_contour(path: Path) -> Contour:
     return contour
 
 
-def _read_scan(path: Path, gland: Contour, centre_lps: Array) -> LabelledScan:
-    volume = prepare_scan(read_volume(path)).volume
+def _read_scan(path: Path, gland: Contour, centre_lps: Array, blur_mm: float) -> LabelledScan:
+    volume = prepare_scan(read_volume(path), blur_mm).volume
     return LabelledScan(Sampler(volume), Sampler(gland.distance_mm), volume.grid, centre_lps)

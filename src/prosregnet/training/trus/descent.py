@@ -12,8 +12,8 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.networks.trus.pose_regressor import BALL_DISTANCE, FEATURES, PATCH_POINTS, PoseRegressor, patch_features
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.training.trus.cases import LabelledScan, TrainingPair
-from prosregnet.trus.resolution import WORKING_SPACING_MM
-from prosregnet.trus.sampling import as_tensor
+from prosregnet.trus.working.resolution import WORKING_SPACING_MM
+from prosregnet.trus.working.sampling import as_tensor
 
 Examples = tuple[Tensor, Tensor]
 """The features of random patches, and the step from each to the true pose."""

@@ -1,17 +1,18 @@
 """Training the MR to ultrasound networks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
 from prosregnet.errors import InputError
+from prosregnet.io.files import staged_file
 from prosregnet.networks.storage import save_weights
 from prosregnet.networks.trus.gland_fields import GlandFieldNet
 from prosregnet.networks.trus.reversal import ReversalNet, reversed_copies
@@ -21,10 +22,20 @@ from prosregnet.training.loop import cosine_decay, fit
 from prosregnet.training.muon import Muon
 from prosregnet.training.options import Settings, TrainingOptions
 from prosregnet.training.trus.augmentation import field_view, overlaid_view, sweep_view
-from prosregnet.training.trus.cases import TrainingPair, read_pairs
+from prosregnet.training.trus.calibration import calibrated, read_blind, with_overlay_share
+from prosregnet.training.trus.cases import TrainingPair, find_pairs, held_out_fold, read_pairs, usual_blur_mm
 from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_pose_regressors
-from prosregnet.trus.networks import FIELD_WEIGHTS, FOLDS, POSE_WEIGHTS, REGRESSOR_WEIGHTS, TRUS_NETWORKS, placed
-from prosregnet.trus.sampling import as_tensor, volume_device
+from prosregnet.trus.networks import (
+    CALIBRATION_FILE,
+    FIELD_WEIGHTS,
+    FOLDS,
+    POSE_WEIGHTS,
+    REGRESSOR_WEIGHTS,
+    TRUS_NETWORKS,
+    load_networks,
+    placed,
+)
+from prosregnet.trus.working.sampling import as_tensor, volume_device
 
 _UPRIGHT_VIEWS = 7
 
@@ -37,6 +48,8 @@ class TrusSettings(Settings):
     cnn_epochs: PositiveInt = 100
     patches_per_pair: PositiveInt = PATCHES_PER_PAIR
     learning_rate: PositiveFloat = 0.008
+    blur_mm: NonNegativeFloat | None = None
+    """What every scan is blurred to. By default, that of the training scans."""
     only: str = ""
     """Names of networks, with commas. Several such runs can share a folder; a last, full one writes the weights."""
 
@@ -50,11 +63,16 @@ class _Recipe(NamedTuple):
 
 
 def train(options: TrainingOptions, progress: Progress = silent) -> None:
-    """Train the gland field networks, the reversal network, the two-channel network and the pose regressors."""
+    """Train the gland field networks, the reversal network, the two-channel network and the pose regressors.
+
+    Then measure how to weigh them, which `only=calibration` does again for the weights that `out` already holds.
+    """
     settings = options.settings(TrusSettings)
-    pairs = read_pairs(options.data)
+    folders = find_pairs(options.data)
+    blur_mm = usual_blur_mm(folders) if settings.blur_mm is None else settings.blur_mm
+    pairs = read_pairs(folders, blur_mm)
     recipes = _recipes(pairs, settings)
-    known = [*recipes, "pose"]
+    known = [*recipes, "pose", "calibration"]
     names = settings.only.split(",") if settings.only else known
     if not set(names) <= set(known):
         raise InputError(f"--set only={settings.only} names an unknown network. Choose from {','.join(known)}.")
@@ -64,11 +82,15 @@ def train(options: TrainingOptions, progress: Progress = silent) -> None:
         if name == "pose":  # solved in one step, so it has no checkpoint
             regressors = fit_pose_regressors(pairs, options.seed, settings.patches_per_pair, share)
             save_weights(regressors, options.out / POSE_WEIGHTS)
-        else:
-            networks[name] = _train_one(name, recipes[name], settings, options, share)
+        elif name in recipes:
+            networks[name] = _train_one(
+                name, recipes[name], settings.model_copy(update={"blur_mm": blur_mm}), options, share
+            )
     if not settings.only:
         save_weights(networks.pop("cnn"), options.out / REGRESSOR_WEIGHTS)
         save_weights(networks, options.out / FIELD_WEIGHTS)
+    if "calibration" in names:
+        _calibrate(pairs, blur_mm, settings, options, portion(progress, 1 - 1 / len(names), 1))
 
 
 def _recipes(pairs: list[TrainingPair], settings: TrusSettings) -> dict[str, _Recipe]:
@@ -101,7 +123,7 @@ def _train_one(
         learning_rate=cosine_decay(settings.learning_rate, recipe.epochs),
         checkpoint=options.out / f"{name}.checkpoint",
         identity={
-            "recipe": [recipe.epochs, settings.steps_per_epoch, settings.learning_rate],
+            "recipe": [recipe.epochs, settings.steps_per_epoch, settings.learning_rate, settings.blur_mm],
             "pairs": [pair.folder.name for pair in recipe.pairs],
         },
         seed=seed,
@@ -110,10 +132,16 @@ def _train_one(
     return network
 
 
-def held_out_fold(folders: list[Path]) -> list[int]:
-    """The network that does not train on each folder. Folders named alike up to a hyphen are one patient's."""
-    patients = [folder.name.split("-")[0] for folder in folders]
-    return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
+def _calibrate(
+    pairs: list[TrainingPair], blur_mm: float, settings: TrusSettings, options: TrainingOptions, progress: Progress
+) -> None:
+    load_networks.cache_clear()
+    networks = load_networks(options.out, options.device)
+    start = networks.calibration.model_copy(update={"blur_mm": blur_mm})
+    blind = read_blind(pairs, replace(networks, calibration=start), settings.patches_per_pair, progress)
+    with staged_file(options.out / CALIBRATION_FILE) as staging:
+        staging.write_text(with_overlay_share(blind, calibrated(blind, start)).model_dump_json() + "\n")
+    load_networks.cache_clear()
 
 
 def _field_loss(

@@ -5,10 +5,11 @@ import torch
 from scipy import ndimage
 
 from prosregnet.geometry.affine import Array
+from prosregnet.geometry.transform import Transform
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import QUARTER_TURNS
-from prosregnet.trus.sampling import Sampler, carry_points
+from prosregnet.trus.working.sampling import Sampler, carry_points
 
 _REACH_VOXELS = 2
 
@@ -16,7 +17,7 @@ _REACH_VOXELS = 2
 class Mind:
     """Squared differences of descriptors. A point outside the fan costs what unrelated tissue would."""
 
-    def __init__(self, pair: ScanPair, start: Array) -> None:
+    def __init__(self, pair: ScanPair, start: Transform) -> None:
         self._pair = pair
         self._points_mr = pair.region_mr()
         trus = _descriptors(pair.trus.volume, QUARTER_TURNS[pair.quarter_turn(start)])

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from prosregnet.geometry.affine import Array
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.sampling import carry_points
+from prosregnet.trus.working.sampling import carry_points
 
 _BINS = 16
 

@@ -7,10 +7,8 @@ from torch import Tensor, nn
 
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.networks.trus.pose_regressor import PATCH_POINTS
-from prosregnet.trus.sampling import Sampler, as_tensor
+from prosregnet.trus.working.sampling import Sampler, as_tensor
 
-REGRESSION_SHARE = 0.75
-"""How far the U-Nets' centre is moved towards the regressor's."""
 _STEPS = 3
 
 

@@ -6,15 +6,14 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
-from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume
 
 WORKING_SPACING_MM = 1.5
-TRAINING_BLUR_MM = 4.0
 _DENOISING_MM = 1.2
 _PROBES_MM = (1.5, 4.0)
-# Anatomy is not made of ideal steps: scans with the training blur measure about 3 mm, and sharp ones under 1.
+# Anatomy is not made of ideal steps: scans blurred by 4 mm measure about 3 mm, and sharp ones under 1.
 _BLUR_PER_EDGE_WIDTH = 1.4
 
 
@@ -23,19 +22,20 @@ class WorkingScan:
     """Intensities of about 0 to 1, on the scan's own axes put in the order nearest to L, P, S."""
 
     volume: Volume
+    own_blur_mm: float
     added_blur_mm: float
 
 
-def prepare_scan(volume: Volume) -> WorkingScan:
-    """Resample a scan, add whatever blur it lacks, and scale its intensities."""
+def prepare_scan(volume: Volume, blur_mm: float) -> WorkingScan:
+    """Resample a scan, add whatever it lacks of this blur, and scale its intensities."""
     working = to_working_grid(volume)
-    present_mm = _BLUR_PER_EDGE_WIDTH * edge_width_mm(working.array)
-    added_mm = float(np.sqrt(max(TRAINING_BLUR_MM**2 - present_mm**2, 0)))
+    own_mm = blur_of(working)
+    added_mm = float(np.sqrt(max(blur_mm**2 - own_mm**2, 0)))
     array = ndimage.gaussian_filter(working.array, np.hypot(added_mm, _DENOISING_MM) / WORKING_SPACING_MM)
     # Black is read before blurring, which leaves nothing black in a scan that the patient fills.
     low, high = np.percentile(working.array, 0.2), np.percentile(array, 99.5)
     scaled = np.clip((array - low) / max(high - low, 1e-30), 0, 2).astype(np.float32)
-    return WorkingScan(Volume(scaled, working.grid), added_mm)
+    return WorkingScan(Volume(scaled, working.grid), own_mm, added_mm)
 
 
 def to_working_grid(volume: Volume) -> Volume:
@@ -58,13 +58,13 @@ def to_working_grid(volume: Volume) -> Volume:
     return Volume(array, VolumeGrid(array.shape[::-1], grid.index_to_lps @ working_to_stored))
 
 
-def edge_width_mm(array: Array) -> float:
-    """The width of edges on the working grid, as the σ of a Gaussian; the root mean square over the axes.
+def blur_of(working: Volume) -> float:
+    """The σ in millimetres of the Gaussian that blurred a scan, from the width of its edges along the three axes.
 
     Blurring a step of width σ by a further p leaves its gradient an energy proportional to 1 / √(σ² + p²), so the
     energies after two such probes give σ. The other two axes are smoothed to keep noise from passing for detail.
     """
-    narrow, wide = _PROBES_MM
+    array, (narrow, wide) = working.array, _PROBES_MM
     variances = []
     for axis in range(3):
         across = ndimage.gaussian_filter(array, [0 if each == axis else wide / WORKING_SPACING_MM for each in range(3)])
@@ -74,4 +74,4 @@ def edge_width_mm(array: Array) -> float:
         ]
         ratio = max((energies[0] / max(energies[1], 1e-30)) ** 2, 1.01)
         variances.append(max(wide**2 - ratio * narrow**2, 0) / (ratio - 1))
-    return float(np.sqrt(np.mean(variances)))
+    return _BLUR_PER_EDGE_WIDTH * float(np.sqrt(np.mean(variances)))

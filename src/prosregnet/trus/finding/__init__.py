@@ -1,0 +1,1 @@
+"""What the networks make of the scans."""

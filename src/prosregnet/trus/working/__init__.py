@@ -1,0 +1,1 @@
+"""Scans and contours on the grid that the registration works on."""

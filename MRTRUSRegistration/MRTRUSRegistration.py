@@ -30,8 +30,8 @@ class MRTRUSRegistrationTest(module.ModuleTest):
         panel = self.open_panel()
         panel.ui.demoButton.click()
         self.wait_for(panel)
-        before_mm = panel.presenter.live.estimate.error_mm
+        before_mm = panel.presenter.live.assessment.error_mm
         panel.ui.registerButton.click()
         self.wait_for(panel)
-        self.assertLess(panel.presenter.live.estimate.error_mm, before_mm)
-        self.assertEqual(panel.presenter.live.estimate.review, [])
+        self.assertLess(panel.presenter.live.assessment.error_mm, before_mm)
+        self.assertEqual(panel.presenter.live.assessment.review, [])

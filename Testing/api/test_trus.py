@@ -1,4 +1,6 @@
+import csv
 import json
+import math
 import shutil
 
 import numpy as np
@@ -7,12 +9,14 @@ import SimpleITK as sitk
 
 import prosregnet
 from prosregnet.api.trus import score_trus
-from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.transform import Transform
-from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
+from prosregnet.io.tables.landmark_pairs import LANDMARK_COLUMNS, read_landmark_pairs
+from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.transforms.itk import write_transform
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.report.trus import write_trus_report
+from prosregnet.trus.working.contour import contour_of
 from support.browser import chromium, opened
 from support.command import run_prosregnet
 from support.fusion import fusion_phantom, true_error_mm
@@ -26,6 +30,88 @@ def result(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="module")
+def elastic(tmp_path_factory):
+    """From the command line, with a lesion mask, cores and guide pairs."""
+    phantom, folder = fusion_phantom(), tmp_path_factory.mktemp("elastic")
+    grid = read_volume(phantom.mr).grid
+    voxels = apply_affine(grid.index_to_lps, np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
+    write_volume(Volume(np.linalg.norm(voxels - phantom.tumour_lps, axis=-1) < 6, grid), folder / "lesion.nii.gz")
+    core = ",".join(map(str, apply_affine(phantom.mr_to_trus, phantom.tumour_lps)))
+    (folder / "cores.csv").write_text(f"Name,L,P,S\n</script>1,{core}\n")
+    given = {"mr": phantom.mr, "trus": phantom.trus, "mr-gland": phantom.mr_gland, "guide": phantom.landmarks}
+    given |= {"targets": folder / "lesion.nii.gz", "cores": folder / "cores.csv", "out": folder / "case-7"}
+    run = run_prosregnet("trus", "register", "--deformable", *(f"--{key}={path}" for key, path in given.items()))
+    assert run.returncode == 0, run.stderr
+    return prosregnet.load_result(folder / "case-7")
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig") as stream:
+        return list(csv.DictReader(stream))
+
+
+def place_of(row):
+    return [float(row[axis]) for axis in "lps"]
+
+
+def test_targets_masks_and_cores_go_through_the_elastic_stage(elastic, tmp_path):
+    phantom, folder = fusion_phantom(), elastic.folder
+    (target,), (core,) = rows_of(folder / "targets-on-trus.csv"), rows_of(folder / "cores-on-mr.csv")
+    point = [-20.0, 10.0, 5.0]
+    (tmp_path / "in.csv").write_text("l,p,s\n-20,10,5\n")
+
+    prosregnet.map_points(folder, tmp_path / "in.csv", tmp_path / "out.csv", to="trus")
+
+    (mapped,) = rows_of(tmp_path / "out.csv")
+    bent, rigid = (sitk.ReadTransform(str(folder / f"transform.{end}")).TransformPoint(point) for end in ("h5", "tfm"))
+    assert place_of(mapped) == pytest.approx(bent, abs=1e-4) and math.dist(bent, rigid) > 0.5
+    assert 3 < float(mapped["margin_mm"]) < 10
+    assert math.dist(place_of(target), apply_affine(phantom.mr_to_trus, phantom.tumour_lps)) < 2
+    assert math.dist(place_of(core), phantom.tumour_lps) < 2 < float(core["margin_mm"])
+    carried = contour_of(read_volume(folder / "targets-on-trus.nii.gz"))
+    assert carried.centre_lps == pytest.approx(place_of(target), abs=0.5)
+    assert target["state"] == elastic.record.state == "passed"
+
+
+def test_the_saved_contour_is_the_ultrasounds_gland(result):
+    found, true = (
+        read_volume(each).array > 0 for each in (result.folder / "trus-gland.nii.gz", fusion_phantom().trus_gland)
+    )
+
+    assert 2 * (found & true).sum() / (found.sum() + true.sum()) > 0.8
+
+
+def test_the_report_names_its_case_steps_through_slices_and_shows_a_point(elastic):
+    with chromium() as browser, opened(browser, elastic.folder / "report.html") as page:
+        outline = page.locator("path.trus_gland").first
+        middle = outline.get_attribute("d")
+        page.locator(".step").first.fill("14")
+        stepped = outline.get_attribute("d")
+        page.locator(".go").first.click()
+
+        assert "case-7" in page.inner_text("h1") and "Measured" in page.inner_text(".badge")
+        assert middle and stepped not in ("", middle)
+        assert "Target 1" in page.locator("svg[data-plane]").first.text_content()
+        assert "</script>1" in page.inner_text("#points")
+
+
+def test_a_measured_error_over_7_mm_and_unstated_axes_ask_for_review(tmp_path):
+    phantom, (on_mr, on_trus) = fusion_phantom(), read_landmark_pairs(fusion_phantom().landmarks)
+    write_table(tmp_path / "marks.csv", LANDMARK_COLUMNS, np.hstack([on_mr + np.array([12, 0, 0]), on_trus]).tolist())
+    voxels = read_volume(phantom.trus).array
+    header = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: {} {} {}\nspacings: 0.7 0.7 0.7\nencoding: raw\n\n"
+    (tmp_path / "trus.nrrd").write_bytes(header.format(*voxels.shape[::-1]).encode() + voxels.tobytes())
+    scans = {"mr": phantom.mr, "trus": tmp_path / "trus.nrrd", "mr_gland": phantom.mr_gland}
+
+    unstated = prosregnet.register_trus(**scans, out=tmp_path / "a")
+    confirmed = score_trus(**scans, transform=tmp_path / "a" / "transform.tfm", axes_confirmed=True)
+    missed = score_trus(phantom.mr, phantom.trus, phantom.reference, landmarks=tmp_path / "marks.csv")
+
+    assert [each.code for each in unstated.record.reasons] == ["ultrasound-axes"]
+    assert (confirmed.state, missed.state) == ("not verified", "needs review")
+
+
 def test_the_files_mean_what_itk_takes_them_to_mean(result):
     phantom = fusion_phantom()
     transform = sitk.ReadTransform(str(result.folder / "transform.tfm"))
@@ -35,7 +121,7 @@ def test_the_files_mean_what_itk_takes_them_to_mean(result):
     expected = sitk.Resample(sitk.ReadImage(phantom.trus), sitk.ReadImage(phantom.mr), transform)
 
     assert errors_mm.mean() == pytest.approx(result.record.measures["landmark_error_mm"])
-    assert true_error_mm(result.mr_to_trus) < 5
+    assert true_error_mm(result.transform) < 5
     written = sitk.GetArrayFromImage(sitk.ReadImage(result.folder / "trus-on-mr.nii.gz"))
     assert np.abs(written.astype(int) - sitk.GetArrayFromImage(expected)).mean() < 0.01
 

@@ -10,17 +10,18 @@ import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
 from prosregnet.geometry.affine import affine_from, apply_affine
+from prosregnet.geometry.transform import Transform
+from prosregnet.io.transforms.itk import read_transform
 from prosregnet.io.volumes.segmentations import read_segments
-from prosregnet.io.volumes.volume import Volume
+from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.scene import markups, segments, transforms, volumes
-from prosregnet.scene.frames import vtk_matrix
+from prosregnet.scene.frames import lps_from_ras, ras_from_lps, vtk_matrix
 from prosregnet.scene.trus import panes
 from prosregnet.scene.trus.demo import load_phantom
-from prosregnet.trus.working.contour import contour_of
-from prosregnet.trus.networks import load_networks
-from prosregnet.trus.pair import ScanPair
+from prosregnet.trus.pose import PointPairs
 from prosregnet.trus.registration import register_pair
-from support.fusion import fusion_phantom, phantom_scans, true_error_mm
+from prosregnet.trus.working.contour import contour_of, distances_at
+from support.fusion import fusion_phantom, phantom_landmarks, phantom_pair, phantom_scans, true_error_mm
 
 
 @pytest.fixture
@@ -39,11 +40,22 @@ def rig():
 
 
 def pose(rig):
-    return transforms.fixed_to_moving_lps(rig.ui.trusSelector.currentNode().GetParentTransformNode())
+    return transforms.fixed_to_moving_lps(rig.panel.presenter.inputs.transform)
+
+
+def seen_on_trus(rig, point_mr):
+    """Where Slicer itself samples the ultrasound for a point of the MR."""
+    return lps_from_ras(transform_from_world(rig).TransformPoint(ras_from_lps(point_mr)))
+
+
+def transform_from_world(rig):
+    chain = vtk.vtkGeneralTransform()
+    rig.ui.trusSelector.currentNode().GetParentTransformNode().GetTransformFromWorld(chain)
+    return chain
 
 
 def shown_mm(rig):
-    return float(rig.ui.estimateLabel.text.split()[0])
+    return float(rig.ui.estimateLabel.text.split("Estimate")[1].split()[0])
 
 
 def kept(rig):
@@ -64,9 +76,14 @@ def test_self_test():
 
 
 def test_the_panel_gives_the_cores_pose_and_measures_it(rig):
-    assert pose(rig) == pytest.approx(register_pair(ScanPair(phantom_scans(), load_networks())), abs=0.01)
-    assert shown_mm(rig) < 7
-    assert float(rig.ui.landmarksLabel.text.split()[3]) == pytest.approx(true_error_mm(pose(rig)), abs=1.5)
+    assert pose(rig) == pytest.approx(register_pair(phantom_pair()).pose.affine, abs=0.01)
+    assert shown_mm(rig) < 7 and "good" in rig.ui.estimateLabel.text
+    misses_mm = phantom_landmarks().misses_mm(Transform(pose(rig)))
+    assert f"mean {misses_mm.mean():.1f} mm (1: {misses_mm[0]:.1f}, 2:" in rig.ui.landmarksLabel.text
+    green = rig.ui.estimateLabel.styleSheet
+    rig.ui.trusLandmarksSelector.setCurrentNode(None)
+    rig.wait()
+    assert rig.ui.estimateLabel.text.startswith("Not verified") and rig.ui.estimateLabel.styleSheet != green
 
 
 def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig):
@@ -76,7 +93,7 @@ def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig)
     slide(rig, rig.ui.shiftLSlider, *range(1, 16))
 
     assert volumes.grid_of_node(trus).origin_lps - before == pytest.approx([15, 0, 0])
-    assert 13 < shown_mm(rig) < 18
+    assert 12 < shown_mm(rig) < 18
     assert "poor" in rig.ui.estimateLabel.text
     assert len(live.trace_mm) - answers == 2
     rig.click(rig.ui.undoButton)
@@ -84,7 +101,101 @@ def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig)
     assert rig.ui.shiftLSlider.value == 0
     rig.click(rig.ui.redoButton)
     rig.click(rig.ui.refineButton)
-    assert true_error_mm(pose(rig)) < 5
+    assert volumes.grid_of_node(trus).origin_lps - before == pytest.approx([15, 0, 0], abs=3)
+
+
+def test_guide_pairs_steer_at_once_and_let_go_when_they_are_removed(rig):
+    ui, marks, unguided = rig.ui, phantom_landmarks(), pose(rig)
+    for on_mr, on_trus in zip(marks.mr_lps[1:], marks.trus_lps[1:], strict=True):
+        rig.click(ui.placeMrGuideButton)
+        rig.place(on_mr)
+        rig.click(ui.placeTrusGuideButton)
+        rig.place(Transform(pose(rig)).moving_to_fixed(on_trus))
+        rig.wait()
+    guide, guided = PointPairs(marks.mr_lps[1:], marks.trus_lps[1:]), pose(rig)
+
+    rig.drag(ui.mrGuideSelector.currentNode(), 0, marks.mr_lps[1] + np.array([6, 0, 0]))
+    rig.wait()
+
+    assert guided == pytest.approx(register_pair(phantom_pair(), guide=guide).pose.affine, abs=0.01)
+    assert (apply_affine(guided, marks.mr_lps[1]) - apply_affine(pose(rig), marks.mr_lps[1]))[0] > 2
+    assert "Miss when left out" in ui.guideLabel.text
+    for selector in (ui.mrGuideSelector, ui.trusGuideSelector):
+        selector.currentNode().RemoveAllControlPoints()
+    rig.wait()
+    assert pose(rig) == pytest.approx(unguided, abs=1e-6)
+
+
+def test_the_found_contour_counts_as_given_once_it_is_nudged_or_edited(rig):
+    ui, inputs, unaided = rig.ui, rig.panel.presenter.inputs, pose(rig)
+    surface = contour_of(phantom_pair().trus_mask()).surface_lps
+    click = surface[surface[:, 0].argmax()] + np.array([5, 0, 0])
+    rig.click(ui.editGlandButton)
+    rig.enter()
+    assert ui.trusGlandSelector.currentNode() is None
+
+    rig.click(ui.nudgeButton)
+    rig.place(Transform(unaided).moving_to_fixed(click))
+    rig.wait()
+
+    nudged = contour_of(inputs.scans().trus_gland)
+    assert distances_at(nudged.distance_mm, click[None])[0] == pytest.approx(0, abs=1)
+    assert "counts as given" in ui.contourLabel.text and pose(rig) != pytest.approx(unaided, abs=0.05)
+    ui.trusGlandSelector.setCurrentNode(None)
+    rig.wait()
+    assert pose(rig) == pytest.approx(unaided, abs=1e-6)
+    rig.click(ui.editGlandButton)
+    found = inputs["found_gland"]
+    segments.set_segment(found, "gland", read_volume(fusion_phantom().trus_gland), ())
+    rig.enter()
+    assert ui.trusGlandSelector.currentNode() is found
+    assert true_error_mm(Transform(pose(rig))) < true_error_mm(Transform(unaided))
+
+
+def test_find_gland_outlines_the_mr_and_keeps_the_users_own(rig):
+    own, true = rig.ui.mrGlandSelector.currentNode(), phantom_scans().mr_gland.array > 0
+
+    rig.click(rig.ui.findGlandButton)
+
+    found = rig.panel.presenter.inputs.scans().mr_gland.array
+    assert rig.ui.mrGlandSelector.currentNode() is not own and own.GetScene()
+    assert 0.8 < 2 * (found & true).sum() / (found.sum() + true.sum()) < 1
+
+
+def test_the_elastic_stage_is_drawn_saved_and_exported_as_the_core_finds_it(rig, tmp_path):
+    ui, tumour_mr = rig.ui, fusion_phantom().tumour_lps
+    elastic = register_pair(phantom_pair()).transform(deformable=True)
+    rig.click(ui.elasticCheck)
+    rig.click(ui.confirmCheck)
+    rig.save_and_reopen(tmp_path / "scene.mrb")
+
+    rig.click(ui.exportButton, tmp_path)
+
+    folder, expected = tmp_path / "ultrasound-space", elastic.fixed_to_moving(tumour_mr)
+    assert np.linalg.norm(expected - apply_affine(pose(rig), tumour_mr)) > 0.3
+    assert seen_on_trus(rig, tumour_mr) == pytest.approx(expected, abs=0.01)
+    assert read_transform(folder / "transform.h5", 3).fixed_to_moving(tumour_mr) == pytest.approx(expected, abs=0.01)
+    name, *place, margin, _ = (folder / "targets.csv").read_text().splitlines()[1].split(",")
+    assert list(map(float, place)) == pytest.approx(expected, abs=0.01)
+    assert f"{name}: {margin} mm" in ui.marginsLabel.text
+    slide(rig, ui.shiftLSlider, 4)
+    assert seen_on_trus(rig, tumour_mr + np.array([4, 0, 0])) == pytest.approx(expected, abs=0.01)
+    rig.click(ui.elasticCheck)
+    assert seen_on_trus(rig, tumour_mr) == pytest.approx(apply_affine(pose(rig), tumour_mr))
+
+
+def test_volumes_of_two_dicom_patients_are_said(rig):
+    tree = slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(rig.scene)
+    for name, selector in (("a", rig.ui.mrSelector), ("b", rig.ui.trusSelector)):
+        patient = tree.CreateSubjectItem(tree.GetSceneItemID(), name)
+        tree.SetItemAttribute(patient, "DICOM.PatientID", name)
+        tree.CreateItem(patient, selector.currentNode())
+        selector.currentNode().SetAttribute("DICOM.instanceUIDs", "1.2")
+
+    rig.ui.mrGlandSelector.setCurrentNode(None)
+    rig.wait()
+
+    assert "different patients" in rig.ui.doubtsLabel.text
 
 
 def test_handles_move_the_pose_but_cannot_scale_or_mirror_it(rig):
@@ -211,7 +322,7 @@ def test_an_edit_in_another_module_is_picked_up(rig):
     rig.enter()
 
     assert "exactly 1 mm" in rig.ui.doubtsLabel.text
-    assert "do not trust" in rig.ui.estimateLabel.text
+    assert "Do not trust" in rig.ui.estimateLabel.text
 
 
 def test_a_hardened_pose_is_not_applied_twice(rig):

@@ -8,11 +8,14 @@ from tempfile import mkdtemp
 
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
-from prosregnet.trus.working.contour import contour_of
-from prosregnet.trus.pose import surface_error_mm
+from prosregnet.trus.networks import load_networks
+from prosregnet.trus.pair import ScanPair
+from prosregnet.trus.pose import PointPairs, surface_error_mm
 from prosregnet.trus.scans import Scans
+from prosregnet.trus.working.contour import contour_of
 
 
 @cache
@@ -34,7 +37,17 @@ def phantom_surface():
 
 
 def true_error_mm(pose):
-    return float(surface_error_mm(pose, fusion_phantom().mr_to_trus, phantom_surface()))
+    return float(surface_error_mm(pose.affine, fusion_phantom().mr_to_trus, phantom_surface()))
+
+
+@cache
+def phantom_pair():
+    return ScanPair(phantom_scans(), load_networks())
+
+
+@cache
+def phantom_landmarks():
+    return PointPairs(*read_landmark_pairs(fusion_phantom().landmarks))
 
 
 def with_header(volume, linear, offset=0.0):

@@ -1,15 +1,16 @@
-from dataclasses import replace
+import shutil
 
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 
 from prosregnet.errors import InputError
 from prosregnet.networks.storage import load_weights
 from prosregnet.training.options import TrainingOptions
 from prosregnet.training.trus import recipe as trus
 from prosregnet.training.trus.augmentation import field_view
-from prosregnet.training.trus.cases import read_pairs
+from prosregnet.training.trus.cases import find_pairs, read_pairs
 from prosregnet.training.trus.descent import fit_regressor, mr_examples, trus_examples
 from prosregnet.trus.networks import FIELD_WEIGHTS, load_networks
 from support.fusion import fusion_phantom
@@ -17,7 +18,7 @@ from support.fusion import fusion_phantom
 
 @pytest.fixture(scope="module")
 def pair():
-    return read_pairs(fusion_phantom().mr.parent)[0]
+    return read_pairs([fusion_phantom().mr.parent], 4.0)[0]
 
 
 def test_a_views_targets_lead_from_its_gland_to_the_gland_it_is_given(pair):
@@ -50,29 +51,37 @@ def test_one_patients_scans_are_held_out_together(tmp_path):
     assert trus.held_out_fold([tmp_path / name for name in names]) == [0, 0, 1, 2, 3, 0]
 
 
-def test_validation_folders_are_never_read(tmp_path):
-    (tmp_path / "validation" / "p1").mkdir(parents=True)
-    (tmp_path / "validation" / "p1" / "reference.tfm").touch()
+@pytest.mark.parametrize("name", ["validation", "Validation", "VALIDATION"])
+def test_validation_folders_are_never_read(tmp_path, name):
+    (tmp_path / name / "p1").mkdir(parents=True)
+    (tmp_path / name / "p1" / "reference.tfm").touch()
 
-    for data in (tmp_path, tmp_path / "validation", tmp_path / "validation" / "p1"):
+    for data in (tmp_path, tmp_path / name, tmp_path / name / "p1"):
         with pytest.raises(InputError, match="no training pairs"):
-            read_pairs(data)
+            find_pairs(data)
 
 
-def test_a_stopped_training_resumes_to_the_same_weights(pair, tmp_path, monkeypatch):
-    monkeypatch.setattr(trus, "read_pairs", lambda _: [replace(pair, folder=tmp_path / name) for name in "abcd"])
+def test_a_stopped_training_resumes_to_the_same_weights_and_keeps_its_scans_constants(pair, tmp_path, monkeypatch):
+    for name in "abcd":
+        shutil.copytree(pair.folder, tmp_path / "pairs" / name)
+    monkeypatch.setattr("prosregnet.trus.pair._sure_gland", lambda *_: None)  # Training has no use for it.
     settings = {"steps_per_epoch": "1", "trus_epochs": "1", "mr_epochs": "2", "cnn_epochs": "1", "reversal_epochs": "1"}
     settings["patches_per_pair"] = "2"
+    whole, resumed = (TrainingOptions(tmp_path / "pairs", tmp_path / run, overrides=settings) for run in "12")
 
     def stop_midway(_, message):
         if message.startswith("mr: epoch 2"):
             raise KeyboardInterrupt
 
-    trus.train(TrainingOptions(tmp_path, tmp_path / "whole", overrides=settings))
+    trus.train(whole)
+    monkeypatch.setattr(trus, "_calibrate", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        trus.train(TrainingOptions(tmp_path, tmp_path / "resumed", overrides=settings), stop_midway)
-    trus.train(TrainingOptions(tmp_path, tmp_path / "resumed", overrides=settings))
+        trus.train(resumed, stop_midway)
+    trus.train(resumed)
 
-    whole, resumed = (load_weights(tmp_path / run / FIELD_WEIGHTS).tensors for run in ("whole", "resumed"))
-    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
-    assert load_networks(tmp_path / "resumed").mr.fields.weight.abs().sum() > 0
+    one, other = (load_weights(each.out / FIELD_WEIGHTS).tensors for each in (whole, resumed))
+    assert all(torch.equal(one[name], other[name]) for name in one)
+    networks, true_turn = load_networks(whole.out), Rotation.from_matrix(pair.mr_to_trus[:3, :3])
+    assert networks.mr.fields.weight.abs().sum() > 0
+    assert networks.calibration.blur_mm < 2
+    assert networks.calibration.votes.usual_turn_deg[0] == pytest.approx(true_turn.as_rotvec(degrees=True)[0], abs=0.1)

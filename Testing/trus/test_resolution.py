@@ -5,8 +5,8 @@ from scipy import ndimage
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.trus.working.contour import contour_of
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of
+from prosregnet.trus.working.contour import contour_of
 from prosregnet.trus.working.resolution import prepare_scan, to_working_grid
 from prosregnet.trus.working.sampling import Sampler, as_tensor
 from support.fusion import phantom_scans
@@ -52,7 +52,7 @@ def test_missing_values_are_black_on_a_scale_below_zero():
     trus = phantom_scans().trus
     decibels = np.where(trus.array == 0, np.nan, trus.array - 300.0)
 
-    found, clean = (prepare_scan(volume).volume.array for volume in (Volume(decibels, trus.grid), trus))
+    found, clean = (prepare_scan(volume, 4.0).volume.array for volume in (Volume(decibels, trus.grid), trus))
 
     assert np.abs(found - clean).max() < 0.05
 
@@ -62,7 +62,7 @@ def test_only_the_missing_blur_is_added(role):
     sharp = to_working_grid(getattr(phantom_scans(), role))
 
     added_mm = [
-        prepare_scan(Volume(ndimage.gaussian_filter(sharp.array, blur_mm / 1.5), sharp.grid)).added_blur_mm
+        prepare_scan(Volume(ndimage.gaussian_filter(sharp.array, blur_mm / 1.5), sharp.grid), 4.0).added_blur_mm
         for blur_mm in (0, 1.5, 4)
     ]
 

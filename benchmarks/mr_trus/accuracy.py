@@ -41,13 +41,13 @@ def main() -> None:
         for (name, figures), scans in zip(columns.items(), (case.scans, case.with_both_glands), strict=True):
             began = process_time()
             pair = ScanPair(scans, networks())
-            elastic = register_pair(pair, deformable=True)
+            elastic = register_pair(pair).transform(deformable=True)
             seconds.setdefault(f"{name}, elastic", []).append(process_time() - began)
             found.setdefault(f"{name}, rigid", []).append(replace(elastic, field=None))
             found.setdefault(f"{name}, elastic", []).append(elastic)
             figures.append(measure(pair, case.reference, case.landmarks, rng))
         for name, transform in {
-            "No gland at all, rigid": register_pair(ScanPair(replace(case.scans, mr_gland=None), networks())),
+            "No gland at all, rigid": register_pair(ScanPair(replace(case.scans, mr_gland=None), networks())).pose,
             "Both contours' centres matched": centres_matched(pair, np.zeros(3)),
             "And the usual tilt": centres_matched(pair, pair.calibration.votes.usual_turn_deg),
             "The reference pose": case.reference,

@@ -26,7 +26,7 @@ def rows(metrics: list[MetricName]) -> Iterator[list[object]]:
         began = process_time()
         errors_mm = [
             [
-                case.surface_error_mm(register_pair(pair, start, metric, optimizer, passes=passes))
+                case.surface_error_mm(register_pair(pair, start, metric, optimizer, passes=passes).pose)
                 for case, pair, start in zip(cases, pairs, poses, strict=True)
             ]
             for poses in starts

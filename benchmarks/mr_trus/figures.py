@@ -32,13 +32,13 @@ def measure(
     def covered(transform: Transform, guide: PointPairs, marks: PointPairs) -> list[float]:
         return list(marks.misses_mm(transform) <= margins_mm(pair, transform, guide, marks.mr_lps))
 
-    elastic = register_pair(pair, deformable=True)
+    elastic = register_pair(pair).transform(deformable=True)
     rigid = replace(elastic, field=None)
     found = assess(pair, rigid)
     others = [Transform(perturbed(reference.affine, pair.surface_mr, e, rng)) for e in rng.uniform(0, 20, poses)]
     guide = PointPairs(landmarks.mr_lps[:GUIDE_PAIRS], landmarks.trus_lps[:GUIDE_PAIRS])
     rest = PointPairs(landmarks.mr_lps[GUIDE_PAIRS:], landmarks.trus_lps[GUIDE_PAIRS:])
-    guided = register_pair(pair, guide=guide, deformable=True)
+    guided = register_pair(pair, guide=guide).transform(deformable=True)
     inside = pair.centre_mr + rng.uniform(0, 1, (len(pair.surface_mr), 1)) ** (1 / 3) * (
         pair.surface_mr - pair.centre_mr
     )
@@ -65,7 +65,7 @@ def measure(
         "Two guide pairs: the reference scores below the unguided result": [
             assess(pair, reference, guide).error_mm < assess(pair, rigid, guide).error_mm
         ],
-        "Surface error after refining the reference, mm": [error_mm(refine_pose(pair, reference))],
+        "Surface error after refining the reference, mm": [error_mm(refine_pose(pair, reference).pose)],
     }
 
 

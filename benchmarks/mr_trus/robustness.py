@@ -132,7 +132,7 @@ def accuracy_row(name: str, cases: list[Case], change: Callable[[Scans], Scans])
     errors_mm, flagged = [], 0
     for case in cases:
         pair = ScanPair(change(case.scans), networks())
-        pose = register_pair(pair)
+        pose = register_pair(pair).pose
         errors_mm.append(case.surface_error_mm(pose))
         flagged += bool(assess(pair, pose).review)
     return [name, mean_and_spread(errors_mm), f"{flagged} of {len(cases)}"]
@@ -148,7 +148,7 @@ def fault_rows(cases: list[Case]) -> Iterator[list[object]]:
             except InputError:
                 stopped += 1
                 continue
-            stopped += bool(assess(pair, register_pair(pair)).reasons)
+            stopped += bool(assess(pair, register_pair(pair).pose).reasons)
         yield [name, f"{stopped} of {len(cases)}"]
 
 
@@ -171,9 +171,7 @@ def main(split: str = "validation") -> None:
     rows.append(accuracy_row("Sharp phantoms, no MR gland", phantoms, lambda scans: replace(scans, mr_gland=None)))
     print_table(["Scans", "Surface TRE, mm", "Flagged"], rows)
     print("\n" + describe_sharp_t2(cases[0]))
-    print_table(
-        ["Fault", "Flagged or refused"], fault_rows(cases)
-    )
+    print_table(["Fault", "Flagged or refused"], fault_rows(cases))
 
 
 if __name__ == "__main__":

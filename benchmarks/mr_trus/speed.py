@@ -1,5 +1,6 @@
 """Warm times of a registration and of a live estimate through the real worker, beside SimpleITK's registration."""
 
+import pickle
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,7 +15,8 @@ import SimpleITK as sitk
 from prosregnet.api.trus import register_trus
 from prosregnet.io.volumes.volume import to_sitk
 from prosregnet.phantoms.fusion import write_fusion_phantom
-from prosregnet.worker.messages.trus import ScorePoses
+from prosregnet.trus.pose import NO_PAIRS
+from prosregnet.worker.messages.trus import AssessPoses
 from prosregnet.worker.wire import MARK, Done, Order, Ready, decode, encode
 
 from ..tables import print_table
@@ -48,11 +50,12 @@ def mattes_registration(case: Case) -> None:
 
 
 def live_seconds(case: Case, worker: "subprocess.Popen[bytes]", exchange: Path) -> float:
-    scans, rng = exchange / f"{case.folder.name}.npz", np.random.default_rng(0)
-    case.scans.save(scans)
+    scans, rng = exchange / f"{case.folder.name}.pickle", np.random.default_rng(0)
+    scans.write_bytes(pickle.dumps(case.scans))
 
     def ask() -> None:
-        worker.stdin.write(encode(Order(0, ScorePoses(scans, [case.start(8, rng)])), exchange))
+        job = AssessPoses(scans, [case.start(8, rng)], NO_PAIRS, case.landmarks, case.landmarks.mr_lps[:1])
+        worker.stdin.write(encode(Order(0, job), exchange))
         worker.stdin.flush()
         events = (decode(line, exchange) for line in worker.stdout if MARK in line)
         assert isinstance(next(event for event in events if not isinstance(event, Ready)), Done)

@@ -75,8 +75,9 @@ def map_points(result: str | Path, table: str | Path, out: str | Path, *, to: st
             mapped[chosen], causes[chosen] = _through_section(loaded.section(name), points[chosen], to)
     elif isinstance(loaded, TrusResult) and len(points):
         mapped = loaded.map_points(points, to=to)
-        from_gland_mm = np.linalg.norm((mapped if to == "mr" else points) - loaded.record.gland_centre_lps, axis=1)
-        causes[from_gland_mm > _BESIDE_GLAND_MM] = "far from the gland"
+        on_mr = mapped if to == "mr" else points
+        causes[np.linalg.norm(on_mr - loaded.record.gland_centre_lps, axis=1) > _BESIDE_GLAND_MM] = "far from the gland"
+        rows.set_texts("margin_mm", ["" if np.isnan(each) else f"{each:.1f}" for each in loaded.margins_mm(on_mr)])
     elif isinstance(loaded, RestainResult) and len(points):
         mapped = loaded.map_points(points, to=to)
         causes[_off_picture(points, (loaded.record.moving if to == "fixed" else loaded.record.fixed).size)] = OFF_SLIDE

@@ -6,7 +6,6 @@ from time import perf_counter
 
 from prosregnet.api.trus_files import Source, read_marks, read_pairs, read_scans, source_of, write_marks, write_scans
 from prosregnet.errors import InputError, Problems
-from prosregnet.geometry.transform import Transform
 from prosregnet.io.transforms.itk import read_rigid, write_transform
 from prosregnet.io.volumes.volume import write_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
@@ -20,8 +19,8 @@ from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.estimate import PoseAssessment
 from prosregnet.trus.networks import load_networks
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.pose import PointPairs
-from prosregnet.trus.registration import check_guide, refine_pose, register_pair
+from prosregnet.trus.pose import PointPairs, check_guide
+from prosregnet.trus.registration import refine_pose, register_pair
 
 
 def register_trus(
@@ -88,10 +87,11 @@ def register_trus(
     read = perf_counter()
     pair = ScanPair(scans, networks)
     if refine and start:
-        found = refine_pose(pair, start, guides, deformable=deformable)
+        belief = refine_pose(pair, start, guides)
     else:
         search, searching = (MetricName(metric), OptimizerName(optimizer)), portion(progress, 0.4, 0.8)
-        found = register_pair(pair, start, *search, guide=guides, deformable=deformable, seed=seed, progress=searching)
+        belief = register_pair(pair, start, *search, guide=guides, seed=seed, progress=searching)
+    found = belief.transform(deformable=deformable)
     assessment = assess(pair, found, guides, marks)
     timings_s = {"reading": read - began, "registration": perf_counter() - read}
 
@@ -119,7 +119,7 @@ def register_trus(
     )
     with staged_result(out) as folder:
         result = TrusResult(folder, record, found)
-        write_transform(Transform(found.affine), folder / TRANSFORM_FILE)
+        write_transform(belief.pose, folder / TRANSFORM_FILE)
         if deformable:
             write_transform(found, folder / ELASTIC_FILE)
         write_scans(result, replace(scans, mr_gland=pair.mr_mask, trus_gland=pair.trus_mask(pair.upright_turn(found))))

@@ -12,7 +12,6 @@ from prosregnet.geometry.affine import Array
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
 from prosregnet.io.tables.markups import is_markups
 from prosregnet.io.tables.points import LPS_COLUMNS, read_point_table
-from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_ultrasound
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.results.reasons import Reason
@@ -26,6 +25,7 @@ from prosregnet.results.trus import (
     TRUS_ON_MR_FILE,
     MarkedPoint,
     TrusResult,
+    write_carried_points,
 )
 from prosregnet.trus.carrying import Marks, centres_of, is_within, onto_mr, onto_trus
 from prosregnet.trus.pose import NO_PAIRS, PointPairs
@@ -127,8 +127,10 @@ def write_marks(result: TrusResult, scans: Scans, targets: Marks | None, cores: 
             write_volume(onto_mr(cores.mask, transform, scans.mr.grid), folder / f"{CORES_ON_MR}.nii.gz")
     for kind, stem, side in (("target", TARGETS_ON_TRUS, "trus_lps"), ("core", CORES_ON_MR, "mr_lps")):
         if points := [point for point in result.record.points if point.kind == kind]:
-            rows = [[each.name, *getattr(each, side), each.margin_mm, result.record.state] for each in points]
-            write_table(folder / f"{stem}.csv", ["name", *LPS_COLUMNS, "margin_mm", "state"], rows)
+            names, places, margins_mm = ([getattr(each, key) for each in points] for key in ("name", side, "margin_mm"))
+            write_carried_points(
+                folder / f"{stem}.csv", names, np.array(places), np.array(margins_mm, float), result.record.state
+            )
 
 
 def _note_points(result: TrusResult, kind: str, names: list[str], on_mr: Array, on_trus: Array) -> None:

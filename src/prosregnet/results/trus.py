@@ -14,6 +14,8 @@ from scipy import ndimage
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.transform import Transform
+from prosregnet.io.tables.points import LPS_COLUMNS
+from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.transforms.itk import read_rigid, read_transform
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.results.folder import ResultRecord
@@ -81,12 +83,15 @@ class MeasuredError(BaseModel):
         text = f"The measured error is {self.mean_mm:.1f} mm. Check each pair's points and the overlay, then the pose."
         return [Reason(code="measured-error", text=text)]
 
+    def state_with(self, reasons: list[Reason]) -> State:
+        state = state_of(reasons)
+        return State.NOT_VERIFIED if state == State.PASSED and not self.verifies else state
+
     @property
     def _independent(self) -> tuple[list[float], list[float]]:
         steered = set(self.landmarks_that_steered)
-        return [
-            each for place, each in enumerate(self.landmark_errors_mm) if place not in steered
-        ], self.guide_errors_mm
+        landmarks_mm = [each for place, each in enumerate(self.landmark_errors_mm) if place not in steered]
+        return landmarks_mm, self.guide_errors_mm
 
 
 class MarkedPoint(BaseModel):
@@ -121,8 +126,7 @@ class TrusRecord(ResultRecord):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def state(self) -> State:
-        state = state_of(self.reasons)
-        return State.NOT_VERIFIED if state == State.PASSED and not self.measured.verifies else state
+        return self.measured.state_with(self.reasons)
 
     @model_validator(mode="after")
     def _heed_the_measured_error(self) -> Self:
@@ -164,3 +168,11 @@ class TrusResult(ShownInNotebooks):
         margins = read_volume(self.folder / MARGINS_FILE)
         index = apply_affine(margins.grid.lps_to_index, points_mr).T[::-1]
         return np.asarray(ndimage.map_coordinates(margins.array, index, float, order=1, cval=np.nan))
+
+
+def write_carried_points(path: Path, names: list[str], points_lps: Array, margins_mm: Array, state: State) -> None:
+    margins = ["" if np.isnan(each) else f"{each:.1f}" for each in margins_mm]
+    rows = [
+        [name, *point, margin, state] for name, point, margin in zip(names, points_lps.tolist(), margins, strict=True)
+    ]
+    write_table(path, ["name", *LPS_COLUMNS, "margin_mm", "state"], rows)

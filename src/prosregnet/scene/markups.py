@@ -24,6 +24,11 @@ def points_lps(node: Node) -> Array:
     return lps_from_ras(np.reshape([node.GetNthControlPointPositionWorld(index) for index in _placed(node)], (-1, 3)))
 
 
+def own_points_lps(node: Node) -> Array:
+    """The placed points in the list's own frame, whatever its parent transforms."""
+    return lps_from_ras(np.reshape([node.GetNthControlPointPosition(index) for index in _placed(node)], (-1, 3)))
+
+
 def point_labels(node: Node) -> list[str]:
     return [node.GetNthControlPointLabel(index) for index in _placed(node)]
 

@@ -37,8 +37,8 @@ def chosen_segment(node: Node | None, segment_id: str, earlier: Node | None, ear
     return present[0] if len(present) == 1 else segment_id
 
 
-def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid) -> Mask:
-    """The segment as it is seen, with parent transforms applied, sampled at the grid's voxels."""
+def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid, *, own_frame: bool = False) -> Mask:
+    """The segment as it is seen, with parent transforms applied unless `own_frame`, sampled at the grid's voxels."""
     node.CreateBinaryLabelmapRepresentation()
     labelmap = slicer.vtkOrientedImageData()
     node.GetBinaryLabelmapRepresentation(segment_id, labelmap)
@@ -47,7 +47,8 @@ def mask_from_segment(node: Node, segment_id: str, grid: VolumeGrid) -> Mask:
 
     # One resampling, through the whole chain, so that a bending parent transform costs no accuracy.
     world_to_node = vtk.vtkGeneralTransform()
-    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(None, node.GetParentTransformNode(), world_to_node)
+    parent = None if own_frame else node.GetParentTransformNode()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(None, parent, world_to_node)
     node_to_index = vtk.vtkMatrix4x4()
     labelmap.GetWorldToImageMatrix(node_to_index)
     chain = vtk.vtkGeneralTransform()

@@ -18,7 +18,7 @@ from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.fields import smooth_step
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.trus.deformation import field_of, halfway, mode_slopes
+from prosregnet.trus.deformation import Deformation, halfway, mode_slopes
 from prosregnet.trus.pose import PointPairs, rigid_slopes, surface_error_mm
 from prosregnet.trus.working.contour import distances_at
 
@@ -60,10 +60,12 @@ class Belief:
     covariance: Array
     pair_noise_mm: Array
 
+    @property
+    def deformation(self) -> Deformation:
+        return Deformation(self.weights, self._to_trus, self.gland.radius_mm)
+
     def transform(self, *, deformable: bool) -> Transform:
-        if not deformable:
-            return self.pose
-        return replace(self.pose, field=field_of(self.weights, self.gland.to_mr, self.gland.radius_mm))
+        return self.deformation.after(self.pose) if deformable else self.pose
 
     def centred_on(self, pose: Transform) -> Self:
         """With another's word for the pose in place of its own."""
@@ -109,11 +111,8 @@ class Belief:
     def with_pairs(self, pairs: PointPairs) -> Self:
         if not pairs:
             return self
-        noise, prior, step = (
-            _GUIDE_NOISE_SHARE**2 * block_diag(*self._pair_noise(pairs.mr_lps)),
-            None,
-            np.zeros(len(self.covariance)),
-        )
+        noise = _GUIDE_NOISE_SHARE**2 * block_diag(*self._pair_noise(pairs.mr_lps))
+        prior, step = None, np.zeros(len(self.covariance))
         for _ in range(_STEPS):
             points, slopes = self.stepped(step).carry(pairs.mr_lps)
             rows, misses_mm = slopes.reshape(-1, len(step)), (pairs.trus_lps - points).ravel()

@@ -4,7 +4,8 @@ Tissue flows along a weighted sum of modes, in one midpoint step, which keeps vo
 modes are the first terms of a Gaussian process, in units of the gland's radius, and fade away from the gland.
 """
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import factorial
 
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.fields import Field, edge_fade
+from prosregnet.geometry.transform import Transform
 from prosregnet.trus.pose import SPHERE_RADIUS_MM, rigid_slopes, sphere_points
 
 _ORDER = 5
@@ -32,6 +34,33 @@ _FADING_NODES = 7
 _LEAST_SIZE_CHANGE = 0.2
 
 
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    """It is held in the ultrasound's space, where the probe presses, so it goes with any pose."""
+
+    weights: Array
+    gland_to_trus: Array
+    radius_mm: float
+
+    @cached_property
+    def field(self) -> Field:
+        """Shifts of ultrasound points, weakened as far as needed for them to fold nowhere."""
+        by_power, modes = np.zeros((*[_ORDER + 1] * 3, 3)), _along_axis(_LATTICE)
+        by_power[tuple(_POWERS.T)] = self.weights.reshape(3, -1).T
+        shifts = self.radius_mm * np.einsum("abcd,xa,yb,zc->zyxd", by_power, modes, modes, modes, optimize=True)
+        shifts = (shifts @ self.gland_to_trus[:3, :3].T) * edge_fade(shifts.shape, _FADING_NODES)
+        lattice_mm = self.radius_mm * _LATTICE
+        flow = Field(self.gland_to_trus @ affine_from(np.diff(lattice_mm)[0] * np.eye(3), lattice_mm[0]), shifts)
+        field = Field(flow.node_to_frame, flow.at(flow.nodes + shifts / 2))
+        while field.size_changes().min() < _LEAST_SIZE_CHANGE:
+            field = Field(field.node_to_frame, 0.9 * field.shifts)
+        return field
+
+    def after(self, pose: Transform) -> Transform:
+        on_mr = Field(np.linalg.solve(pose.affine, self.field.node_to_frame), self.field.shifts @ pose.affine[:3, :3])
+        return Transform(pose.affine, on_mr)
+
+
 def mode_slopes(points_radii: Array) -> Array:
     """How far each weight moves each point, in radii, shaped (n, 3, weights)."""
     modes = _modes(points_radii)
@@ -46,20 +75,6 @@ def halfway(points_radii: Array, weights: Array) -> Array:
 def weight_covariance(pressure: Array) -> Array:
     """How deformations vary about the usual one: in how hard the probe presses, and in any way that keeps volume."""
     return np.asarray(_free_covariance() + _PRESSURE_SPREAD**2 * np.outer(pressure, pressure))
-
-
-def field_of(weights: Array, gland_to_mr: Array, radius_mm: float) -> Field:
-    """The deformation as shifts of MR points, weakened as far as needed for it to fold nowhere."""
-    by_power, modes = np.zeros((*[_ORDER + 1] * 3, 3)), _along_axis(_LATTICE)
-    by_power[tuple(_POWERS.T)] = weights.reshape(3, -1).T
-    shifts = radius_mm * np.einsum("abcd,xa,yb,zc->zyxd", by_power, modes, modes, modes, optimize=True)
-    shifts = (shifts @ gland_to_mr[:3, :3].T) * edge_fade(shifts.shape, _FADING_NODES)
-    node_to_gland = affine_from(radius_mm * (_LATTICE[1] - _LATTICE[0]) * np.eye(3), radius_mm * _LATTICE[0])
-    flow = Field(gland_to_mr @ node_to_gland, shifts)
-    field = Field(flow.node_to_frame, flow.at(flow.nodes + shifts / 2))
-    while field.size_changes().min() < _LEAST_SIZE_CHANGE:
-        field = Field(field.node_to_frame, 0.9 * field.shifts)
-    return field
 
 
 def _modes(points_radii: Array) -> Array:

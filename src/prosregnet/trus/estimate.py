@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from prosregnet.results.reasons import Reason
+from prosregnet.results.reasons import Reason, State
 from prosregnet.results.trus import REVIEW_ABOVE_MM, MeasuredError
 
 
@@ -25,6 +25,10 @@ class PoseAssessment(BaseModel, frozen=True):
             return found
         text = f"The estimated surface misalignment is {self.error_mm:.1f} mm. Check the overlay and adjust the pose."
         return [Reason(code="estimated-error", text=text)]
+
+    @property
+    def state(self) -> State:
+        return self.measured.state_with(self.reasons)
 
     @property
     def review(self) -> list[str]:

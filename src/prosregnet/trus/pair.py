@@ -11,6 +11,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.transform import Transform
 from prosregnet.gland.checks import check_mask
@@ -28,7 +29,7 @@ from prosregnet.trus.finding.votes import Votes, belief_from, overlay_step
 from prosregnet.trus.networks import Networks
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of, nearest_quarter_turn, pose_through, sphere_points
 from prosregnet.trus.scans import Scans, check_scans
-from prosregnet.trus.working.contour import contour_of, log_sizes, mask_within, radius_mm
+from prosregnet.trus.working.contour import contour_of, log_sizes, mask_within, nudged, radius_mm
 from prosregnet.trus.working.resolution import WORKING_SPACING_MM, prepare_scan
 from prosregnet.trus.working.sampling import Sampler, as_tensor, carry_points
 
@@ -135,6 +136,13 @@ class ScanPair:
         centre_lps = self.belief(turn).pose.fixed_to_moving(self.centre_mr)
         return (self.trus_gland or self.sighting(turn).centred_at(centre_lps)).distance_mm
 
+    def nudged_mask(self, capsule_lps: Array, turn: int = 0) -> Volume:
+        """The ultrasound's contour, drawn to these points on its capsule."""
+        contour = self.trus_gland or contour_of(self.trus_mask(turn))
+        if contour is None:
+            raise InputError("No gland was found on the ultrasound. Draw it instead.")
+        return nudged(contour, capsule_lps, self.scans.trus.grid)
+
     def trus_mask(self, turn: int = 0) -> Volume:
         return self.scans.trus_gland or mask_within(self.trus_distance(turn), self.scans.trus.grid)
 
@@ -154,10 +162,10 @@ class ScanPair:
         """The fan's extent along each axis of the working grid."""
         return np.asarray(np.ptp(np.argwhere(self.field.array), axis=0)[::-1] * WORKING_SPACING_MM)
 
-    def centred_pose(self) -> Transform:
+    def centred_pose(self, turn: int = 0) -> Transform:
         """The two glands' centres together, and the scans' axes parallel. Their coordinates are unrelated."""
-        rotation = self.trus.volume.grid.direction @ self.mr.volume.grid.direction.T
-        return Transform(pose_through(rotation, self.centre_mr, (self.trus_gland or self.sighting()).centre_lps))
+        rotation = self._axes(turn) @ self.mr.volume.grid.direction.T
+        return Transform(pose_through(rotation, self.centre_mr, (self.trus_gland or self.sighting(turn)).centre_lps))
 
     def overlap(self, poses: Array) -> Array:
         """The share of the MR gland that each pose puts within the ultrasound's fan."""

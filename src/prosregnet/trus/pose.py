@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.transform import Transform
 
 SPHERE_RADIUS_MM = 20.0
 SURFACE_POINTS = 300
+MAX_GUIDE_PAIRS = 50
 QUARTER_TURNS: Array = np.array(
     sorted(np.round(Rotation.create_group("O").as_matrix()), key=lambda turn: -turn.trace())
 )
@@ -28,11 +30,20 @@ class PointPairs:
     def __len__(self) -> int:
         return len(self.mr_lps)
 
+    def matches(self, other: "PointPairs") -> bool:
+        return np.array_equal(self.mr_lps, other.mr_lps) and np.array_equal(self.trus_lps, other.trus_lps)
+
     def misses_mm(self, mr_to_trus: Transform) -> Array:
         return np.asarray(np.linalg.norm(mr_to_trus.fixed_to_moving(self.mr_lps) - self.trus_lps, axis=1))
 
 
 NO_PAIRS = PointPairs(np.empty((0, 3)), np.empty((0, 3)))
+
+
+def check_guide(guide: PointPairs) -> PointPairs:
+    if len(guide) > MAX_GUIDE_PAIRS:
+        raise InputError(f"There are {len(guide)} guide pairs, and the limit is {MAX_GUIDE_PAIRS}. Keep the surest.")
+    return guide
 
 
 def moved(pose: Array, steps: ArrayLike, pivot_mr: Array) -> Array:

@@ -5,12 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
 from prosregnet.progress import Progress, silent
 from prosregnet.trus import optimizers
-from prosregnet.trus.belief import CONTOUR_NOISE_MM
+from prosregnet.trus.belief import CONTOUR_NOISE_MM, Belief
 from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.finding.votes import DEGREES_TO_RADIANS
 from prosregnet.trus.metrics.cnn import cnn_metric
@@ -22,7 +21,6 @@ from prosregnet.trus.pose import NO_PAIRS, PointPairs, moved
 Metric = Callable[[Array], Array]
 
 PASSES = 5
-MAX_GUIDE_PAIRS = 50
 _JITTER = np.array([0.25, 0.25, 0.25, 1.0, 1.0, 1.0])
 _HAND_SPREADS = np.array([1.0, 1.0, 1.0, 3.0, 3.0, 3.0]) * DEGREES_TO_RADIANS
 _FOUND_CONTOUR_NOISE_MM = 15.0
@@ -35,18 +33,17 @@ def register_pair(
     optimizer: OptimizerName = OptimizerName.DINO,
     *,
     guide: PointPairs = NO_PAIRS,
-    deformable: bool = False,
     passes: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
-) -> Transform:
-    """The transform found from `initial`, or from the glands' centres.
+) -> Belief:
+    """Centred on the pose found from `initial`, or from the glands' centres.
 
     The `learned` metric is the error expected under the belief. That is least at the belief's own pose, so it needs no
     search, and takes only a quarter turn from `initial`. For the others, `passes` applies to the last, local search.
     """
     if metric == MetricName.LEARNED:
-        return pair.belief(pair.upright_turn(initial)).with_pairs(guide).transform(deformable=deformable)
+        return pair.belief(pair.upright_turn(initial)).with_pairs(guide)
     start = initial or pair.centred_pose()
     single = build_metric(metric, pair, start)
     batches = 0
@@ -64,28 +61,20 @@ def register_pair(
     descend = optimizers.powell if optimizer == OptimizerName.POWELL else optimizers.bfgs
     passes = passes or (PASSES if metric == MetricName.CNN else 1)
     step = descend(cost_of(multipass(single, pair.centre_mr, passes, seed), "Refining"), step)
-    return steer_from(pair, Transform(moved(start.affine, step, pair.centre_mr)[0]), guide, deformable=deformable)
+    return steer_from(pair, Transform(moved(start.affine, step, pair.centre_mr)[0]), guide)
 
 
-def steer_from(pair: ScanPair, pose: Transform, guide: PointPairs, *, deformable: bool = False) -> Transform:
+def steer_from(pair: ScanPair, pose: Transform, guide: PointPairs) -> Belief:
     """`pose`, moved by the guide pairs alone."""
-    return pair.belief(pair.upright_turn(pose)).centred_on(pose).with_pairs(guide).transform(deformable=deformable)
+    return pair.belief(pair.upright_turn(pose)).centred_on(pose).with_pairs(guide)
 
 
-def refine_pose(
-    pair: ScanPair, pose: Transform, guide: PointPairs = NO_PAIRS, *, deformable: bool = False
-) -> Transform:
+def refine_pose(pair: ScanPair, pose: Transform, guide: PointPairs = NO_PAIRS) -> Belief:
     """Settle a pose set by hand onto the capsule and the guide pairs. No step leads back to the automatic pose."""
     turn = pair.upright_turn(pose)
     held = pair.belief(turn).with_pairs(guide).held_near(pose, _HAND_SPREADS)
     noise_mm = CONTOUR_NOISE_MM if pair.trus_gland else _FOUND_CONTOUR_NOISE_MM
-    return held.with_contour(pair.trus_distance(turn), noise_mm).with_pairs(guide).transform(deformable=deformable)
-
-
-def check_guide(guide: PointPairs) -> PointPairs:
-    if len(guide) > MAX_GUIDE_PAIRS:
-        raise InputError(f"There are {len(guide)} guide pairs, and the limit is {MAX_GUIDE_PAIRS}. Keep the surest.")
-    return guide
+    return held.with_contour(pair.trus_distance(turn), noise_mm).with_pairs(guide)
 
 
 def build_metric(name: MetricName, pair: ScanPair, start: Transform) -> Metric:

@@ -1,13 +1,10 @@
 """The volumes to register, and the reasons to refuse them."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 
 from prosregnet.errors import Problems
-from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.trus.working.contour import Contour, contour_of
 
@@ -24,20 +21,6 @@ class Scans:
     trus: Volume
     mr_gland: Volume | None = None
     trus_gland: Volume | None = None
-
-    def save(self, path: Path) -> None:
-        """Write an `.npz` file, which is how Slicer hands the scans to its worker."""
-        arrays: dict[str, Any] = {}
-        for role, volume in vars(self).items():
-            if volume is not None:
-                arrays |= {role: volume.array, f"{role}_to_lps": volume.grid.index_to_lps}
-        np.savez(path, **arrays)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        with np.load(path) as file:
-            parts = {role: (file[role], file[f"{role}_to_lps"]) for role in file if not role.endswith("_to_lps")}
-        return cls(**{role: Volume(array, VolumeGrid(array.shape[::-1], lps)) for role, (array, lps) in parts.items()})
 
 
 def check_scans(scans: Scans) -> tuple[Contour | None, Contour | None]:

@@ -10,10 +10,10 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.trus.trace import draw_trace
 from prosregnet.panels.widgets import fill_table, fit_height, legend_html, say
+from prosregnet.results.trus import Verification
 from prosregnet.scene.trus import readout
 from prosregnet.scene.trus.display import COLOURS, Fusion
 from prosregnet.scene.trus.presenter import FusionPresenter
-from prosregnet.scene.trus.readout import Grade
 from prosregnet.trus.choices import MetricName, OptimizerName
 
 _METRICS = {
@@ -23,11 +23,17 @@ _METRICS = {
     MetricName.MIND: "MIND",
 }
 _OPTIMIZERS = {OptimizerName.DINO: "DINO", OptimizerName.BFGS: "BFGS", OptimizerName.POWELL: "Powell"}
-_COLOURS = {Grade.UNKNOWN: "#5b6470", Grade.GOOD: "#1b7340", Grade.FAIR: "#946200", Grade.POOR: "#b3261e"}
+_COLOURS = {
+    Verification.NOT_VERIFIED: "#5b6470",
+    Verification.GOOD: "#1b7340",
+    Verification.FAIR: "#946200",
+    Verification.POOR: "#b3261e",
+}
 _LEGEND = {
     "mr_gland": "MR gland",
     "lesions": "lesions",
     "trus_gland": "ultrasound gland",
+    "mr_guide": "guide pairs",
     "targets": "targets",
     "cores": "cores",
 }
@@ -46,6 +52,8 @@ class FusionPanel(Panel):
             "targets": ui.targetsSelector,
             "mr_landmarks": ui.mrLandmarksSelector,
             "trus_landmarks": ui.trusLandmarksSelector,
+            "mr_guide": ui.mrGuideSelector,
+            "trus_guide": ui.trusGuideSelector,
             "cores": ui.coresSelector,
         }
         self._gland_selectors = {"mr_gland": ui.mrGlandSelector, "trus_gland": ui.trusGlandSelector}
@@ -71,8 +79,13 @@ class FusionPanel(Panel):
             self.on(getattr(ui, f"quarter{name}Button").clicked, partial(presenter.turn, axis))
         actions: dict[str, Callable[[], object]] = {
             "demo": presenter.load_demo,
-            "register": partial(self._register, from_here=False),
-            "refine": partial(self._register, from_here=True),
+            "register": self._register,
+            "refine": presenter.refine,
+            "findGland": presenter.find_mr_gland,
+            "nudge": partial(presenter.place, "capsule", "Capsule"),
+            "editGland": presenter.edit_trus_gland,
+            "placeMrGuide": partial(presenter.place, "mr_guide", "MR guide"),
+            "placeTrusGuide": partial(presenter.place, "trus_guide", "Ultrasound guide"),
             "undo": presenter.undo,
             "redo": presenter.redo,
             "keep": lambda: presenter.keep(self._take_name()),
@@ -92,6 +105,7 @@ class FusionPanel(Panel):
             self.on(getattr(ui, f"{name}Button").clicked, action)
         self.on(ui.posesTable.itemSelectionChanged, self._compare)
         self.on(ui.handlesCheck.toggled, lambda: presenter.show_handles(ui.handlesCheck.checked))
+        self.on(ui.elasticCheck.toggled, lambda: presenter.set_elastic(ui.elasticCheck.checked))
         self.on(ui.confirmCheck.toggled, lambda: presenter.confirm_orientation(ui.confirmCheck.checked))
         self.on(ui.checkerboardCheck.toggled, self._set_fusion)
         self.on(ui.opacitySlider.valueChanged, self._set_fusion)
@@ -118,10 +132,10 @@ class FusionPanel(Panel):
         selector = self._gland_selectors[role]
         self.presenter.choose(role, selector.currentNode(), selector.currentSegmentID())
 
-    def _register(self, *, from_here: bool) -> None:
+    def _register(self) -> None:
         metric = list(_METRICS)[self.ui.metricCombo.currentIndex]
         optimizer = list(_OPTIMIZERS)[self.ui.optimizerCombo.currentIndex]
-        self.presenter.register(metric, optimizer, from_here=from_here)
+        self.presenter.register(metric, optimizer)
 
     def _set_fusion(self) -> None:
         fusion = Fusion.CHECKERBOARD if self.ui.checkerboardCheck.checked else Fusion.BLEND
@@ -151,8 +165,8 @@ class FusionPanel(Panel):
             self.presenter.map_cores()
 
     def _accepts_pose(self) -> bool:
-        estimate = self.presenter.live.estimate
-        reasons = estimate.review if estimate else ["There is no estimate for this pose."]
+        assessment = self.presenter.live.assessment
+        reasons = assessment.review if assessment else ["There is no estimate for this pose."]
         return not reasons or dialogs.confirm("\n\n".join([*reasons, "Use this pose all the same?"]))
 
     def _show(self) -> None:
@@ -171,18 +185,22 @@ class FusionPanel(Panel):
             ui.compareButton.checked = presenter.compared is not None
             ui.checkerboardCheck.checked = presenter.display.fusion == Fusion.CHECKERBOARD
             ui.opacitySlider.value = 100 * presenter.display.mr_opacity
-            ui.landmarksLabel.text = readout.read_landmarks(presenter)
+            ui.elasticCheck.checked = presenter.elastic
+            say(ui.landmarksLabel, readout.read_pairs(presenter, "landmarks"))
+            say(ui.guideLabel, readout.read_pairs(presenter, "guide"))
+            say(ui.marginsLabel, readout.read_margins(presenter))
+            say(ui.contourLabel, readout.read_trus_gland(presenter))
             self._show_estimate()
             self._show_kept()
         self._enable()
 
     def _show_estimate(self) -> None:
-        ui, shown = self.ui, readout.read_estimate(self.presenter)
-        style = f"background: {_COLOURS[shown.grade]}; color: white; font-size: 15pt; font-weight: bold; padding: 6px"
-        ui.estimateLabel.text = shown.headline
+        ui, shown = self.ui, readout.read_assessment(self.presenter)
+        colour = _COLOURS[shown.verification]
+        style = f"background: {colour}; color: white; font-size: 12pt; font-weight: bold; padding: 4px"
+        ui.estimateLabel.text = "\n".join(filter(None, [shown.headline, shown.estimate]))
         if ui.estimateLabel.styleSheet != style:
             ui.estimateLabel.styleSheet = style
-        say(ui.intervalLabel, shown.interval)
         say(ui.doubtsLabel, shown.doubts)
         draw_trace(ui.traceLabel, self.presenter.live.trace_mm)
 
@@ -201,13 +219,16 @@ class FusionPanel(Panel):
         for widget in (
             ui.registerButton,
             ui.refineButton,
+            ui.elasticCheck,
+            ui.findGlandButton,
+            ui.contourSection,
             ui.adjustSection,
             ui.posesSection,
             ui.biopsySection,
             ui.confirmCheck,
         ):
             widget.enabled = idle and book is not None
-        ui.landmarksSection.enabled = book is not None
+        ui.landmarksSection.enabled = ui.guideSection.enabled = book is not None
         ui.undoButton.enabled = bool(book and book.can_undo)
         ui.redoButton.enabled = bool(book and book.can_redo)
         for button in (ui.restoreButton, ui.compareButton, ui.renameButton, ui.deleteButton):

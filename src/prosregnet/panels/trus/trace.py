@@ -6,8 +6,8 @@ from typing import Any
 
 import qt
 
+from prosregnet.results.trus import REVIEW_ABOVE_MM
 from prosregnet.scene.trus.live import TRACE_LENGTH
-from prosregnet.trus.estimate import GOOD_BELOW_MM
 
 _WIDTH, _HEIGHT = 360, 52
 _TOP_MM = 22.0
@@ -19,7 +19,7 @@ def draw_trace(label: Any, errors_mm: Sequence[float]) -> None:
     picture.fill(qt.QColor("#f4f6f8"))
     painter = qt.QPainter(picture)
     painter.setRenderHint(qt.QPainter.Antialiasing)
-    for level_mm in (GOOD_BELOW_MM, 15.0):
+    for level_mm in (REVIEW_ABOVE_MM, 15.0):
         painter.setPen(qt.QColor("#c3cad3"))
         painter.drawLine(46, _row(level_mm), _WIDTH, _row(level_mm))
         painter.setPen(qt.QColor("#56606c"))

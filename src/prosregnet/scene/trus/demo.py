@@ -9,8 +9,7 @@ from prosregnet.phantoms.fusion import FusionPhantom
 from prosregnet.scene import markups, segments, volumes
 from prosregnet.scene.state import Node
 from prosregnet.scene.trus.inputs import new_node
-
-GLAND_SEGMENT = "gland"
+from prosregnet.scene.trus.outlines import GLAND_SEGMENT
 
 
 def load_phantom(scene: Any, phantom: FusionPhantom) -> dict[str, Node]:

@@ -13,6 +13,7 @@ from prosregnet.scene.state import Node, SceneState
 from prosregnet.scene.trus import panes
 from prosregnet.scene.views.content import Content, SideLetters
 from prosregnet.scene.views.module_views import ModuleViews
+from prosregnet.worker.messages.trus import Alignment
 
 _SQUARE_MM = 15.0
 _SPAN_MM = 100.0
@@ -20,6 +21,10 @@ COLOURS = {
     "mr_gland": palette.WHITE,
     "lesions": palette.SKY_BLUE,
     "trus_gland": palette.ORANGE,
+    "found_gland": palette.ORANGE,
+    "capsule": palette.ORANGE,
+    "mr_guide": palette.VERMILION,
+    "trus_guide": palette.VERMILION,
     "targets": palette.YELLOW,
     "cores": palette.MAGENTA,
     "mapped_cores": palette.MAGENTA,
@@ -39,6 +44,7 @@ class Display:
         self._state, self._views = state, views
         self.fusion = Fusion.BLEND
         self.mr_opacity = 0.3
+        self._compared: tuple[Alignment, bool] | None = None
 
     def look_at(self, centre_lps: Array) -> None:
         self._views.look_at(panes.FUSION.panes, centre_lps, span_mm=_SPAN_MM)
@@ -52,17 +58,22 @@ class Display:
         if not node.IsA(segments.SEGMENTATION):
             markups.set_colour(node, palette.rgb_fractions(COLOURS[role]))
             return
-        segments.show_outlines(node, smooth=True)
+        segments.show_outlines(node, smooth=True, width_px=1 if role == "found_gland" else 2)
         for each in segments.segment_ids(node):
             colour = COLOURS[role if each == gland_id else "lesions"]
             node.GetDisplayNode().SetSegmentOverrideColor(each, *palette.rgb_fractions(colour))
 
     def forget_scans(self) -> None:
-        for role in ("checkerboard", "compared", "compared_pose"):
+        for role in ("checkerboard", "compared", "compared_deformation", "compared_pose"):
             self._state.remove_node(role)
 
-    def show(self, compared: tuple[str, Array] | None, *, confirmed: bool) -> None:
-        """`compared` is a kept pose and its name."""
+    def draw_trus_gland(self, contour: Node, segment_id: str, *, confirmed: bool) -> None:
+        mr, trus = self._state.node("mr"), self._state.node("trus")
+        content = Content(trus, overlays=[contour], caption="Ultrasound", sides=SideLetters.of(confirmed))
+        self._views.draw(panes.FUSION, content, segment_id, (mr, trus))
+
+    def show(self, compared: tuple[str, Alignment] | None, *, confirmed: bool, elastic: bool, found: bool) -> None:
+        """`compared` is a kept pose and its name. `found` draws the networks' contour on the ultrasound."""
         node = self._state.node
         mr, trus = node("mr"), node("trus")
         if mr is None and trus is None:
@@ -72,14 +83,16 @@ class Display:
         if self.fusion == Fusion.CHECKERBOARD and mr is not None:
             over, opacity = self._checkerboard(mr), 1.0
         on_mr = [node(role) for role in ("mr_gland", "targets", "mr_landmarks", "mapped_cores")]
-        on_trus = [node(role) for role in ("trus_gland", "trus_landmarks", "cores", "pose")]
-        upper = Content(mr, overlays=on_mr, caption="MR" if mr else "No MR yet")
+        contour = "found_gland" if found else "trus_gland"
+        on_trus = [node(role) for role in (contour, "capsule", "trus_landmarks", "trus_guide", "cores", "pose")]
+        # Each guide point lies in its own row, so that a drag cannot take its partner by mistake.
+        upper = Content(mr, overlays=[*on_mr, node("mr_guide")], caption="MR" if mr else "No MR yet")
         lower = Content(caption="No ultrasound yet", sides=SideLetters.NONE)
         if trus is not None:
-            caption = "Ultrasound and MR" if mr else "Ultrasound"
+            caption = "Ultrasound" + " and MR" * bool(mr) + ", elastic" * bool(node("deformation"))
             lower = Content(trus, over, opacity, [*on_mr[:3], *on_trus], caption, sides=SideLetters.of(confirmed))
         if compared:
-            kept = self._copy_under(compared[1], trus)
+            kept = self._copy_under(compared[1], trus, elastic=elastic)
             upper = Content(kept, over, opacity, on_mr, f"Kept: {compared[0]}", sides=SideLetters.UNCONFIRMED)
         contents = dict.fromkeys(panes.UPPER, upper) | dict.fromkeys(panes.LOWER, lower)
         self._views.show(panes.FUSION, contents, subject=(mr, trus))
@@ -102,16 +115,23 @@ class Display:
         display.ApplyThresholdOn()
         return node
 
-    def _copy_under(self, pose: Array, trus: Node) -> Node:
-        transform = self._state.own_node("compared_pose", transforms.LINEAR, "Kept pose", hidden=True)
-        transforms.set_fixed_to_moving_lps(transform, pose)
+    def _copy_under(self, kept: Alignment, trus: Node, *, elastic: bool) -> Node:
         node = self._state.node("compared")
         if node is None:
             node = self._state.own_node("compared", volumes.SCALAR, "Ultrasound in a kept pose", hidden=True)
             node.SetIJKToRASMatrix(vtk_matrix(read_matrix(trus.GetIJKToRASMatrix)))
             node.SetAndObserveImageData(trus.GetImageData())
-            node.SetAndObserveTransformNodeID(transform.GetID())
             _displayed_like(node, trus)
+        elif self._compared == (kept, elastic):
+            return node
+        self._compared = kept, elastic
+        holder = pose = self._state.own_node("compared_pose", transforms.LINEAR, "Kept pose", hidden=True)
+        transforms.set_fixed_to_moving_lps(pose, kept.pose.affine)
+        if elastic and kept.deformation:
+            holder = self._state.own_node("compared_deformation", transforms.GRID, "Kept deformation", hidden=True)
+            holder.SetAndObserveTransformNodeID(pose.GetID())
+            transforms.set_field_lps(holder, kept.deformation.field)
+        node.SetAndObserveTransformNodeID(holder.GetID())
         return node
 
 

@@ -8,7 +8,10 @@ import numpy as np
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
+from prosregnet.geometry.transform import Transform
+from prosregnet.trus.deformation import Deformation
 from prosregnet.trus.pose import nearest_quarter_turn
+from prosregnet.worker.messages.trus import Alignment
 
 _GESTURE_PAUSE_S = 1.0
 _MAX_UNDO = 200
@@ -16,24 +19,23 @@ _MAX_UNDO = 200
 
 @dataclass
 class PoseBook:
-    current: Array
-    kept: dict[str, Array] = field(default_factory=dict)
+    current: Alignment
+    kept: dict[str, Alignment] = field(default_factory=dict)
     confirmed_axes: Array | None = None
     """How the ultrasound's voxel axes lay in the MR when the user confirmed the orientation."""
-    _undo: list[Array] = field(default_factory=list)
-    _redo: list[Array] = field(default_factory=list)
+    _undo: list[Alignment] = field(default_factory=list)
+    _redo: list[Alignment] = field(default_factory=list)
     _gesture: tuple[str, float] = ("", 0.0)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        kept = {each["name"]: np.array(each["mr_to_trus"]) for each in saved["kept"]}
+        kept = {each["name"]: _from_json(each) for each in saved["kept"]}
         confirmed = saved["confirmed_axes"]
-        return cls(np.array(saved["mr_to_trus"]), kept, None if confirmed is None else np.array(confirmed))
+        return cls(_from_json(saved), kept, None if confirmed is None else np.array(confirmed))
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "mr_to_trus": self.current.tolist(),
-            "kept": [{"name": name, "mr_to_trus": pose.tolist()} for name, pose in self.kept.items()],
+        return _to_json(self.current) | {
+            "kept": [{"name": name, **_to_json(each)} for name, each in self.kept.items()],
             "confirmed_axes": None if self.confirmed_axes is None else self.confirmed_axes.tolist(),
         }
 
@@ -45,12 +47,12 @@ class PoseBook:
     def can_redo(self) -> bool:
         return bool(self._redo)
 
-    def move(self, pose: Array, gesture: str = "") -> None:
+    def move(self, alignment: Alignment, gesture: str = "") -> None:
         """Moves that follow each other closely in the same `gesture`, such as one drag, are undone together."""
         now = time.monotonic()
         if not gesture or gesture != self._gesture[0] or now - self._gesture[1] > _GESTURE_PAUSE_S:
             self._undo = [*self._undo[-_MAX_UNDO:], self.current]
-        self.current, self._redo, self._gesture = pose, [], (gesture, now)
+        self.current, self._redo, self._gesture = alignment, [], (gesture, now)
 
     def undo(self) -> None:
         self._redo.append(self.current)
@@ -73,16 +75,35 @@ class PoseBook:
         self.kept = {new if name == old else name: pose for name, pose in self.kept.items()}
 
     def confirm(self, trus_axes: Array | None) -> None:
-        self.confirmed_axes = None if trus_axes is None else self.current[:3, :3].T @ trus_axes
+        self.confirmed_axes = None if trus_axes is None else self.current.pose.affine[:3, :3].T @ trus_axes
 
     def is_confirmed(self, trus_axes: Array) -> bool:
         """A confirmation survives small corrections, but not a quarter turn or a mirrored header."""
         if self.confirmed_axes is None:
             return False
-        change = self.current[:3, :3].T @ trus_axes @ self.confirmed_axes.T
+        change = self.current.pose.affine[:3, :3].T @ trus_axes @ self.confirmed_axes.T
         return bool(np.linalg.det(change) > 0 and nearest_quarter_turn(change) == 0)
 
     def _free(self, name: str) -> str:
         if name in self.kept:
             raise InputError(f"A pose named {name} is already kept. Choose another name.")
         return name
+
+
+def _to_json(alignment: Alignment) -> dict[str, Any]:
+    bend, unguided = alignment.deformation, alignment.unguided
+    return {
+        "mr_to_trus": alignment.pose.affine.tolist(),
+        "deformation": bend and [bend.weights.tolist(), bend.gland_to_trus.tolist(), bend.radius_mm],
+        "unguided": unguided and unguided.affine.tolist(),
+    }
+
+
+def _from_json(saved: dict[str, Any]) -> Alignment:
+    """A pose that does not say where it came from may have been set by hand."""
+    bend, unguided = saved.get("deformation"), saved.get("unguided", saved["mr_to_trus"])
+    return Alignment(
+        Transform(np.array(saved["mr_to_trus"])),
+        Deformation(np.array(bend[0]), np.array(bend[1]), bend[2]) if bend else None,
+        Transform(np.array(unguided)) if unguided else None,
+    )

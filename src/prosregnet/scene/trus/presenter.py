@@ -1,28 +1,34 @@
 """What the MRTRUSRegistration panel does."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from prosregnet.errors import InputError
-from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.phantoms.fusion import FusionPhantom
 from prosregnet.scene import markups, transforms, volumes
 from prosregnet.scene.frames import ras_from_lps, read_matrix
 from prosregnet.scene.jobs import Jobs
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node, SceneState
+from prosregnet.scene.status import errors_shown
 from prosregnet.scene.trus import demo, exports
 from prosregnet.scene.trus.display import Display, Fusion
 from prosregnet.scene.trus.inputs import GLAND_ROLES, MR_ROLES, TRUS_ROLES, Inputs, new_node
-from prosregnet.scene.trus.live import LiveEstimate
+from prosregnet.scene.trus.live import LiveAssessment
+from prosregnet.scene.trus.outlines import GLAND_SEGMENT, Outlines
+from prosregnet.scene.trus.points import PointWatch
 from prosregnet.scene.trus.poses import PoseBook
 from prosregnet.scene.views.module_views import ModuleViews
 from prosregnet.trus.choices import MetricName, OptimizerName
-from prosregnet.trus.pose import middle_of, moved
-from prosregnet.worker.messages.trus import FindPose, WriteDemo
+from prosregnet.trus.pose import NO_PAIRS, PointPairs, check_guide, middle_of, moved, nearest_quarter_turn
+from prosregnet.worker.messages import trus as messages
+from prosregnet.worker.messages.trus import Alignment
 
 
 class FusionPresenter:
@@ -30,21 +36,27 @@ class FusionPresenter:
 
     def __init__(self, state: SceneState, views: ModuleViews, jobs: Jobs, changed: Callable[[], None]) -> None:
         self._state, self._views, self._jobs, self._changed = state, views, jobs, changed
-        self.inputs, self.display, self.live = Inputs(state), Display(state, views), LiveEstimate(jobs, changed)
+        self.inputs, self.display = Inputs(state), Display(state, views)
+        self.live, self._outlines = (
+            LiveAssessment(self.inputs, jobs, changed),
+            Outlines(state, self.inputs, self.display),
+        )
+        self._points = PointWatch(self.inputs, jobs.status, self._assess_all, self._steer, self._nudge)
         self._observers = Observers()
         self.forget()
 
     def forget(self) -> None:
         self._observers.clear()
+        self._points.forget()
         self.live.clear()
         self.book: PoseBook | None = None
         self.compared: str | None = None
-        self.handles, self._needs_framing = False, True
-        self.slider_step, self._slider_base = np.zeros(6), np.eye(4)
+        self.handles, self.elastic, self._needs_framing = False, False, True
+        self.slider_step, self._slider_base = np.zeros(6), Transform(np.eye(4))
         # Every pair keeps its poses, so that choosing a wrong volume for a moment loses nothing.
         self._books: dict[str, PoseBook] = {}
         self._fingerprint: object = None
-        self._target = -1
+        self._target, self._outlined_turn = -1, -1
 
     def restore(self) -> None:
         saved = self._state.read()
@@ -52,16 +64,22 @@ class FusionPresenter:
         self.inputs.segment_ids = dict.fromkeys(GLAND_ROLES, "") | saved.get("segments", {})
         self.display.fusion = Fusion(saved.get("fusion", Fusion.BLEND))
         self.display.mr_opacity = saved.get("mr_opacity", self.display.mr_opacity)
+        self.elastic = saved.get("elastic", False)
 
     def enter(self) -> None:
         self._take_inputs()
 
     def exit(self) -> None:
         self.show_handles(False)
+        self._forget_nudges()
 
     def choose(self, role: str, node: Node | None, segment_id: str = "") -> None:
         try:
             is_new = node is not self.inputs[role]
+            if role == "trus_gland":
+                self._forget_nudges()
+            if role == "trus_gland" and node is not None and node is self.inputs["found_gland"]:
+                self.inputs.choose("found_gland", None)
             self.inputs.choose(role, node, segment_id)
             if node is not None and is_new:
                 node.SetDisplayVisibility(True)
@@ -74,28 +92,60 @@ class FusionPresenter:
         def loaded(phantom: FusionPhantom) -> None:
             nodes = demo.load_phantom(self._state.scene, phantom)
             for role in (*MR_ROLES, *TRUS_ROLES):
-                self.inputs.choose(role, nodes.get(role), demo.GLAND_SEGMENT if role == "mr_gland" else "")
-                self.display.style(role, demo.GLAND_SEGMENT)
+                self.inputs.choose(role, nodes.get(role), GLAND_SEGMENT if role == "mr_gland" else "")
+                self.display.style(role, GLAND_SEGMENT)
             self._take_inputs()
             self._jobs.status.show_message("The phantom is loaded. Press Register.")
 
-        self._jobs.run(WriteDemo(self._jobs.new_folder()), loaded, title="Drawing the phantom")
+        self._jobs.run(messages.WriteDemo(self._jobs.new_folder()), loaded, title="Drawing the phantom")
 
-    def register(self, metric: MetricName, optimizer: OptimizerName, *, from_here: bool) -> None:
-        pose = self._ready().current
-        if from_here and optimizer == OptimizerName.DINO:
-            optimizer = OptimizerName.BFGS  # DINO's last stage, without its wide search
-        assert self.live.scans_path is not None
-        job = FindPose(self.live.scans_path, pose if from_here else None, metric, optimizer)
-        self._jobs.run(job, self._move, title="Registering")
+    def register(self, metric: MetricName, optimizer: OptimizerName) -> None:
+        pose = self._ready().current.pose
+        self._jobs.run(
+            messages.FindPose(self.live.scans, pose, self._guide, metric, optimizer), self._move, title="Registering"
+        )
+
+    def refine(self) -> None:
+        current = self._ready().current
+        if current.unguided is None:  # Nobody has set this pose.
+            self.register(MetricName.LEARNED, OptimizerName.DINO)
+        else:
+            self._jobs.run(
+                messages.RefinePose(self.live.scans, current.pose, self._guide), self._move, title="Refining"
+            )
+
+    def set_elastic(self, elastic: bool) -> None:
+        book, self.elastic = self._ready(), elastic
+        current = book.current
+        if elastic and current.deformation is None:
+            job = messages.SteerPose(self.live.scans, current.pose, current.unguided, NO_PAIRS)
+            self._jobs.run(job, lambda found: self._move(replace(book.current, deformation=found.deformation)))
+        self._show_pose()
+        self._assess_kept()
+
+    def find_mr_gland(self) -> None:
+        def found(mask: Volume) -> None:
+            self._outlines.set_mr_gland(mask)
+            self._take_inputs()
+            self._jobs.status.show_message("The gland is outlined. Check it on each slice of the MR.")
+
+        self._ready()
+        self._jobs.run(messages.FindMrGland(self.live.scans), found, title="Finding the gland")
+
+    def edit_trus_gland(self) -> None:
+        self.set_elastic(False)  # Segment Editor cannot paint through a deformation.
+        given_id = self.inputs.segment_ids["trus_gland"]
+        if (contour := self.inputs["trus_gland" if given_id else "found_gland"]) is None:
+            raise InputError("The ultrasound has no contour yet. Press Register first.")
+        self.display.draw_trus_gland(contour, given_id or GLAND_SEGMENT, confirmed=self.confirmed)
 
     def slide(self, step: Sequence[float]) -> None:
         """Move the ultrasound from where the sliders were last zeroed: millimetres, then degrees, along L, P, S."""
         gesture = f"slider {np.abs(np.subtract(step, self.slider_step)).argmax()}"
-        self._move(self._stepped(self._slider_base, step), gesture, np.array(step, dtype=float))
+        self._move_by_hand(self._stepped(self._slider_base, step), gesture, np.array(step, dtype=float))
 
     def turn(self, axis: int) -> None:
-        self._move(self._stepped(self._ready().current, 90 * np.eye(6)[3 + axis]))
+        self._move_by_hand(self._stepped(self._ready().current.pose, 90 * np.eye(6)[3 + axis]))
 
     def undo(self) -> None:
         self._ready().undo()
@@ -161,25 +211,33 @@ class FusionPresenter:
         self._save()
 
     def export(self, parent: Path) -> None:
-        pose = self._confirmed_pose()
-        message = f"Exported to {exports.export_to_ultrasound(self.inputs, pose, parent)}."
-        if outside := exports.targets_outside(self.inputs, pose):
+        shown, live = self._confirmed_transform(), self.live
+        if not (live.assessment and live.settled):
+            raise InputError("The pose is still being assessed. Export again in a moment.")
+        gland = self._outlines.trus_mask()
+        folder = exports.export_to_ultrasound(self.inputs, shown, live.assessment, live.margins_mm, gland, parent)
+        message = f"Exported to {folder}."
+        if outside := exports.targets_outside(self.inputs, shown):
             message += f" Outside the ultrasound: {', '.join(outside)}."
         self._jobs.status.show_message(message)
 
     def map_cores(self) -> None:
-        self._confirmed_pose()
+        shown = self._confirmed_transform()
         if not len(self.inputs.points("cores")):
             raise InputError("There are no biopsy cores. Choose or place them first.")
-        copy = exports.copy_cores_to_mr(self.inputs["cores"])
+        copy = exports.copy_cores_to_mr(self.inputs, shown)
         self.choose("mapped_cores", copy)
         self._jobs.status.show_message(f"The cores are on the MR, in the point list {copy.GetName()}.")
 
-    def _confirmed_pose(self) -> Array:
-        pose = self._ready().current
+    @property
+    def _guide(self) -> PointPairs:
+        return check_guide(self.inputs.pairs("guide"))
+
+    def _confirmed_transform(self) -> Transform:
+        shown = self._ready().current.transform(elastic=self.elastic)
         if not self.confirmed:
             raise InputError("Confirm the ultrasound's orientation first.")
-        return pose
+        return shown
 
     def _ready(self) -> PoseBook:
         """The current pair's poses, once the worker has the scans as they are now."""
@@ -195,8 +253,10 @@ class FusionPresenter:
         try:
             if not self.inputs.complete:
                 self._drop_pair()
+                self.inputs.deform(None)
                 return
             self.inputs.check_attached()
+            self._outlines.adopt_if_edited()
             if self.inputs.fingerprint() != self._fingerprint:
                 self._take_pair()
             self._observe()
@@ -209,14 +269,16 @@ class FusionPresenter:
 
     def _drop_pair(self) -> None:
         self._observers.clear()
+        self._points.forget()
         self.live.clear()
         self.display.forget_scans()
+        self._outlined_turn = -1
         self.book = self.compared = self._fingerprint = None
 
     def _take_pair(self) -> None:
         earlier = self.book
         self._drop_pair()
-        self.book = self._books.setdefault(self.inputs.pair_key(), PoseBook(self.inputs.middles_together()))
+        self.book = self._books.setdefault(self.inputs.pair_key(), PoseBook(Alignment(self.inputs.middles_together())))
         recentre = self.book is not earlier
 
         def gland_found() -> None:
@@ -224,51 +286,98 @@ class FusionPresenter:
             self._needs_framing |= recentre
             self._frame()
 
-        self.live.use(self.inputs.scans(), gland_found)
+        self.live.take_scans(gland_found)
         self._fingerprint = self.inputs.fingerprint()
         self._show_pose()
-        self.live.ask_kept(self.book.kept)
+        self._assess_kept()
         gland_found()
+        if self.book is earlier and self.book.current.deformation and not self.book.current.unguided:
+            self._steer()  # The automatic pose follows a changed contour.
 
     def _observe(self) -> None:
         self._observers.clear()
         pose = self.inputs.transform
         self._observers.add(pose, pose.TransformModifiedEvent, self._dragged)
-        for node in filter(None, (self.inputs["mr_landmarks"], self.inputs["trus_landmarks"])):
-            for event in (node.PointModifiedEvent, node.PointRemovedEvent, node.PointPositionDefinedEvent):
-                self._observers.add(node, event, self._changed)
+        self._points.observe()
 
     def _dragged(self) -> None:
         node = self.inputs.transform
-        try:
+        with errors_shown(self._jobs.status):
             if not node.IsLinear() or not Transform(read_matrix(node.GetMatrixTransformToParent)).is_rigid:
                 self._show_pose()
                 raise InputError("The pose must stay rigid, so the scaling or mirroring was undone.")
             pose = transforms.fixed_to_moving_lps(node)
-            if self.book and not np.allclose(pose, self.book.current, rtol=0, atol=1e-9):
-                self._move(pose, "handles")
-        except InputError as error:
-            self._jobs.status.show_error(str(error))
+            if self.book and not np.allclose(pose, self.book.current.pose.affine, rtol=0, atol=1e-9):
+                self._move_by_hand(Transform(pose), "handles")
 
-    def _move(self, pose: Array, gesture: str = "", slider_step: Array | None = None) -> None:
-        self._ready().move(pose, gesture)
+    def _steer(self) -> None:
+        def steered(found: Alignment) -> None:
+            if book.current.unguided is start.unguided:  # Else the user has set a pose meanwhile.
+                self._move(found, "guide")
+
+        book = self._ready()
+        start = book.current
+        self._jobs.run_live(messages.SteerPose(self.live.scans, start.pose, start.unguided, self._guide), steered)
+
+    def _nudge(self) -> None:
+        def nudged(mask: Volume) -> None:
+            self._outlines.set_nudged(mask)
+            self._take_inputs()
+
+        pose = self._ready().current.pose
+        job = messages.OutlineUltrasound(self.live.scans, pose, self.inputs.points("capsule"))
+        self._jobs.run(job, nudged, title="Nudging the contour")
+
+    def _forget_nudges(self) -> None:
+        """Each click holds the contour while the next ones are made, but must not undo a later edit."""
+        self._state.remove_node("capsule")
+
+    def _outline_ultrasound(self, pose: Transform) -> None:
+        """Again after a quarter turn, since the networks then read the scan another way."""
+
+        def found(mask: Volume) -> None:
+            self._outlines.show_found(mask)
+            self._show_views()
+
+        turn = nearest_quarter_turn(pose.affine[:3, :3])
+        if turn != self._outlined_turn and not self.inputs.segment_ids["trus_gland"]:
+            self._outlined_turn = turn
+            self._jobs.run_live(messages.OutlineUltrasound(self.live.scans, pose), found)
+
+    def _assess_all(self) -> None:
+        self.live.ask(self._ready().current.transform(elastic=self.elastic))
+        self._assess_kept()
+        self._changed()
+
+    def _assess_kept(self) -> None:
+        kept = self.book.kept if self.book else {}
+        self.live.ask_kept({name: each.transform(elastic=self.elastic) for name, each in kept.items()})
+
+    def _move_by_hand(self, pose: Transform, gesture: str = "", slider_step: Array | None = None) -> None:
+        self._move(Alignment(pose, self._ready().current.deformation, pose), gesture, slider_step)
+
+    def _move(self, alignment: Alignment, gesture: str = "", slider_step: Array | None = None) -> None:
+        self._ready().move(alignment, gesture)
         self._show_pose(slider_step, recentre_handles=gesture != "handles")
 
     def _show_pose(self, slider_step: Array | None = None, *, recentre_handles: bool = True) -> None:
         assert self.book is not None
+        current = self.book.current
+        self.live.ask(current.transform(elastic=self.elastic))  # First, so that the worker thinks while Slicer draws.
         if slider_step is None:
-            slider_step, self._slider_base = np.zeros(6), self.book.current
+            slider_step, self._slider_base = np.zeros(6), current.pose
         self.slider_step = slider_step
         with self._observers.paused():
-            transforms.set_fixed_to_moving_lps(self.inputs.transform, self.book.current)
+            transforms.set_fixed_to_moving_lps(self.inputs.transform, current.pose.affine)
+            self.inputs.deform(current.deformation if self.elastic else None)
         if recentre_handles:
             self._centre_handles()
-        self.live.ask(self.book.current)
+        self._outline_ultrasound(current.pose)
         self._save()
 
     def _centre_handles(self) -> None:
         if self.book is not None:
-            centre_ras = ras_from_lps(apply_affine(self.book.current, self._pivot_mr))
+            centre_ras = ras_from_lps(self.book.current.pose.fixed_to_moving(self._pivot_mr))
             self.inputs.transform.SetCenterOfTransformation(*centre_ras)
 
     @property
@@ -276,19 +385,20 @@ class FusionPresenter:
         surface = self.live.surface_mr
         return middle_of(volumes.grid_of_node(self.inputs["mr"])) if surface is None else surface.mean(axis=0)
 
-    def _stepped(self, pose: Array, step: Sequence[float] | Array) -> Array:
+    def _stepped(self, pose: Transform, step: Sequence[float] | Array) -> Transform:
         # The step moves the ultrasound over the MR, which is the inverse of the pose's direction.
-        return np.asarray(pose @ np.linalg.inv(moved(np.eye(4), step, self._pivot_mr)[0]))
+        return Transform(pose.affine @ np.linalg.inv(moved(np.eye(4), step, self._pivot_mr)[0]))
 
     def _kept_changed(self) -> None:
         kept = self._ready().kept
-        self.live.ask_kept(kept)
+        self._assess_kept()
         self.compare(self.compared if self.compared in kept else None)
         self._save()
 
     def _show_views(self) -> None:
         compared = (self.compared, self.book.kept[self.compared]) if self.book and self.compared else None
-        self.display.show(compared, confirmed=self.confirmed)
+        found = self.book is not None and not self.inputs.segment_ids["trus_gland"]
+        self.display.show(compared, confirmed=self.confirmed, elastic=self.elastic, found=found)
 
     def _frame(self) -> None:
         scan = self.inputs["mr"] or self.inputs["trus"]
@@ -298,7 +408,7 @@ class FusionPresenter:
 
     def _save(self) -> None:
         pairs = {key: book.to_json() for key, book in self._books.items()}
-        view = {"fusion": self.display.fusion, "mr_opacity": self.display.mr_opacity}
+        view = {"fusion": self.display.fusion, "mr_opacity": self.display.mr_opacity, "elastic": self.elastic}
         self._state.write({"pairs": pairs, "segments": self.inputs.segment_ids, **view})
         self._show_views()
         self._changed()

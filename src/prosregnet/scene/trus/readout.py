@@ -1,76 +1,96 @@
-"""The estimate, the landmarks and the kept poses, in words."""
+"""The estimate, the point pairs, the targets and the kept poses, in words."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
 
-import numpy as np
-
-from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.results.trus import Verification
+from prosregnet.scene import markups
 from prosregnet.scene.trus.presenter import FusionPresenter
-from prosregnet.trus.estimate import GOOD_BELOW_MM, REVIEW_ABOVE_MM
 from prosregnet.trus.pose import surface_error_mm
 
-
-class Grade(Enum):
-    UNKNOWN = auto()
-    GOOD = auto()
-    FAIR = auto()
-    POOR = auto()
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
 class Readout:
     headline: str
-    grade: Grade
-    interval: str = ""
+    verification: Verification = Verification.NOT_VERIFIED
+    estimate: str = ""
     doubts: str = ""
 
 
-def read_estimate(presenter: FusionPresenter) -> Readout:
-    estimate = presenter.live.estimate
-    if estimate is None:
-        return Readout("No estimate yet" if presenter.book else "Choose an MR and an ultrasound", Grade.UNKNOWN)
-    if estimate.doubts:
-        grade, word = Grade.POOR, "do not trust"
-    elif estimate.error_mm > REVIEW_ABOVE_MM:
-        grade, word = Grade.POOR, "poor"
+def read_assessment(presenter: FusionPresenter) -> Readout:
+    found = presenter.live.assessment
+    if found is None:
+        return Readout("No estimate yet" if presenter.book else "Choose an MR and an ultrasound")
+    measured, verification = found.measured, found.measured.verification
+    if found.doubts:
+        headline = "Do not trust"
+    elif verification == Verification.NOT_VERIFIED:
+        headline = "Probably poor" if found.reasons else "Not verified"
     else:
-        grade, word = (Grade.GOOD, "good") if estimate.error_mm < GOOD_BELOW_MM else (Grade.FAIR, "fair")
-    low, high = estimate.interval_mm
-    interval = f"90% interval {low:.1f} to {high:.1f} mm. This is not the needle's error."
-    return Readout(f"{estimate.error_mm:.1f} mm · {word}", grade, interval, "\n".join(estimate.doubts))
+        headline = f"Measured {measured.mean_mm:.1f} mm · {verification}"
+    low, high = found.interval_mm
+    return Readout(
+        headline,
+        Verification.POOR if found.reasons else verification,
+        f"Estimate {found.error_mm:.1f} mm · range {low:.1f} to {high:.1f} mm",
+        "\n".join(doubt.text for doubt in found.doubts),
+    )
 
 
-def read_landmarks(presenter: FusionPresenter) -> str:
+def read_pairs(presenter: FusionPresenter, kind: str) -> str:
+    """Of the `guide` or the `landmarks`."""
+    found = presenter.live.assessment
+    if presenter.book and not presenter.inputs.is_paired(kind):
+        on_mr, on_trus = (len(presenter.inputs.points(f"{scan}_{kind}")) for scan in ("mr", "trus"))
+        return (
+            f"{on_mr} on the MR but {on_trus} on the ultrasound. They pair up in order, and count once all are paired."
+        )
+    if found is None:
+        return ""
+    errors_mm = found.measured.guide_errors_mm if kind == "guide" else found.measured.landmark_errors_mm
+    if not errors_mm:
+        return ""
+    each = _listed([f"{place + 1}: {error_mm:.1f}" for place, error_mm in enumerate(errors_mm)])
+    text = (
+        f"{'Miss when left out' if kind == 'guide' else 'Measured error'}: mean {sum(errors_mm) / len(errors_mm):.1f}"
+    )
+    steered = kind != "guide" and found.measured.landmarks_that_steered
+    return f"{text} mm ({each})." + " Those that are also guide pairs verify nothing." * bool(steered)
+
+
+def read_margins(presenter: FusionPresenter) -> str:
+    targets, margins_mm = presenter.inputs["targets"], presenter.live.margins_mm
+    labels = markups.point_labels(targets) if targets else []
+    if not labels or len(labels) != len(margins_mm):
+        return ""
+    each = _listed([f"{label}: {_mm(margin_mm)}" for label, margin_mm in zip(labels, margins_mm, strict=True)])
+    return f"Margins that hold the error nine times in ten. {each}."
+
+
+def read_trus_gland(presenter: FusionPresenter) -> str:
     if presenter.book is None:
         return ""
-    on_mr, on_trus = (len(presenter.inputs.points(role)) for role in ("mr_landmarks", "trus_landmarks"))
-    if on_mr != on_trus:
-        return f"{on_mr} on the MR but {on_trus} on the ultrasound. Landmarks pair up in order."
-    errors_mm = _landmark_errors_mm(presenter, presenter.book.current)
-    return (
-        f"Measured error: mean {errors_mm.mean():.1f} mm, worst {errors_mm.max():.1f} mm, of {on_mr}" if on_mr else ""
-    )
+    if presenter.inputs.segment_ids["trus_gland"]:
+        return "The ultrasound's contour counts as given."
+    return "The thin contour is the networks' own. Once you nudge or edit it, it counts as given."
 
 
 def read_kept(presenter: FusionPresenter) -> list[tuple[str, str, str, str]]:
     """Each kept pose's name, estimate, measured error and distance from the current pose."""
     if presenter.book is None:
         return []
-    rows, surface = [], presenter.live.surface_mr
-    for name, pose in presenter.book.kept.items():
-        errors_mm = _landmark_errors_mm(presenter, pose)
-        apart_mm = None if surface is None else float(surface_error_mm(pose, presenter.book.current, surface))
-        measured_mm = float(errors_mm.mean()) if len(errors_mm) else None
-        rows.append((name, _mm(presenter.live.kept_mm.get(name)), _mm(measured_mm), _mm(apart_mm)))
+    rows, surface, current = [], presenter.live.surface_mr, presenter.book.current.pose.affine
+    for name, kept in presenter.book.kept.items():
+        found = presenter.live.kept.get(name)
+        apart_mm = None if surface is None else float(surface_error_mm(kept.pose.affine, current, surface))
+        errors_mm = (found.error_mm, found.measured.mean_mm) if found else (None, None)
+        rows.append((name, _mm(errors_mm[0]), _mm(errors_mm[1]), _mm(apart_mm)))
     return rows
 
 
-def _landmark_errors_mm(presenter: FusionPresenter, pose: Array) -> Array:
-    on_mr, on_trus = presenter.inputs.points("mr_landmarks"), presenter.inputs.points("trus_landmarks")
-    if len(on_mr) != len(on_trus):
-        return np.empty(0)
-    return np.asarray(np.linalg.norm(apply_affine(pose, on_mr) - on_trus, axis=1))
+def _listed(texts: list[str]) -> str:
+    return ", ".join(texts[:_MOST_LISTED]) + ", …" * (len(texts) > _MOST_LISTED)
 
 
 def _mm(value: float | None) -> str:

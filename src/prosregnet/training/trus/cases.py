@@ -39,7 +39,7 @@ class TrainingPair:
 
 def find_pairs(data: Path) -> list[Path]:
     found = sorted(path.parent for path in data.rglob(REFERENCE_FILE))
-    folders = [each for each in found if "validation" not in map(str.casefold, each.resolve().parts)]
+    folders = [each for each in found if "validation" not in map(str.casefold, each.parts + each.resolve().parts)]
     if not folders:
         raise InputError(
             f"{data} holds no training pairs. Each needs a folder, outside any named validation, with mr.nii.gz, "

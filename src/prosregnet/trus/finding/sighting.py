@@ -113,7 +113,9 @@ def read_view(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, 
     passes = np.array([_fit_pose(position, distance_mm) for position in positions])
     sphere = sphere_points(np.zeros(3))
     field_to_view = affine_from(FIELD_SPACING_MM * np.eye(3), _FIELD_POINTS_MM[0])
-    shares = np.clip(0.5 - (np.array(distances[::2]) + distances[1::2]) / 2 / FIELD_SPACING_MM, 1e-9, 1).reshape(len(networks), -1)
+    shares = np.clip(0.5 - (np.array(distances[::2]) + distances[1::2]) / 2 / FIELD_SPACING_MM, 1e-9, 1).reshape(
+        len(networks), -1
+    )
     centres = [(passes[::2] + passes[1::2])[:, :3, 3] / 2, shares @ _FIELD_POINTS_MM / shares.sum(axis=1)[:, None]]
     return GlandSighting(
         network_centres_lps=apply_affine(view_to_lps, np.stack(centres, axis=1)),

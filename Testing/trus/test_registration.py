@@ -11,6 +11,7 @@ from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.transform import Transform
 from prosregnet.gland.finding import find_gland
+from prosregnet.io.volumes.sources import VolumeSource, read_image
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.results.gland import ELSEWHERE, ONE_ZONE, TOO_LARGE
@@ -70,12 +71,13 @@ def test_a_blurred_mrs_gland_is_found_without_a_contour():
     assert np.linalg.norm(pair.surface_mr - pair.centre_mr, axis=1) == pytest.approx(20)
 
 
-def test_a_sharp_mrs_gland_is_outlined_by_the_gland_finder():
-    pair = pair_with(mr_gland=None)
+def test_a_clinical_mrs_gland_is_outlined_and_checked_by_the_gland_finder(real_data):
+    mr = read_image(VolumeSource(path=real_data / "dicom" / "t2"))
+    pair = pair_with(mr=mr, mr_gland=None)
+    front = pair.mr_mask.array & (np.indices(mr.grid.shape)[1] < ndimage.center_of_mass(pair.mr_mask.array)[1])
 
-    assert np.array_equal(pair.mr_mask.array, find_gland(phantom_scans().mr).gland)
-    assert true_error_mm(found(pair)) < 5
-    assert review_of(pair) == ""
+    assert np.array_equal(pair.mr_mask.array, find_gland(mr).gland)
+    assert ONE_ZONE in codes_of(pair_with(mr=mr, mr_gland=Volume(front, mr.grid)))
 
 
 def test_an_ultrasound_contour_improves_the_result():
@@ -206,7 +208,7 @@ def test_a_wrong_mr_mask_is_said(code):
     masks = {
         ONE_ZONE: gland & (np.linalg.norm((lps - [0, -5, 2]) / [17, 11, 16], axis=-1) < 1),
         TOO_LARGE: gland | vesicles & (lps[..., 1:] > 0).all(axis=-1),
-        ELSEWHERE: np.roll(gland, (-12, 12), axis=(1, 2)),
+        ELSEWHERE: np.roll(gland, 12, axis=2),
     }
 
     assert code in codes_of(pair_with(mr_gland=Volume(masks[code], grid)))

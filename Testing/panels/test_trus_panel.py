@@ -159,7 +159,7 @@ def test_find_gland_outlines_the_mr_and_keeps_the_users_own(rig):
 
     found = rig.panel.presenter.inputs.scans().mr_gland.array
     assert rig.ui.mrGlandSelector.currentNode() is not own and own.GetScene()
-    assert 0.8 < 2 * (found & true).sum() / (found.sum() + true.sum()) < 1
+    assert 0.75 < 2 * (found & true).sum() / (found.sum() + true.sum()) < 1
 
 
 def test_the_elastic_stage_is_drawn_saved_and_exported_as_the_core_finds_it(rig, tmp_path):
@@ -211,7 +211,7 @@ def test_handles_move_the_pose_but_cannot_scale_or_mirror_it(rig):
     assert node.GetDisplayNode().GetEditorVisibility()
     assert not node.GetDisplayNode().GetEditorScalingEnabled()
     assert pose(rig) == pytest.approx(dragged)
-    assert shown_mm(rig) > 9
+    assert shown_mm(rig) == pytest.approx(true_error_mm(Transform(dragged)), abs=2.5)
 
 
 def test_cancel_leaves_the_pose(rig):

@@ -1,7 +1,6 @@
 """Targets and contours carried into ultrasound space, and biopsy cores carried back."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import slicer
 import vtk
@@ -11,6 +10,7 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.file_names import distinct_stems, unused_path
+from prosregnet.io.files import scratch_folder
 from prosregnet.io.tables.markups import write_markups
 from prosregnet.io.transforms.itk import write_transform
 from prosregnet.io.volumes.segmentations import Segment, write_segments
@@ -29,8 +29,8 @@ def export_to_ultrasound(
 ) -> Path:
     """Write into a new folder within `parent`, so that files of two poses never mix, and return it."""
     contours, folder = inputs["mr_gland"], unused_path(parent / "ultrasound-space")
-    with TemporaryDirectory(dir=parent, prefix=".") as temporary:
-        staging = Path(temporary) / folder.name
+    with scratch_folder(parent) as temporary:
+        staging = temporary / folder.name
         staging.mkdir()
         write_transform(Transform(shown.affine), staging / TRANSFORM_FILE)
         if shown.field:

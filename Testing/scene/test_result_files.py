@@ -52,7 +52,7 @@ def filled_places(volume):
 
 
 def test_every_file_is_of_a_kind_that_is_checked_here(result):
-    names = [path.name for path in result.folder.rglob("*") if path.is_file()]
+    names = [path.name for path in result.folder.rglob("*") if path.is_file() and path.name != ".lock"]
 
     assert all(name.endswith((".nii.gz", ".nrrd", ".h5", ".json", ".html")) for name in names)
 

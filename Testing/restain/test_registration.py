@@ -185,5 +185,5 @@ def test_distant_pale_sections_that_fill_the_field_align_at_an_angle(real_data, 
     fixed, moving = (np.loadtxt(folder / name, delimiter=",", skiprows=1) for name in ("he.csv", "cc10.csv"))
 
     assert alignment.review == []
-    assert median_error_px(alignment, fixed, apply_affine(matrix, moving)) < 8
+    assert median_error_px(alignment, fixed, apply_affine(matrix, moving)) < 7
     assert alignment.transform.field.size_changes().min() > 0

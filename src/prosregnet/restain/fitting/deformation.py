@@ -14,18 +14,10 @@ from prosregnet.restain.matching.features import edge_directions, local_contrast
 from prosregnet.restain.matching.patches import SlidePair
 
 _MIN_DISTINCT_SHARE = 0.1
-_FLOW_LEVELS = (200, 320)
-_FLOW = {
-    "steps": 10,
-    "fluid": 2.5,
-    "elastic": 1.0,
-    "lam": 0.2,
-    "gain": 3.0,
-    "ew": 1.5,
-    "floor": 1.0,
-    "sigma": 1.0,
-    "gate": 0.4,
-}
+_FLOW_LEVELS, _FLOW_STEPS = (128, 256), 6
+"""More steps begin to match structures that only look alike."""
+_FLOW_GAIN, _FLOW_DAMPING = 3.0, 0.2
+_STEP_BLUR_PX, _FLOW_BLUR_PX = 2.0, 1.0
 _FIELD_NODES_ACROSS = 144
 _LEAST_SIZE_CHANGE = 0.2
 
@@ -76,7 +68,6 @@ def _through_fine_patches(pair: SlidePair, fit: Fit) -> SlideTransform:
 
 def _flowed(pair: SlidePair, transform: SlideTransform, field: Field, downsample: float) -> Field:
     """Between distant sections, ducts and vessels change their shape. Small steps of Thirion's demons follow that."""
-    P = _FLOW
     (x, y), (width, height) = field.origin, np.ceil(np.ptp(field.nodes, axis=(0, 1)) / downsample).astype(int) + 2
     on_fixed, on_moving = (
         grid_through(to, (x, y), (width, height), downsample) for to in (np.asarray, transform.fixed_to_moving)
@@ -89,21 +80,13 @@ def _flowed(pair: SlidePair, transform: SlideTransform, field: Field, downsample
     )
     pixels = pixel_centres(width, height).astype(np.float32)
     flow = np.zeros_like(pixels)
-    for _ in range(P["steps"]):
+    for _ in range(_FLOW_STEPS):
         warped = cv2.remap(moving, pixels + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         miss, both = fixed - warped, fixed + warped
         across, down = (cv2.Sobel(both, cv2.CV_32F, *order, scale=1 / 16) for order in ((1, 0), (0, 1)))
-        rate = P["gain"] * shared / (_summed(across * across + down * down + miss * miss / 4) + P["lam"])
-        if P["gate"]:
-            rate *= np.clip(
-                _blurred(_summed(fixed * warped), 5)
-                / _blurred(_summed(fixed * fixed + warped * warped) / 2 + 1e-3, 5)
-                / P["gate"],
-                0.05,
-                1.5,
-            )
-        step = _blurred(cv2.merge([rate * _summed(across * miss), rate * _summed(down * miss)]), P["fluid"])
-        flow = _blurred(flow + step, P["elastic"])
+        rate = _FLOW_GAIN * shared / (_summed(across * across + down * down + miss * miss / 4) + _FLOW_DAMPING)
+        step = _blurred(cv2.merge([rate * _summed(across * miss), rate * _summed(down * miss)]), _STEP_BLUR_PX)
+        flow = _blurred(flow + step, _FLOW_BLUR_PX)
     nodes = field.nodes
     moved = nodes + Field.regular((x, y), downsample, flow * downsample).at(nodes)
     inside = np.clip(moved, nodes[0, 0] + 1e-6, nodes[-1, -1] - 1e-6)
@@ -111,9 +94,8 @@ def _flowed(pair: SlidePair, transform: SlideTransform, field: Field, downsample
 
 
 def _features(density: Array) -> Array:
-    P = _FLOW
-    edges = [P["ew"] * each for each in edge_directions(density)]
-    return np.asarray(cv2.merge([local_contrast(density, P["sigma"], floor=P["floor"]), *edges]))
+    edges = [1.5 * each for each in edge_directions(density)]
+    return np.asarray(cv2.merge([local_contrast(density, 0.55, floor=1.0), *edges]))
 
 
 def _unfolded(field: Field) -> Field:

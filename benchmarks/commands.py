@@ -11,6 +11,7 @@ class Cost(NamedTuple):
     seconds: float
     peak_gb: float
     status: int
+    processor_seconds: float
 
 
 def cost_of(*arguments: object) -> Cost:
@@ -22,4 +23,4 @@ def cost_of(*arguments: object) -> Cost:
     if process.returncode not in (0, 3):
         raise subprocess.CalledProcessError(process.returncode, command)
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - began, peak_bytes / 1e9, process.returncode)
+    return Cost(time.perf_counter() - began, peak_bytes / 1e9, process.returncode, usage.ru_utime + usage.ru_stime)

@@ -21,7 +21,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for case, section_xy in zip(huge_slides.cases(), same_points, strict=True):
             out = Path(folder, case.stem)
-            seconds, peak_gb, _ = np.median([cost_of("register", case, "--out", out) for _ in range(_RUNS)], axis=0)
+            seconds, peak_gb, *_ = np.median([cost_of("register", case, "--out", out) for _ in range(_RUNS)], axis=0)
             (section,) = HistologyResult.load(out).sections
             places.append(section.transform.section_to_mri(section_xy))
             rows.append([section.record.size, *(f"{value:.2f}" for value in (seconds, peak_gb))])

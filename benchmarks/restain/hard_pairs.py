@@ -15,7 +15,7 @@ from prosregnet.tissue.finding import find_tissue
 
 from .pairs import PAIRS, TISSUES, KnownPair, saved_pair
 
-_SIDE = 800
+SIDE_PX = 800
 _GLASS = 245
 SOURCES = [
     *TISSUES,
@@ -42,16 +42,16 @@ def hard_pairs(folder: Path, count: int, seed: int) -> Iterator[KnownPair]:
         if is_pale:
             scan = cv2.convertScaleAbs(scan, alpha=0.35, beta=0.65 * _GLASS)
         grid = pixel_centres(*shape[1::-1])
-        places = grid + _SIDE / 120 * np.dstack([smooth_noise(shape, _SIDE / 3, rng) for _ in "xy"])
+        places = grid + SIDE_PX / 120 * np.dstack([smooth_noise(shape, SIDE_PX / 3, rng) for _ in "xy"])
         is_shown = np.ones(shape[:2], bool)
         turn = rng.uniform(0, 2 * np.pi)
         across = (grid - np.divide(shape[1::-1], 2)) @ (np.cos(turn), np.sin(turn))
         if damage == "torn":
-            width = _SIDE / 30
-            places -= (across > 0.1 * _SIDE)[..., None] * width * np.array([np.cos(turn), np.sin(turn)])
-            is_shown = (across < 0.1 * _SIDE) | (across > 0.1 * _SIDE + width)
+            width = SIDE_PX / 30
+            places -= (across > 0.1 * SIDE_PX)[..., None] * width * np.array([np.cos(turn), np.sin(turn)])
+            is_shown = (across < 0.1 * SIDE_PX) | (across > 0.1 * SIDE_PX + width)
         elif damage == "cropped":
-            is_shown = across < 0.12 * _SIDE
+            is_shown = across < 0.12 * SIDE_PX
         scan = cv2.remap(scan, places.astype(np.float32), None, cv2.INTER_LINEAR, borderValue=(_GLASS,) * 3)
         scan[~is_shown] = _GLASS
         tissue = cv2.remap(find_tissue(picture).view(np.uint8), places.astype(np.float32), None, cv2.INTER_NEAREST)
@@ -83,7 +83,7 @@ def unrelated_pairs(folder: Path, count: int, seed: int) -> Iterator[tuple[Path,
 @cache
 def _picture(path: Path) -> Array:
     with open_slide(path) as slide:
-        picture = slide.thumbnail(_SIDE).copy()
+        picture = slide.thumbnail(SIDE_PX).copy()
         if slide.background == (0, 0, 0):
             picture[cv2.dilate((picture.max(axis=2) < 40).view(np.uint8), np.ones((3, 3), np.uint8)) > 0] = _GLASS
     return picture

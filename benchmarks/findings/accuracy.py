@@ -60,7 +60,7 @@ def beside_picai_eval(scratch: Path, options: argparse.Namespace) -> None:
         study = run_study(scratch / "cohort", scratch / "study")
         ours = counts_in(scratch / "study")
         command = [options.peer, Path(__file__).with_name("picai_worker.py"), scratch / "cohort", str(tolerance_mm)]
-        theirs = json.loads(subprocess.check_output(command))
+        theirs = json.loads(subprocess.check_output(command).splitlines()[-1])
         figures = [
             study.statistics["lesion", each, "All"].value for each in ("sensitivity", "positive predictive value")
         ]

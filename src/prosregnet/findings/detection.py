@@ -146,7 +146,7 @@ class Finding:
     @property
     def extent(self) -> str:
         """Its sections from apex to base, such as `s01 to s04`."""
-        names = self.lesion.section_ids
+        names = list(dict.fromkeys(each.record.section or each.id for each in self.lesion.sections))
         return f"{names[0]} to {names[-1]}" if len(names) > 2 else ", ".join(names) or "–"
 
     @property

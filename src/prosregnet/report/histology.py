@@ -50,6 +50,7 @@ def write_histology_report(result: HistologyResult, folder: Path | None = None) 
         "histology/page.html",
         title=record.id,
         record=record,
+        section_count=len({each.section or each.id for each in record.sections}),
         index_link=cohort and "../" * len(result.folder.resolve().relative_to(cohort).parts) + INDEX_FILE,
         levels=level_pages(result, cuts, findings, box, layers),
         first_level=opening_place(cuts, findings),

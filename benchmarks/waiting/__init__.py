@@ -1,0 +1,1 @@
+"""How long users wait for each whole step."""

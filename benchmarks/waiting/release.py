@@ -1,0 +1,78 @@
+"""The everyday steps beside another checkout, such as the last release, taken in turns on real patients."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from benchmarks.commands import cost_of
+from benchmarks.tables import print_table
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("PROSREGNET_DATA", ROOT.parent / "shared" / "data")) / "wholemount" / "validation"
+_ROUNDS = 3
+_WARM = """
+import sys, timeit, prosregnet
+print(min(timeit.repeat(lambda: prosregnet.register(*sys.argv[1:]), number=1, repeat=4)[1:]))
+"""
+
+
+@contextmanager
+def one_core_busy() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+
+
+def in_turns(checkouts: list[Path], measure: Callable[[Path], float], rounds: int = _ROUNDS) -> list[str]:
+    seconds: dict[Path, list[float]] = {each: [] for each in checkouts}
+    for checkout in checkouts * rounds:
+        with tempfile.TemporaryDirectory() as out, mock.patch.dict(os.environ, PYTHONPATH=str(checkout / "src")):
+            seconds[checkout].append(measure(Path(out, "out")))
+    ours, theirs = (statistics.median(seconds[each]) for each in checkouts)
+    return [f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("other", type=Path, help="the other checkout, which must run on the same libraries")
+    checkouts = [ROOT, parser.parse_args().other.resolve()]
+    patient = next(each for each in sorted(DATA.iterdir()) if len([*each.glob("sections/*")]) == 6)
+
+    def warm(out: Path) -> float:
+        return float(subprocess.check_output([sys.executable, "-c", _WARM, patient / "case.json", out]))
+
+    def command(out: Path) -> float:
+        return cost_of("register", patient / "case.json", "--out", out).seconds
+
+    def rows() -> Iterator[list[str]]:
+        yield ["Six stated sections, warm", *in_turns(checkouts, warm, 2)]
+        yield ["The same, whole command", *in_turns(checkouts, command)]
+        with one_core_busy():
+            yield ["Six stated sections, warm, with one core busy", *in_turns(checkouts, warm, 1)]
+            yield ["The same, whole command", *in_turns(checkouts, command, 1)]
+        yield [
+            "Nine patients as a cohort",
+            *in_turns(checkouts, lambda out: cost_of("cohort", DATA, "--out", out)[0], 1),
+        ]
+
+    print_table(["Step", "Seconds", "The other checkout", "Ratio"], rows())
+    with tempfile.TemporaryDirectory() as scratch:
+        raw = shutil.copytree(
+            patient, Path(scratch, "raw"), ignore=shutil.ignore_patterns("*.json", "gland.*", "*.csv")
+        )
+        seconds, peak_gb, _ = cost_of("register", raw, "--out", Path(scratch, "out"))
+    print(f"The same patient as a raw folder, with nothing stated, takes {seconds:.1f} s and {peak_gb:.2f} GB.")
+
+
+if __name__ == "__main__":
+    main()

@@ -9,7 +9,7 @@ from prosregnet.histology.case.radpathfusion import ImportedStudy, import_study
 def import_radpathfusion(study: str | Path, case: str | Path) -> ImportedStudy:
     """Write the case file `case` for a Slicer-RadPathFusion study. The answer lists the files that cannot be found.
 
-    >>> prosregnet.import_radpathfusion("study/study.json", "imported.json").case.section_ids
+    >>> prosregnet.import_radpathfusion("study.json", "imported.json").case.section_ids
     ['s01']
     """
     imported = import_study(Path(study))

@@ -1,5 +1,7 @@
 """The `prosregnet` program."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import signal
@@ -32,6 +34,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make a million lasting objects, and searching them for garbage takes a fifth of a short command's time.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     # Unwinding, unlike the default action, removes a half-written result.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it knows few letters.

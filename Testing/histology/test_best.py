@@ -55,9 +55,10 @@ def test_both_ways_to_evaluate_a_map_agree():
     assert least_area_changes(torch.stack([0 * code, 30 * code])).sign().tolist() == [1, -1]
 
 
-def test_the_result_maps_its_expected_error_on_the_tissue_alone(phantom_result):
+def test_the_result_gives_each_sections_tissue_its_one_expected_error(phantom_result):
     errors_mm, sampled = phantom_result.uncertainty.array, phantom_result.label_mask("sampled")
 
     assert not errors_mm[~sampled].any()
-    assert 0.5 < np.median(errors_mm[sampled]) < 3
-    assert all(0.5 < section.confidence <= 1 for section in phantom_result.record.sections)
+    for section in phantom_result.record.sections:
+        assert 0.5 < section.expected_error_mm < 3
+        assert np.unique(errors_mm[section.mri_slice]) == pytest.approx([0, section.expected_error_mm])

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -5,13 +7,44 @@ import pytest
 import shapely
 
 from prosregnet import InputError, register
+from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.preparation import Orientation, Pair, prepare_section
+from prosregnet.histology.inputs.reading import read_inputs
 from prosregnet.histology.mapping.registration import transform_of
-from prosregnet.histology.methods.interface import METHODS, Estimate, load_method
-from support.cases import error_mm, interior_points, label_points_lps
+from prosregnet.histology.methods.interface import METHODS, WITHOUT_NETWORKS, SquareMap, load_method
+from prosregnet.phantoms.prostate import write_phantom
+from prosregnet.training.histology.sections import stated_pairs
+from support.cases import CaseCopy, error_mm, interior_points, label_points_lps
 
-LEARNED = [name for name in METHODS if not name.startswith("rapsodi")]
-BOXES = Estimate(lambda points: points)
+LEARNED = [name for name in METHODS if name not in WITHOUT_NETWORKS]
+BOXES = SquareMap(lambda points: points)
+# On the skewed phantom: the error in millimetres, and the outlines' Dice. Boxes alone get 1.70 and 0.912.
+FIGURES = {
+    "best": (0.65, 0.995),
+    "prosregnet": (1.27, 0.968),
+    "cnngeometric": (1.16, 0.967),
+    "se-resnet-tps": (1.14, 0.991),
+    "voxelmorph": (1.08, 0.994),
+    "rapsodi": (1.24, 0.992),
+    "rapsodi-stack": (1.26, 0.993),
+}
+
+
+@pytest.fixture(scope="module")
+def skewed(tmp_path_factory):
+    return write_phantom(tmp_path_factory.mktemp("skewed"), slices=(5, 7, 8), side_px=500, skew=0.15)
+
+
+@pytest.fixture(scope="module")
+def figures_of(skewed):
+    inputs = read_inputs(read_case(skewed.case_path))
+    pairs = [pair for _, _, pair in stated_pairs(inputs)]
+
+    def figures(estimate):
+        estimates = estimate(pairs)
+        return mean_error_mm(estimates, pairs, inputs, skewed), np.mean(list(map(overlap, estimates, pairs)))
+
+    return figures
 
 
 def mean_error_mm(estimates, pairs, inputs, phantom):
@@ -32,16 +65,41 @@ def overlap(estimate, pair):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_a_method_fits_the_phantom_and_keeps_cancer_on_its_side(name, phantom, tmp_path):
-    result = register(phantom.case_path, tmp_path / "result", method=name)
+def test_a_method_reaches_its_own_figures(name, figures_of):
+    error, dice = figures_of(load_method(name).estimate)
 
-    errors = [error_mm(section, truth) for section, truth in zip(result.sections, phantom.sections, strict=True)]
+    assert error == pytest.approx(FIGURES[name][0], abs=0.1)
+    assert dice == pytest.approx(FIGURES[name][1], abs=0.006)
+
+
+def test_boxes_alone_reach_no_methods_figures(figures_of):
+    error, dice = figures_of(lambda pairs: [BOXES] * len(pairs))
+
+    assert all(error > its_error + 0.3 and dice < its_dice - 0.03 for its_error, its_dice in FIGURES.values())
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_methods_result_keeps_cancer_on_its_side_without_folding(name, skewed, tmp_path):
+    result = register(skewed.case_path, tmp_path / "result", method=name)
+
+    errors = [error_mm(section, truth) for section, truth in zip(result.sections, skewed.sections, strict=True)]
     cancer_lps = label_points_lps(tmp_path / "result" / "labels" / "cancer.nii.gz").mean(axis=0)
     assert result.record.method == name
-    assert np.mean(errors) < 1.5
-    assert np.mean([section.measures["dice"] for section in result.record.sections]) >= 0.955
+    assert np.mean(errors) < FIGURES[name][0] + 0.15
     assert all(section.transform.field.size_changes().min() > 0 for section in result.sections)
-    assert np.linalg.norm((cancer_lps - phantom.tumour_centre_lps)[:2]) < 2.5
+    assert np.linalg.norm((cancer_lps - skewed.tumour_centre_lps)[:2]) < 2.5
+
+
+def test_rapsodi_loads_no_network_and_so_claims_no_check(phantom, tmp_path):
+    script = (
+        "import sys, prosregnet; result = prosregnet.register(*sys.argv[1:], method='rapsodi'); "
+        "print(result.record.state, '/', result.sections[0].state, '/', 'torch' in sys.modules)"
+    )
+    case = CaseCopy(phantom, tmp_path / "case", slice(1, 2)).save()
+
+    printed = subprocess.check_output([sys.executable, "-c", script, case, tmp_path / "out"], text=True)
+
+    assert printed.strip() == "not verified / not verified / False"
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -45,7 +45,7 @@ def print_accuracy(title: str, names: Sequence[str], patients: Sequence[Patient]
         ]
 
     header = [title, "Interior error, mm", "Dice", "Folded sections", "Round trip, px"]
-    print_table([*header, *(f"Less {peer}, mm (95% interval)" for peer in peers)], map(row, names))
+    print_table([*header, *(f"Difference from {peer}, mm (95% interval)" for peer in peers)], map(row, names))
 
 
 def main() -> None:

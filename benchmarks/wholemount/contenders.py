@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from prosregnet.api.training import train
 from prosregnet.histology.inputs.preparation import Pair
-from prosregnet.histology.methods.interface import METHODS, Estimate, load_method
+from prosregnet.histology.methods.interface import METHODS, SquareMap, load_method
 from prosregnet.training.options import TrainingOptions
 
 from .cases import DATA
 from .peers import RUNS
 
-Estimator = Callable[[Sequence[Pair]], list[Estimate]]
+Estimator = Callable[[Sequence[Pair]], list[SquareMap]]
 
 _MASKS_ONLY = "-masks-only"
 _NO_SQUEEZE = "se-resnet-tps-no-squeeze"
@@ -20,7 +20,7 @@ OURS = (*METHODS, f"best{_MASKS_ONLY}", f"prosregnet{_MASKS_ONLY}", _NO_SQUEEZE,
 
 def estimator(name: str, device: str = "cpu") -> Estimator:
     if name == "boxes":
-        return lambda pairs: [Estimate(lambda points: points) for _ in pairs]
+        return lambda pairs: [SquareMap(lambda points: points) for _ in pairs]
     if name.endswith(_MASKS_ONLY):
         estimate = estimator(name.removesuffix(_MASKS_ONLY), device)
         return lambda pairs: estimate([replace(pair, section=replace(pair.section, picture=None)) for pair in pairs])

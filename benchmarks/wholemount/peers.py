@@ -15,7 +15,7 @@ from scipy import ndimage
 from prosregnet.geometry.affine import Array, apply_affine, fit_affine, pixel_centres
 from prosregnet.geometry.square import pixel_to_square
 from prosregnet.histology.inputs.preparation import SIDE, Pair
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.interface import SquareMap
 
 PEERS = ("elastix", "ants")
 _HERE = Path(__file__).resolve().parent
@@ -34,7 +34,7 @@ def peers_python() -> Path:
     return python
 
 
-def run_peer(peer: str, pairs: Sequence[Pair]) -> list[Estimate]:
+def run_peer(peer: str, pairs: Sequence[Pair]) -> list[SquareMap]:
     """Peers are slow, so their answers are kept for as long as their inputs, settings and versions stay the same."""
     given = _inputs(pairs)
     sources = [peer.encode(), _WORKER.read_bytes(), _REQUIREMENTS.read_bytes()]
@@ -69,11 +69,11 @@ def _run(peer: str, inputs: dict[str, Array]) -> dict[str, Array]:
             return dict(file)
 
 
-def _estimate(shifts: Array) -> Estimate:
+def _estimate(shifts: Array) -> SquareMap:
     """Beyond the square, a field goes on as its affine part plus whatever is left at its edge."""
     points = apply_affine(pixel_to_square(SIDE), pixel_centres(SIDE, SIDE))
     affine = fit_affine(points.reshape(-1, 2), (points + shifts).reshape(-1, 2))
-    return Estimate(partial(_mapped, affine, points + shifts - apply_affine(affine, points)))
+    return SquareMap(partial(_mapped, affine, points + shifts - apply_affine(affine, points)))
 
 
 def _mapped(affine: Array, rest: Array, points: Array) -> Array:

@@ -9,7 +9,7 @@ import shapely
 from prosregnet.geometry.outlines import mask_of, region_on_plane
 from prosregnet.histology.mapping.measures import dice
 from prosregnet.histology.mapping.registration import transform_of
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.interface import SquareMap
 
 from .cases import Patient
 
@@ -28,7 +28,7 @@ class Score:
     """The most by which a vertex of the outline or an interior point misses itself, going to the MRI and back."""
 
 
-def score_patient(patient: Patient, estimates: Sequence[Estimate]) -> list[Score]:
+def score_patient(patient: Patient, estimates: Sequence[SquareMap]) -> list[Score]:
     mri, glands = patient.inputs.mri, {section.id: section.gland for section in patient.inputs.sections}
     scores = []
     for section, estimate in zip(patient.sections, estimates, strict=True):

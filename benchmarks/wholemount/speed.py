@@ -46,7 +46,7 @@ def print_speed(names: Sequence[str], pairs: Sequence[Pair]) -> None:
     seconds = {name: _seconds(estimator(name), pairs) for name in names if name in METHODS}
     peers = {name: peer_seconds(name, pairs) for name in names if name in PEERS}
     print_table(
-        ["Method", "Warm, ms a section", *(f"Times as fast as {peer}" for peer in peers)],
+        ["Method", "Warm, ms a section", *(f"{peer}'s time over this" for peer in peers)],
         [
             [name, f"{1000 * ours:.1f}", *(f"{theirs / ours:.1f}" for theirs in peers.values())]
             for name, ours in (seconds | peers).items()
@@ -77,7 +77,9 @@ def _seconds(estimate: Estimator, pairs: Sequence[Pair]) -> float:
 def _places_lps(estimate: Estimator, patients: Sequence[Patient]) -> np.ndarray:
     return np.concatenate(
         [
-            transform_of(found, section.pair, patient.inputs.mri, section.index).section_to_mri(section.section_xy)
+            transform_of(found, section.pair, patient.inputs.mri.stack.plane(section.index)).section_to_mri(
+                section.section_xy
+            )
             for patient in patients
             for section, found in zip(patient.sections, estimate(patient.pairs), strict=True)
         ]

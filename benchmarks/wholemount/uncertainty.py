@@ -1,4 +1,4 @@
-"""How the default method's expected error and confidence relate to its error at the interior landmarks.
+"""How the default method's typical error and confidence relate to its error at the interior landmarks.
 
 python -m benchmarks.wholemount.uncertainty
 """
@@ -7,39 +7,37 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.tables import print_table
-from prosregnet.geometry.affine import apply_affine
-from prosregnet.histology.mapping.registration import transform_of
-from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM, summarise_errors
+from prosregnet.histology.mapping.registration import register_sections
+from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
 from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.placement.placing import place_sections
 
-from .cases import Patient, patient_folders, read_patient
+from .cases import Patient, patient_folders, read_patient, with_drawn_outlines
 
 
-def expected_and_real(patient: Patient) -> list[np.ndarray]:
-    """For each section, two rows: the map's value where each point lands, and the point's error, in millimetres."""
-    found = []
-    for section, estimate in zip(patient.sections, load_method("best").estimate(patient.pairs), strict=True):
-        if len(section.section_xy):
-            transform = transform_of(estimate, section.pair, patient.inputs.mri.stack.plane(section.index))
-            landed = transform.section_to_mri(section.section_xy)
-            in_square = apply_affine(np.linalg.inv(section.pair.mri.to_frame), transform.plane.from_lps(landed))
-            real_mm = np.linalg.norm(landed - section.mri_lps, axis=1)
-            found.append(np.stack([estimate.expected_error_mm(in_square), real_mm]))
-    return found
+def expected_and_real(patient: Patient) -> list[list[float]]:
+    """For each section: its typical error and its measured one, then its confidence and its share of close points."""
+    rows = []
+    registered = register_sections(patient.inputs, place_sections(patient.inputs), load_method("best"))
+    for marked, section in zip(patient.sections, registered, strict=True):
+        if len(marked.section_xy):
+            real_mm = np.linalg.norm(section.transform.section_to_mri(marked.section_xy) - marked.mri_lps, axis=1)
+            close = np.mean(real_mm <= CLOSE_ENOUGH_MM)
+            rows.append([section.record.expected_error_mm, real_mm.mean(), section.record.confidence, close])
+    return rows
 
 
 def main() -> None:
-    sections = [each for folder in patient_folders("validation") for each in expected_and_real(read_patient(folder))]
-    expected_mm, real_mm = np.concatenate(sections, axis=1)
-    rows = []
-    for number, part in enumerate(np.array_split(np.argsort(expected_mm), 4), start=1):
-        confidence, mean_mm = summarise_errors(expected_mm[part])
-        close = np.mean(real_mm[part] <= CLOSE_ENOUGH_MM)
-        rows.append([number, f"{mean_mm:.2f}", f"{real_mm[part].mean():.2f}", f"{confidence:.0%}", f"{close:.0%}"])
-    print_table(["Quarter of the points", "Expected, mm", "Measured, mm", "Confidence", "Within 3 mm"], rows)
-    by_section = np.array([each.mean(axis=1) for each in sections]).T
-    print(f"\nSpearman over {len(real_mm)} points: {stats.spearmanr(expected_mm, real_mm).statistic:.2f}")
-    print(f"Spearman over {len(sections)} sections: {stats.spearmanr(*by_section).statistic:.2f}")
+    patients, rows = [read_patient(each) for each in patient_folders("validation")], []
+    for name, group in (("As given", patients), ("Smoothed and shifted", map(with_drawn_outlines, patients))):
+        found = np.array([row for each in group for row in expected_and_real(each)])
+        expected_mm, real_mm, confidence, close = found.mean(axis=0)
+        ranking = stats.spearmanr(found[:, 0], found[:, 1]).statistic
+        rows.append(
+            [name, f"{expected_mm:.2f}", f"{real_mm:.2f}", f"{confidence:.0%}", f"{close:.0%}", f"{ranking:.2f}"]
+        )
+    header = ["MRI outlines", "Typical error, mm", "Measured, mm", "Confidence", "Within 3 mm", "Rank correlation"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

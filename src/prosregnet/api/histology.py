@@ -21,7 +21,7 @@ from prosregnet.histology.mapping.repeats import repeated_files
 from prosregnet.histology.mapping.saving import save_sections
 from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
-from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.methods.interface import WITHOUT_NETWORKS, load_method
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import describe_input
@@ -75,7 +75,13 @@ def register(
         weights = Path(weights).resolve() if weights else None
         chosen = load_method(method, device, weights)
         clock.lap("load")
-        placed = place_case(inputs, device, portion(progress, 0.35, 0.5), weights if method == "best" else None)
+        placed = place_case(
+            inputs,
+            device,
+            portion(progress, 0.35, 0.5),
+            weights if method == "best" else None,
+            examine_stated=method not in WITHOUT_NETWORKS,
+        )
         inputs = placed.inputs
         sections = by_fragment(
             inputs, register_sections(inputs, placed.placements, chosen, portion(progress, 0.5, 0.6))

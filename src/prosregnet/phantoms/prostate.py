@@ -35,11 +35,14 @@ class PhantomSection:
     side_px: int
     waves: Array
     """Rows of a wave vector, a phase and an amplitude vector, in millimetres."""
+    skew: float = 0.0
 
     def section_to_mri(self, section_xy: Array) -> Array:
         """The true place in LPS of section pixels."""
         centred_mm = (np.asarray(section_xy) - (self.side_px - 1) / 2) * SLIDE_MM / self.side_px
         upright_mm = apply_affine(self.orientation.section_to_upright, centred_mm) / _SHRINKAGE
+        across_mm, down_mm = np.moveaxis(upright_mm, -1, 0)
+        upright_mm = upright_mm + self.skew * np.stack([down_mm * (1 + across_mm / 40), across_mm], axis=-1)
         bent_mm = upright_mm + np.sin(upright_mm @ self.waves[:, :2].T + self.waves[:, 2]) @ self.waves[:, 3:]
         superior = apply_affine(GRID.index_to_lps, [0, 0, self.mri_slice])[2]
         return np.concatenate([bent_mm, np.full_like(bent_mm[..., :1], superior)], axis=-1)
@@ -61,8 +64,12 @@ def write_phantom(
     slices: Sequence[int] = (5, 6, 7, 8, 9),
     orientations: Sequence[Orientation] | None = None,
     side_px: int = 800,
+    skew: float = 0.0,
 ) -> Phantom:
-    """The gland lies on slices 1 to 13, the tumour on the patient's left, and blue ink on the sections' right."""
+    """The gland lies on slices 1 to 13, the tumour on the patient's left, and blue ink on the sections' right.
+
+    A `skew` of about 0.15 also leans and tapers each section, which aligning bounding boxes cannot undo.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     anatomy, generator = Anatomy(seed), np.random.default_rng(seed)
     write_mri(anatomy, folder, generator)
@@ -70,7 +77,7 @@ def write_phantom(
     for number, index in enumerate(slices):
         waves = generator.normal(0, [0.08, 0.08, 3, 0.55, 0.55], (5, 5))
         orientation = orientations[number] if orientations else Orientation()
-        section = PhantomSection(f"s{number + 1:02d}", index, orientation, side_px, waves)
+        section = PhantomSection(f"s{number + 1:02d}", index, orientation, side_px, waves, skew * (-1) ** number)
         sections.append(section)
         entries.append(_write_section(anatomy, section, folder, generator))
         landmarks += _true_pairs(anatomy, section)

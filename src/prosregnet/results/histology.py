@@ -97,7 +97,8 @@ class SectionResult:
 
     @property
     def state(self) -> State:
-        return state_of(self.reasons, accepted=self.verdict.accepts, rejected=self.rejected)
+        unverified = not self.record.examined
+        return state_of(self.reasons, accepted=self.verdict.accepts, rejected=self.rejected, unverified=unverified)
 
     @property
     def side_is_certain(self) -> bool:

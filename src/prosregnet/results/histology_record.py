@@ -48,8 +48,10 @@ class SectionRecord(BaseModel):
     rotation_deg: float
     side_confirmed: bool
     slice_confirmed: bool
+    examined: bool = True
+    """Whether its side, turn and slice were compared with the MRI. The methods without a network leave that out."""
     estimated: list[str] = []
-    """Which of `mri_slice`, `flip` and `rotation_deg` the case left out."""
+    """Which of `mri_slice`, `flip` and `rotation_deg` the case left out. A stated rotation that was refined counts."""
     flip_confidence: float | None = None
     """The estimated probability that `flip` is right, whoever chose it."""
     size: tuple[int, int]
@@ -133,7 +135,8 @@ class HistologyRecord(ResultRecord):
         return hashlib.sha256(repr((self.id, self.mri_checksum, self.timings_s)).encode()).hexdigest()[:16]
 
     def _judged(self) -> dict[str, int]:
-        return {"parts": len(self.sections), "accepted": len(self.accepted), "rejected": len(self.rejected)}
+        counts = {"parts": len(self.sections), "accepted": len(self.accepted), "rejected": len(self.rejected)}
+        return counts | {"unverified": sum(not each.examined for each in self.sections)}
 
     def summarise(self, verdicts: Verdicts) -> None:
         """Set the case's measures and open reasons from the sections and what people made of them."""

@@ -39,10 +39,12 @@ class State(StrEnum):
         return self not in (State.NEEDS_REVIEW, State.REJECTED)
 
 
-def state_of(open_reasons: Iterable[Reason], *, parts: int = 1, accepted: int = 0, rejected: int = 0) -> State:
+def state_of(
+    open_reasons: Iterable[Reason], *, parts: int = 1, accepted: int = 0, rejected: int = 0, unverified: int = 0
+) -> State:
     """Of a result or of one section. `accepted` and `rejected` count those of its parts that people have judged."""
     if any(open_reasons):
         return State.NEEDS_REVIEW
     if rejected:
         return State.REJECTED if rejected == parts else State.PARTLY_REJECTED
-    return State.ACCEPTED if accepted == parts else State.PASSED
+    return State.ACCEPTED if accepted == parts else State.NOT_VERIFIED if unverified else State.PASSED

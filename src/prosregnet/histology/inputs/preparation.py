@@ -35,6 +35,11 @@ class Orientation:
         return cls(flip, round(float(np.degrees(np.arctan2(b - c, a + d))), 1) % 360)
 
     @property
+    def mirrored(self) -> "Orientation":
+        """Just as upright, with left and right exchanged."""
+        return Orientation(not self.flip, 0.0 - self.rotation_deg)
+
+    @property
     def section_to_upright(self) -> Array:
         matrix: Array = screen_turn(self.rotation_deg) @ affine_from(np.diag([-1 if self.flip else 1, 1]))
         return matrix

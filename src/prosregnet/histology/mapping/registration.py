@@ -1,6 +1,6 @@
 """From a case's inputs to a measured, checked transform for each section."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +19,9 @@ from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.mapping.checks import fit_reasons, stretch_reasons
 from prosregnet.histology.mapping.measures import measure_section
-from prosregnet.histology.mapping.uncertainty import error_map, summarise_errors
-from prosregnet.histology.methods.interface import Estimate, Method
-from prosregnet.histology.placement.placing import Placement
+from prosregnet.histology.mapping.uncertainty import confidence_and_error, soundness_with
+from prosregnet.histology.methods.interface import Method, SquareMap
+from prosregnet.histology.placement.placement import Placement
 from prosregnet.progress import Progress, silent
 from prosregnet.results.histology_record import SectionRecord
 from prosregnet.results.reasons import coded
@@ -37,7 +37,7 @@ class RegisteredSection:
     section_outlines: dict[str, Region]
     plane_outlines: dict[str, Region]
     errors_mm: Array | None
-    """The expected error at each pixel of the MRI on its level."""
+    """Its one expected error, at each pixel of the MRI on its level that holds tissue."""
 
 
 def register_sections(
@@ -55,10 +55,12 @@ def register_sections(
     return registered
 
 
-def transform_of(estimate: Estimate, pair: Pair, plane: SlicePlane) -> SectionTransform:
-    in_squares = _on_plane(estimate.mri_to_section, pair)
+def transform_of(estimate: SquareMap, pair: Pair, plane: SlicePlane) -> SectionTransform:
+    to_square = np.linalg.inv(pair.mri.to_frame)
     return SectionTransform.sampled_from(
-        lambda points_mm: apply_affine(pair.section.to_frame, in_squares(points_mm)),
+        lambda points_mm: apply_affine(
+            pair.section.to_frame, estimate.mri_to_section(apply_affine(to_square, points_mm))
+        ),
         plane,
         moved_by(pair.mri.to_frame, pair.mri.gland).bounds,
     )
@@ -70,11 +72,7 @@ def labels_of(section: SectionInputs, classes: Mapping[str, Role]) -> dict[str, 
     return labels | {SAMPLED: union_of([section.tissue, *labels.values()])}
 
 
-def _on_plane(of_square: Callable[[Array], Array], pair: Pair) -> Callable[[Array], Array]:
-    return lambda points_mm: of_square(apply_affine(np.linalg.inv(pair.mri.to_frame), points_mm))
-
-
-def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: Estimate) -> RegisteredSection:
+def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: SquareMap) -> RegisteredSection:
     mri, pair, level = inputs.mri, placement.pair, placement.level
     raster = level.raster(mri.t2.grid)
     automatic = transform_of(estimate, pair, level.plane)
@@ -86,16 +84,16 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
     torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
     measures = measure_section(outlines, mri_masks, raster, torn)
 
-    errors_mm = confidence = expected_error_mm = None
-    if estimate.expected_error_mm:
-        errors_mm = error_map(_on_plane(estimate.expected_error_mm, pair), outlines[SAMPLED], raster)
-        confidence, expected_error_mm = summarise_errors(errors_mm[mri_masks[GLAND] & (errors_mm > 0)])
-    reasons = [
-        *placement.reasons,
-        *section.reasons,
+    faults = [
         *coded("poor-fit", fit_reasons(measures)),
         *coded("stretched", stretch_reasons(transform, pair, section.pixel_size_um)),
     ]
+    reasons = [*placement.reasons, *section.reasons, *faults]
+    errors_mm = confidence = expected_error_mm = None
+    if estimate.expected_error_mm:
+        soundness = soundness_with(reasons, 1 if placement.soundness is None else placement.soundness)
+        confidence, expected_error_mm = confidence_and_error(estimate.expected_error_mm, soundness)
+        errors_mm = np.float32(expected_error_mm) * raster.mask_of(outlines[SAMPLED])
     record = SectionRecord(
         id=section.id,
         mri_slice=mri.stack.index_at(placement.centre_lps),
@@ -105,8 +103,9 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         assessed=section.assessed,
         flip=placement.orientation.flip,
         rotation_deg=placement.orientation.rotation_deg,
-        side_confirmed=section.entry.side_confirmed and "flip" not in placement.estimated,
+        side_confirmed=placement.side_confirmed,
         slice_confirmed=section.entry.slice_confirmed and "mri_slice" not in placement.estimated,
+        examined=placement.soundness is not None,
         estimated=placement.estimated,
         flip_confidence=placement.flip_confidence,
         size=section.size,

@@ -7,7 +7,7 @@ import numpy as np
 
 from prosregnet.histology.cutting.doubts import found_plane_reason, slant_reasons, tilt_reasons
 from prosregnet.histology.inputs.reading import CaseInputs
-from prosregnet.histology.placement.placing import Placement, place_sections
+from prosregnet.histology.placement.placement import Placement, placed_as_stated, states_everything
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.results.reasons import SLICE_UNCONFIRMED, Reason
 
@@ -21,9 +21,23 @@ class PlacedCase:
 
 
 def place_case(
-    inputs: CaseInputs, device: str = "auto", progress: Progress = silent, weights: Path | None = None
+    inputs: CaseInputs,
+    device: str = "auto",
+    progress: Progress = silent,
+    weights: Path | None = None,
+    *,
+    examine_stated: bool = True,
 ) -> PlacedCase:
-    placements = place_sections(inputs, device, portion(progress, 0, 0.6), weights)
+    """Without `examine_stated`, a case that states everything is taken at its word, and no network is loaded."""
+
+    def place(inputs: CaseInputs, progress: Progress) -> list[Placement]:
+        if not examine_stated and states_everything(inputs):
+            return placed_as_stated(inputs)
+        from prosregnet.histology.placement.placing import place_sections
+
+        return place_sections(inputs, device, progress, weights)
+
+    placements = place(inputs, portion(progress, 0, 0.6))
     orientations = [each.orientation for each in placements]
     if inputs.blocks is None:
         centres_lps = np.array([each.centre_lps for each in placements])
@@ -31,7 +45,7 @@ def place_case(
     if inputs.blocks.record.found and orientations != inputs.stated_orientations:
         progress(0.6, "Finding the planes with the sections upright")
         inputs = inputs.cut_into_blocks(orientations)
-        placements = place_sections(inputs, device, portion(progress, 0.7, 1), weights)
+        placements = place(inputs, portion(progress, 0.7, 1))
     assert inputs.blocks is not None
     cutting = inputs.blocks.record
     for number, placement in enumerate(placements):

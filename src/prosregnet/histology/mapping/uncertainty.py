@@ -1,28 +1,29 @@
-"""Where to distrust a registration."""
+"""How far to trust a registration."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterable
 
-import numpy as np
-
-from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.geometry.levels import Raster
-from prosregnet.geometry.outlines import Region
+from prosregnet.results.reasons import SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, Reason
 
 CLOSE_ENOUGH_MM = 3.0
+# About the error of sections that lie two slices off, which stands for any mistake.
+_ASTRAY_MM = 7.0
+_MOST_SOUNDNESS_IN_DOUBT = 0.4
+# These ask for a person's word, or question what was drawn. Every other reason questions where the tissue lies.
+_NOT_ABOUT_THE_FIT = (SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, "missed-cancer", "misplaced-cancer", "other-pixels", "stain")
 
 
-def error_map(expected_error_mm: Callable[[Array], Array], tissue: Region, raster: Raster) -> Array:
-    """The expected error at each pixel of a level that holds tissue, and 0 elsewhere."""
-    inside = raster.mask_of(tissue)
-    errors_mm = np.zeros(inside.shape, np.float32)
-    errors_mm[inside] = expected_error_mm(apply_affine(raster.pixel_to_plane, np.argwhere(inside)[:, ::-1]))
-    return errors_mm
+def soundness_with(reasons: Iterable[Reason], judged: float) -> float:
+    """The judgement's probability that nothing is wrong, held down where another check doubts the fit."""
+    in_doubt = any(each.code not in _NOT_ABOUT_THE_FIT for each in reasons)
+    return min(judged, _MOST_SOUNDNESS_IN_DOUBT) if in_doubt else judged
 
 
-def summarise_errors(errors_mm: Array) -> tuple[float | None, float | None]:
-    """The expected share of these points within CLOSE_ENOUGH_MM, and their mean expected error."""
-    if not errors_mm.size:
-        return None, None
+def confidence_and_error(sound_error_mm: float, soundness: float) -> tuple[float, float]:
+    """The expected share of the gland within CLOSE_ENOUGH_MM of its true place, and the expected error.
+
+    `sound_error_mm` is the mean error of a sound registration, and `soundness` is the probability that this is one.
+    """
     # A distance with this mean, from errors that are normal in the plane, has a Rayleigh distribution.
-    close = 1 - np.exp(-np.pi / 4 * (CLOSE_ENOUGH_MM / errors_mm) ** 2)
-    return float(close.mean()), float(errors_mm.mean())
+    close = 1 - math.exp(-math.pi / 4 * (CLOSE_ENOUGH_MM / sound_error_mm) ** 2)
+    return soundness * close, soundness * sound_error_mm + (1 - soundness) * _ASTRAY_MM

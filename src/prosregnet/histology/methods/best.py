@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -12,9 +13,11 @@ from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Pair, Square
 from prosregnet.histology.methods.fitting.appearance import textures_of
 from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
-from prosregnet.histology.methods.fitting.fit import Glands, fit_pairs, unfolded
+from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs, unfolded
 from prosregnet.histology.methods.fitting.outlines import outline_of
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.fitting.textures import cell_centres
+from prosregnet.histology.methods.interface import SquareMap
+from prosregnet.networks.batches import in_batches
 from prosregnet.networks.devices import choose_device
 from prosregnet.networks.histology.backbone import Backbone
 from prosregnet.networks.histology.compass import Compass, layout
@@ -30,37 +33,42 @@ class Best:
     def __init__(
         self, backbone: Backbone, matcher: Matcher, compass: Compass, calibrations: dict[str, Calibration], model: str
     ) -> None:
-        self._backbone, self._matcher, self._compass, self._calibrations = backbone, matcher, compass, calibrations
-        self.model = model
+        self.backbone_device = device = backbone.stem.weight.device
+        self._backbone, self.matcher, self._compass = backbone, matcher.to(device), compass.to(device)
+        self.calibrations, self.model = calibrations, model
+        # Apple's GPU lacks the Cholesky solver in the torch that Slicer has there.
+        self.device = torch.device("cpu") if device.type == "mps" else device
+        self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
+        """Placing leaves its descriptions here, so that `estimate` need not make them again."""
 
-    def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
+    def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
+        return in_batches(self._estimate, pairs, self.backbone_device, on_cpu=FITS_AT_ONCE // 2)
+
+    def describe(self, squares: Sequence[Square], *, is_mri: bool) -> Glands:
+        if all(each in self.described for each in squares):
+            return Glands.joined(self.described[each] for each in squares)
+        features, cover = textures_of(squares, self._backbone, is_mri=is_mri)
+        outlines = torch.stack([outline_of(each) for each in squares])
+        parts = outlines, self.matcher(features, cover, is_mri=is_mri), cover, self._compass(layout(features, cover))
+        return Glands(*(each.to(self.device) for each in parts))
+
+    def calibration_for(self, *, has_picture: bool) -> Calibration:
+        return self.calibrations["picture" if has_picture else "mask"]
+
+    def _estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)
         sections = self.describe([pair.section for pair in pairs], is_mri=False)
         fits = fit_pairs(mri, sections)
-        parts = zip(
-            pairs, unfolded(fits.codes, mri, sections), fits.belief.shift_covariances(), fits.qualities, strict=True
-        )
+        found = unfolded(fits.codes, mri, sections), fits.belief.shift_covariances(), fits.qualities, mri.cover
         return [
-            Estimate(partial(_mapped, code), partial(self._expected_error_mm, pair, covariance, qualities))
-            for pair, code, covariance, qualities in parts
+            SquareMap(partial(_mapped, code), self._expected_error_mm(pair, *rest))
+            for pair, code, *rest in zip(pairs, *(each.cpu() for each in found), strict=True)
         ]
 
-    def describe(self, squares: Sequence[Square], *, is_mri: bool) -> Glands:
-        features, cover = textures_of(squares, self._backbone, is_mri=is_mri)
-        descriptors = self._matcher(features, cover, is_mri=is_mri)
-        return Glands(torch.stack([outline_of(each) for each in squares]), descriptors.cpu(), cover.cpu())
-
-    def turn_votes(self, views: Sequence[Square], turns_deg: Tensor) -> Tensor:
-        """How much each view of a section looks turned anticlockwise by each angle in its row of `turns_deg`."""
-        return self._compass.votes(layout(*textures_of(views, self._backbone, is_mri=False)), turns_deg)
-
-    def calibration_for(self, section: Square) -> Calibration:
-        return self._calibrations["mask" if section.picture is None else "picture"]
-
-    def _expected_error_mm(self, pair: Pair, covariance: Tensor, qualities: Tensor, points: Array) -> Array:
-        terms = error_terms(torch.from_numpy(points).float(), covariance, qualities, pair.mri.unit)
-        errors_mm: Array = np.exp(terms.numpy() @ self.calibration_for(pair.section).error)
-        return errors_mm
+    def _expected_error_mm(self, pair: Pair, covariance: Tensor, qualities: Tensor, cover: Tensor) -> float:
+        terms = error_terms(cell_centres(cover.device), covariance, qualities, pair.mri.unit)
+        weights = self.calibration_for(has_picture=pair.section.picture is not None).error
+        return float(np.average(np.exp(terms.numpy() @ weights), weights=cover.numpy() + 1e-6))
 
 
 def _mapped(code: Tensor, points: Array) -> Array:
@@ -72,7 +80,7 @@ def load(device: str, weights: Path | None) -> Best:
     saved = load_weights(folder / MATCHER_FILE)
     return Best(
         Backbone.load(SHIPPED_FOLDER, BACKBONE_DEPTH).to(chosen),
-        Matcher(**saved.tensors).to(chosen),
+        Matcher(**saved.tensors),
         Compass(**load_weights(folder / COMPASS_FILE).tensors),
         {name: Calibration(**each) for name, each in saved.settings["calibrations"].items()},
         f"texture matcher on ResNet-{BACKBONE_DEPTH}, {'custom' if weights else 'shipped'} weights",

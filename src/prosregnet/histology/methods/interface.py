@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from prosregnet.geometry.affine import Array
     from prosregnet.histology.inputs.preparation import Pair
 
-METHODS = ("best", "prosregnet", "cnngeometric", "se-resnet-tps", "voxelmorph", "rapsodi", "rapsodi-stack")
+WITHOUT_NETWORKS = ("rapsodi", "rapsodi-stack")
+METHODS = ("best", "prosregnet", "cnngeometric", "se-resnet-tps", "voxelmorph", *WITHOUT_NETWORKS)
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Both functions take (n, 2) points of the MRI's square, and must also answer for points well outside it."""
+class SquareMap:
+    """What a method estimates for one pair."""
 
     mri_to_section: Callable[["Array"], "Array"]
-    """Gives points of the section's square."""
-    expected_error_mm: Callable[["Array"], "Array"] | None = None
+    """From (n, 2) points of the MRI's square, and also well outside it, to points of the section's square."""
+    expected_error_mm: float | None = None
+    """The mean over the gland, if the section is on its slice and rightly oriented."""
 
 
 class Method(Protocol):
@@ -30,7 +32,7 @@ class Method(Protocol):
     def model(self) -> str | None:
         """What it has learned from, for the record of a result."""
 
-    def estimate(self, pairs: Sequence["Pair"]) -> list[Estimate]:
+    def estimate(self, pairs: Sequence["Pair"]) -> list[SquareMap]:
         """All the pairs of one case, from apex to base."""
 
 

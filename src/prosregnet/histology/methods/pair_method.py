@@ -11,7 +11,7 @@ from torch import Tensor
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Pair, Square
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.interface import SquareMap
 from prosregnet.networks.devices import choose_device
 from prosregnet.networks.histology.pair_network import PairNetwork
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
@@ -33,11 +33,11 @@ class PairMethod:
         self.model = f"{name} ({shape}), {'custom' if weights else 'shipped'} weights"
 
     @torch.inference_mode()
-    def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
+    def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         side = self._network.side
         batch = [torch.cat([grey_and_mask(pair.mri, side), grey_and_mask(pair.section, side)]) for pair in pairs]
         warps = self._network(torch.stack(batch).to(self._device)).cpu()
-        return [Estimate(partial(self._mapped, warp)) for warp in warps]
+        return [SquareMap(partial(self._mapped, warp)) for warp in warps]
 
     def _mapped(self, warp: Tensor, points: Array) -> Array:
         return self._network.places(warp[None], torch.from_numpy(points).float())[0].double().numpy()

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import SIDE, Pair
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.interface import SquareMap
 from prosregnet.networks.devices import choose_device
 from prosregnet.networks.histology.backbone import Backbone
 from prosregnet.networks.histology.prosregnet import Stages
@@ -32,7 +32,7 @@ class TwoStageNetwork:
         self.model = f"{name} on ResNet-{self._backbone.depth}, {'custom' if weights else 'shipped'} weights"
 
     @torch.inference_mode()
-    def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
+    def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         masks = [(pair.mri.mask[..., None], pair.section.mask[..., None]) for pair in pairs]
         affines = self._stages.affine.both_ways(*map(self._features, self._batches(masks)))
         pictures = [
@@ -43,7 +43,7 @@ class TwoStageNetwork:
         moving = resample(moving, affine_map(affines, square_points(SIDE).to(self._device)))
         splines = self._stages.spline.both_ways(self._features(fixed), self._features(moving))
         return [
-            Estimate(partial(_composed, affine, controls, self._stages.grid))
+            SquareMap(partial(_composed, affine, controls, self._stages.grid))
             for affine, controls in zip(affines.cpu(), splines.cpu(), strict=True)
         ]
 

@@ -19,7 +19,7 @@ from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.outlines import mask_of
 from prosregnet.geometry.square import pixel_to_square
 from prosregnet.histology.inputs.preparation import Pair, Square
-from prosregnet.histology.methods.interface import Estimate
+from prosregnet.histology.methods.interface import SquareMap
 
 _MASK_SIDE = 48
 _PICTURE_SIDE = 96
@@ -78,7 +78,7 @@ class Rapsodi:
             raise InputError("rapsodi takes no weights. Leave them out, or choose a learned method.")
         self._stack = stack
 
-    def estimate(self, pairs: Sequence[Pair]) -> list[Estimate]:
+    def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         slices, sections = [_Images.of(pair.mri) for pair in pairs], [_Images.of(pair.section) for pair in pairs]
         with _ONE_AT_A_TIME:
             angles = _stack_angles(slices, sections) if self._stack else [0.0] * len(pairs)
@@ -95,7 +95,7 @@ def _stack_angles(slices: Sequence[_Images], sections: Sequence[_Images]) -> lis
     return angles
 
 
-def _register(fixed: _Images, moving: _Images, angle: float) -> Estimate:
+def _register(fixed: _Images, moving: _Images, angle: float) -> SquareMap:
     rigid = _fit_rigid(fixed, moving, angle)
     affine = sitk.AffineTransform(rigid.GetMatrix(), rigid.GetTranslation())
     _fit_masks(fixed, moving, affine)
@@ -106,7 +106,7 @@ def _register(fixed: _Images, moving: _Images, angle: float) -> Estimate:
     frame_to_lattice = np.linalg.inv(affine_from(np.diag(lattices[0].GetSpacing()), lattices[0].GetOrigin()))
     matrix = affine_from(np.reshape(affine.GetMatrix(), (2, 2)), affine.GetTranslation())
     to_section = np.linalg.inv(moving.square_to_frame) @ matrix
-    return Estimate(partial(_mapped, fixed.square_to_frame, frame_to_lattice, coefficients, to_section))
+    return SquareMap(partial(_mapped, fixed.square_to_frame, frame_to_lattice, coefficients, to_section))
 
 
 def _mapped(

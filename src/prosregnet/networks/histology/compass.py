@@ -21,10 +21,9 @@ class Compass(nn.Module):
         super().__init__()
         self.register_buffer("weights", weights.float())
 
-    def votes(self, layouts: Tensor, turns_deg: Tensor) -> Tensor:
-        """(views, turns): how much each view looks turned by each of its `turns_deg`."""
-        votes: Tensor = (waves(turns_deg) @ (layouts @ self.weights)[..., None])[..., 0]
-        return votes
+    def forward(self, layouts: Tensor) -> Tensor:
+        """Each view's bearing, whose product with a turn's `waves` is how much the view looks turned so."""
+        return layouts @ self.weights
 
 
 def waves(turns_deg: Tensor) -> Tensor:
@@ -34,12 +33,13 @@ def waves(turns_deg: Tensor) -> Tensor:
 
 def layout(features: Tensor, cover: Tensor) -> Tensor:
     """The lowest spatial frequencies of each of (n, places, channels) features and of the gland's shape."""
-    maps = torch.cat([centred(features, cover), cover[..., None]], dim=2).cpu()
-    return (maps.mT @ _patterns(round(maps.shape[1] ** 0.5))).flatten(1)
+    patterns = _patterns(round(cover.shape[1] ** 0.5), cover.device)
+    # Centring the patterns gives the same sums as centring the features, which are fifty times as many.
+    return torch.cat([features.mT @ centred(patterns, cover), cover[:, None] @ patterns], dim=1).flatten(1)
 
 
 @cache
-def _patterns(side: int) -> Tensor:
+def _patterns(side: int, device: torch.device) -> Tensor:
     # The square's margin holds no gland, so the waves span only what lies inside it.
     steps = (torch.arange(side) + 0.5 - side / 12) / (side * 5 / 6)
     orders = [
@@ -48,4 +48,4 @@ def _patterns(side: int) -> Tensor:
     patterns = [
         torch.outer((torch.pi * down * steps).cos(), (torch.pi * across * steps).cos()) for down, across in orders
     ]
-    return torch.stack(patterns).flatten(1).T / side**2
+    return (torch.stack(patterns).flatten(1).T / side**2).to(device)

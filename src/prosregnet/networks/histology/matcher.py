@@ -43,6 +43,10 @@ class Matcher(nn.Module):
         extra = functional.pad(own, (0, 1) if is_mri else (1, 0), value=1.0)
         return torch.cat([variates * self.correlations.sqrt(), extra], dim=2)
 
+    def variates(self, features: Tensor, *, is_mri: bool) -> Tensor:
+        """The leading part of the descriptors of features that are centred already."""
+        return features @ self.mixtures[0 if is_mri else 1] * self.correlations.sqrt()
+
 
 def broad_and_fine(descriptors: Tensor) -> tuple[Tensor, Tensor]:
     """The leading variates, which mostly tell one zone from another, and the rest, which are particular to a gland."""

@@ -17,8 +17,8 @@ _SIDE = 8 * CELLS
 _GLASS = 0.93
 _CUT_OUT = 0.08
 _GREY = 0.45
-# A processor is fastest when a layer's activations stay in its cache.
-_CPU_PICTURES_AT_ONCE = 2
+PICTURES_AT_ONCE = 2
+"""A processor is fastest when a layer's activations stay in its cache."""
 
 
 def textures_of(squares: Sequence[Square], backbone: Backbone, *, is_mri: bool) -> tuple[Tensor, Tensor]:
@@ -27,7 +27,7 @@ def textures_of(squares: Sequence[Square], backbone: Backbone, *, is_mri: bool) 
     features = torch.zeros(len(squares), CELLS**2, TEXTURE_CHANNELS, device=device)
     cover = torch.zeros(len(squares), CELLS**2, device=device)
     shown = [row for row, each in enumerate(squares) if each.picture is not None]
-    at_once = _CPU_PICTURES_AT_ONCE if device.type == "cpu" else len(squares)
+    at_once = PICTURES_AT_ONCE if device.type == "cpu" else len(squares)
     for rows in (shown[start : start + at_once] for start in range(0, len(shown), at_once)):
         prepared = zip(*(_levelled(squares[row], is_mri) for row in rows), strict=True)
         pictures, covers = (torch.from_numpy(np.array(each)).to(device) for each in prepared)

@@ -1,12 +1,13 @@
 """The most probable map for each of a batch of pairs, given outlines and textures. It never folds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from prosregnet.histology.methods.fitting.evidence import Evidence
+from prosregnet.histology.methods.fitting.belief import Belief
 from prosregnet.histology.methods.fitting.outlines import OutlineTerm
 from prosregnet.histology.methods.fitting.textures import TextureTerm
 from prosregnet.networks.histology.deformation import MODES, least_area_changes
@@ -16,6 +17,8 @@ _OUTLINE_TOLERANCES = (0.4, 0.2, 0.1)
 _JOINT_TOLERANCES = (0.07, 0.05, 0.04, 0.04)
 _STIFFER = (4, 16, 64)
 _LEAST_AREA_CHANGE = 0.15
+FITS_AT_ONCE = 6
+"""On a processor."""
 
 
 class Glands(NamedTuple):
@@ -24,15 +27,21 @@ class Glands(NamedTuple):
     outlines: Tensor
     descriptors: Tensor
     cover: Tensor
+    bearings: Tensor
+    """What the compass reads of each section's turn."""
 
-    def take(self, rows: list[int]) -> "Glands":
+    @classmethod
+    def joined(cls, batches: Iterable["Glands"]) -> "Glands":
+        return cls(*map(torch.cat, zip(*batches, strict=True)))
+
+    def take(self, rows: list[int] | slice) -> "Glands":
         return Glands(*(each[rows] for each in self))
 
 
 @dataclass(frozen=True)
 class Fits:
     codes: Tensor
-    belief: Evidence
+    belief: Belief
     qualities: Tensor
     """(n, 4): the broad and fine likeness of textures, and the logarithms of the map's strain and outline misfit."""
 
@@ -41,12 +50,12 @@ def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1) -> Fits:
     outlines = OutlineTerm(mri.outlines, sections.outlines)
     has_picture = sections.cover.amax(dim=1, keepdim=True) > 0
     textures = TextureTerm(mri.descriptors, sections.descriptors, mri.cover * has_picture)
-    prior = Evidence.prior(len(mri.cover), stiffness)
-    codes = torch.zeros(len(mri.cover), MODES, 2)
+    prior = Belief.prior(len(mri.cover), stiffness, mri.cover.device)
+    codes = mri.cover.new_zeros(len(mri.cover), MODES, 2)
     for tolerance in _OUTLINE_TOLERANCES:
-        codes = (prior + outlines.evidence(codes, tolerance)).codes()
+        codes = (prior + outlines.belief(codes, tolerance)).codes()
     for tolerance in _JOINT_TOLERANCES:
-        belief = prior + outlines.evidence(codes, tolerance) + textures.evidence(codes)
+        belief = prior + outlines.belief(codes, tolerance) + textures.belief(codes)
         codes = belief.codes()
     # The floors keep a near-perfect fit from counting for more than a good one.
     costs = torch.stack([codes.square().sum(dim=(1, 2)) + 10, outlines.misfit(codes) + 1e-4], dim=1)

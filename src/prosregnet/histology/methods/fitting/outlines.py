@@ -7,7 +7,7 @@ from torch import Tensor
 
 from prosregnet.geometry.outlines import trace
 from prosregnet.histology.inputs.preparation import Square
-from prosregnet.histology.methods.fitting.evidence import Evidence
+from prosregnet.histology.methods.fitting.belief import Belief
 from prosregnet.networks.histology.deformation import modes
 
 _POINTS = 96
@@ -29,16 +29,17 @@ class OutlineTerm:
     def __init__(self, mri: Tensor, section: Tensor) -> None:
         self._points, self._modes, self._section = mri[..., :2], modes(mri[..., :2]), section
         # Facing ways count too, so that the two walls of a notch are not confused.
-        self._facing_costs = 0.01 * (1 - mri[..., 2:4] @ section[..., 2:4].mT)
-        self._batch = torch.arange(len(mri))[:, None]
+        facing_costs = 0.01 * (1 - mri[..., 2:4] @ section[..., 2:4].mT)
+        self._fixed_costs = facing_costs + section[..., :2].square().sum(dim=2)[:, None]
+        self._batch = torch.arange(len(mri), device=mri.device)[:, None]
 
-    def evidence(self, codes: Tensor, tolerance: float) -> Evidence:
+    def belief(self, codes: Tensor, tolerance: float) -> Belief:
         """When the outlines are matched as `codes` place them, and taken to differ by `tolerance`."""
         on_mri, targets, gaps = self._matches(codes)
         # Tags of tissue and tears are outliers, which a heavy tail lets go.
         weights = targets[..., 4] / (tolerance**2 + (gaps / _OUTLIER_RATIO).square()) / 2
         shifts = targets[..., :2] - self._points[self._batch, on_mri]
-        return Evidence.of_shifts_along(targets[..., 2:4], self._modes[self._batch, on_mri], shifts, weights)
+        return Belief.of_shifts_along(targets[..., 2:4], self._modes[self._batch, on_mri], shifts, weights)
 
     def misfit(self, codes: Tensor) -> Tensor:
         """The mean squared gap that is left between the outlines."""
@@ -47,8 +48,9 @@ class OutlineTerm:
 
     def _matches(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         placed = self._points + self._modes @ codes
-        costs = torch.cdist(placed, self._section[..., :2]).square() + self._facing_costs
-        each = torch.arange(_POINTS).expand(len(codes), -1)
+        costs = self._fixed_costs.baddbmm(placed, self._section[..., :2].mT, alpha=-2)
+        costs += placed.square().sum(dim=2, keepdim=True)
+        each = torch.arange(_POINTS, device=codes.device).expand(len(codes), -1)
         on_mri = torch.cat([each, costs.min(dim=1).indices], dim=1)
         targets = self._section[self._batch, torch.cat([costs.min(dim=2).indices, each], dim=1)]
         return on_mri, targets, (targets[..., :2] - placed[self._batch, on_mri]).norm(dim=-1)

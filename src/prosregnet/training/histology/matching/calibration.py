@@ -16,8 +16,8 @@ from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
 from prosregnet.histology.methods.fitting.fit import fit_pairs
 from prosregnet.networks.histology.deformation import deform
-from prosregnet.training.histology.pair_variants import redrawn, reoriented
-from prosregnet.training.histology.point_pairs import MatchedPair
+from prosregnet.training.histology.matching.pair_variants import redrawn, reoriented
+from prosregnet.training.histology.matching.point_pairs import MatchedPair
 
 _SHOWN = ("picture", "mask")
 _OUTLINES = ("given", "freehand")
@@ -49,9 +49,9 @@ def trials_of(given: MatchedPair, method: Best, generator: np.random.Generator) 
         )
         for shown in _SHOWN:
             fits = fit_pairs(mri, sections._replace(cover=sections.cover * (shown == "picture")))
-            right, mirror = fits.qualities
-            landed = _inverse(fits.codes[0], on_section)
-            terms = error_terms(landed, fits.belief.shift_covariances()[0], right, pair.mri.unit)
+            right, mirror = fits.qualities.cpu()
+            landed = _inverse(fits.codes[0].cpu(), on_section)
+            terms = error_terms(landed, fits.belief.shift_covariances()[0].cpu(), right, pair.mri.unit)
             errors_mm = np.linalg.norm((landed - on_mri).numpy() @ pair.mri.to_frame[:2, :2].T, axis=1)
             yield Trial(shown, outline, (right - mirror).numpy(), terms.numpy(), errors_mm)
 

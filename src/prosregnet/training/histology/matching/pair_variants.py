@@ -10,7 +10,7 @@ from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.outlines import Region, filled, moved_by, parts_of, trace
 from prosregnet.geometry.square import pixel_to_square
 from prosregnet.histology.inputs.preparation import SIDE, Orientation, Pair, Square, square_of
-from prosregnet.training.histology.point_pairs import MatchedPair
+from prosregnet.training.histology.matching.point_pairs import MatchedPair
 
 _OUTLINE_POINTS = 200
 _SMOOTHING_MM, _WOBBLE_MM, _SHIFT_MM = 3.0, 0.6, 0.5
@@ -25,7 +25,7 @@ def mirrored(matched: MatchedPair) -> MatchedPair:
 def redrawn(matched: MatchedPair, generator: np.random.Generator) -> MatchedPair:
     """With an MRI outline like a radiologist's, which knows nothing of the section's tags and tears."""
     mri = matched.pair.mri
-    outline_mm = _freehand(moved_by(mri.to_frame, mri.gland), generator)
+    outline_mm = freehand(moved_by(mri.to_frame, mri.gland), generator)
     section = reoriented(matched.pair.section, Orientation(rotation_deg=generator.normal(0, _TURN_DEG)))
     return _moved_to(matched, Pair(section, reoriented(mri, Orientation(), is_mri=True, gland=outline_mm)))
 
@@ -45,12 +45,12 @@ def reoriented(
     )
 
 
-def _freehand(gland_mm: Region, generator: np.random.Generator) -> Region:
+def freehand(gland_mm: Region, generator: np.random.Generator, wobble_mm: float = _WOBBLE_MM) -> Region:
     body = max(parts_of(gland_mm), key=lambda part: float(part.area))
     points, normals = trace(body, _OUTLINE_POINTS)
     step_mm = body.exterior.length / len(points)
     wobble = ndimage.gaussian_filter1d(generator.normal(size=len(points)), 2 * _SMOOTHING_MM / step_mm, mode="wrap")
-    points = points + normals * (wobble * _WOBBLE_MM / wobble.std())[:, None] + generator.normal(0, _SHIFT_MM, 2)
+    points = points + normals * (wobble * wobble_mm / wobble.std())[:, None] + generator.normal(0, _SHIFT_MM, 2)
     smoothed = ndimage.gaussian_filter1d(points, _SMOOTHING_MM / step_mm, axis=0, mode="wrap")
     return filled(shapely.Polygon(smoothed).buffer(0))
 

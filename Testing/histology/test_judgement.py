@@ -1,0 +1,92 @@
+"""The slips that people make must be named or mended, and must lower the confidence."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.histology.mapping.registration import register_sections
+from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.placement.judge import load_judge
+from prosregnet.histology.placement.judgement import Cause
+from prosregnet.histology.placement.placing import place_sections
+from prosregnet.histology.placement.sides import SideSigns
+from prosregnet.training.histology.matching import mistakes
+from support.cases import error_mm
+
+
+def registered(inputs, **changes):
+    inputs = replace(inputs, **changes)
+    return register_sections(inputs, place_sections(inputs), load_method("best"))
+
+
+def codes_of(sections):
+    return [{reason.code for reason in each.record.reasons} for each in sections]
+
+
+def assert_doubted(sections, code):
+    assert all(code in each for each in codes_of(sections))
+    assert max(each.record.confidence for each in sections) < 0.5
+    assert min(each.record.expected_error_mm for each in sections) > 3
+
+
+def test_sound_sections_raise_no_doubt_and_keep_their_stated_turn(phantom_result):
+    for section in phantom_result.record.sections:
+        assert (section.review, section.estimated, section.rotation_deg) == ([], [], 0)
+        assert section.confidence > 0.8
+
+
+def test_slices_two_off_are_named_with_the_way_to_move(inputs):
+    sections = registered(inputs, stated_slices=[index + 2 for index in inputs.stated_slices])
+
+    assert_doubted(sections, Cause.WRONG_SLICE)
+    assert "two levels nearer the apex" in " ".join(sections[0].record.review)
+
+
+def test_a_stated_turn_that_is_30_degrees_off_is_mended(inputs, phantom):
+    sections = registered(inputs, sections=[mistakes.restated(each, rotation_deg=30) for each in inputs.sections])
+
+    assert [(abs(each.record.rotation_deg) < 10, each.record.estimated) for each in sections] == [
+        (True, ["rotation_deg"])
+    ] * 3
+    assert np.mean(list(map(error_mm, sections, phantom.sections))) < 1
+
+
+def test_a_missing_front_is_named_and_left_missing(inputs):
+    sections = list(inputs.sections)
+    sections[1] = mistakes.with_part_missing(sections[1], 0, 0.3)
+    first, broken, last = registered(inputs, sections=sections)
+
+    assert_doubted([broken], Cause.MISSING_PART)
+    assert codes_of([first, last]) == [set(), set()]
+    _, front, _, back = inputs.mri.gland_on(broken.level).bounds
+    assert 0.15 < (broken.plane_outlines["sampled"].bounds[1] - front) / (back - front) < 0.4
+
+
+@pytest.mark.parametrize(
+    "change", [partial(mistakes.inner_zone, size=0.65), partial(mistakes.with_vesicles, size=0.18)]
+)
+def test_a_mask_that_is_not_the_gland_is_doubted(inputs, change):
+    sections = registered(inputs, mri=mistakes.with_outlines(inputs.mri, change))
+
+    assert all(codes_of(sections))
+    assert max(each.record.confidence for each in sections) < 0.5
+
+
+def test_another_patients_sections_are_doubted(real_data):
+    """On real cases, since phantoms differ from each other too little."""
+    own, stranger = (read_inputs(read_case(real_data / "wholemount/train" / each)) for each in ("p05", "p09"))
+
+    assert_doubted(registered(own, sections=stranger.sections), Cause.MISMATCH)
+
+
+def test_sure_neighbours_settle_the_side_of_a_section_that_leans_the_other_way():
+    weights, own = load_judge().sides, np.array([[8.0, 0.1, 8], [-0.3, 0, 0], [8, 0.1, 8]])
+
+    def middle_odds(accord):
+        return weights.log_odds(SideSigns(own, np.ones(3, bool), np.full(2, accord)), np.zeros(3))[1]
+
+    assert middle_odds(-0.2) < middle_odds(0) < 0 < middle_odds(0.2)

@@ -1,0 +1,131 @@
+"""How well views of sections fit levels of the MRI. Each picture is described once, and each pair is fitted once."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from prosregnet.geometry.affine import Array
+from prosregnet.geometry.levels import Level
+from prosregnet.histology.inputs.mri import MriInputs
+from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, prepare_level, prepare_section
+from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.methods.best import Best
+from prosregnet.histology.methods.fitting.appearance import PICTURES_AT_ONCE
+from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs
+from prosregnet.histology.methods.fitting.textures import cell_centres, cells_at, correlation
+from prosregnet.networks.batches import in_batches
+from prosregnet.networks.histology.deformation import modes
+
+# A square hides the gland's proportions. This is how far their logarithms differ between a section and its slice.
+_ASPECT_SPREAD = 0.15
+
+
+class View(NamedTuple):
+    section: SectionInputs
+    orientation: Orientation
+
+
+class Cut(NamedTuple):
+    mri: MriInputs
+    level: Level
+
+
+Trial = tuple[View, Cut]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    agreement: float
+    """Between two comparisons of a section, the difference is about the log odds for the first."""
+    widening: float
+    """The logarithm of how much wider for its height the section is than the MRI's gland."""
+    qualities: Array
+    """As `Fits` has them. The first is how well the zones agree, from -1 to 1, and 0 without a picture."""
+    kinship: float
+    """How well the two agree in what sets them apart from the usual gland. Near 0 for two patients."""
+    twist_deg: float
+    """How far the fit finds the view turned anticlockwise. Its stiffness makes this less than the true turn."""
+
+    @property
+    def score(self) -> float:
+        """As `agreement`, with the gland's proportions counted too."""
+        return self.agreement - (self.widening / _ASPECT_SPREAD) ** 2 / 2
+
+
+class Comparer:
+    def __init__(self, method: Best, usual_textures: Tensor) -> None:
+        """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections."""
+        self.method = method
+        self._usual = [
+            method.matcher.variates(each.to(method.matcher.mixtures), is_mri=is_mri).to(method.device)
+            for each, is_mri in zip(usual_textures, (True, False), strict=True)
+        ]
+        self._cells = cell_centres(method.device)
+        self._modes = modes(self._cells)
+        self._level_squares: dict[Cut, Square] = {}
+        self._glands: dict[View | Cut, Glands] = {}
+        self._aspects: dict[View | Cut, float] = {}
+        self._comparisons: dict[Trial, Comparison] = {}
+
+    def square(self, shown: View | Cut) -> Square:
+        # Views are many and quick to make, so they are not kept.
+        if isinstance(shown, View):
+            return prepare_section(*shown)
+        if shown not in self._level_squares:
+            self._level_squares[shown] = prepare_level(*shown)
+        return self._level_squares[shown]
+
+    def prepare(self, shown: Sequence[View] | Sequence[Cut]) -> None:
+        """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
+        new = [each for each in dict.fromkeys(shown) if each not in self._glands]
+        described = in_batches(self._describe, new, self.method.backbone_device, PICTURES_AT_ONCE)
+        for each, (glands, aspect) in zip(new, described, strict=True):
+            self._glands[each], self._aspects[each] = glands, aspect
+
+    def describe(self, shown: Sequence[View] | Sequence[Cut]) -> Glands:
+        self.prepare(shown)
+        return Glands.joined(self._glands[each] for each in shown)
+
+    def compare(self, trials: Iterable[Trial]) -> list[Comparison]:
+        trials = list(trials)
+        new = [each for each in dict.fromkeys(trials) if each not in self._comparisons]
+        self.prepare([view for view, _ in new])
+        self.prepare([cut for _, cut in new])
+        self._comparisons.update(zip(new, in_batches(self._fit, new, self.method.device, FITS_AT_ONCE), strict=True))
+        return [self._comparisons[each] for each in trials]
+
+    def pair(self, view: View, cut: Cut) -> Pair:
+        """Ready for a method, and already described for the default one."""
+        pair = Pair(self.square(view), self.square(cut))
+        self.method.described.update({pair.section: self.describe([view]), pair.mri: self.describe([cut])})
+        return pair
+
+    def peculiarities(self, glands: Glands, *, is_mri: bool) -> Tensor:
+        """Descriptors, less those of the usual gland."""
+        return glands.descriptors[..., :-2] - glands.cover[..., None] * self._usual[0 if is_mri else 1]
+
+    def _describe(self, shown: Sequence[View | Cut]) -> list[tuple[Glands, float]]:
+        squares = [self.square(each) for each in shown]
+        glands = self.method.describe(squares, is_mri=isinstance(shown[0], Cut))
+        return [(glands.take(slice(row, row + 1)), square.aspect) for row, square in enumerate(squares)]
+
+    def _fit(self, trials: Sequence[Trial]) -> list[Comparison]:
+        sections, mri = self.describe([view for view, _ in trials]), self.describe([cut for _, cut in trials])
+        fits = fit_pairs(mri, sections)
+        shifts = self._modes @ fits.codes
+        matched = cells_at(self.peculiarities(sections, is_mri=False), self._cells + shifts)
+        kinships = correlation(self.peculiarities(mri, is_mri=True) * mri.cover[..., None], matched)
+        moments = self._cells[:, 1] * shifts[..., 0] - self._cells[:, 0] * shifts[..., 1]
+        twists = (moments * mri.cover).sum(dim=1) / (mri.cover @ self._cells.square().sum(dim=1))
+        rows = torch.column_stack([fits.qualities, kinships, twists.rad2deg()]).cpu().numpy()
+        comparisons = []
+        for (view, cut), row in zip(trials, rows, strict=True):
+            calibration = self.method.calibration_for(has_picture=view.section.thumbnail is not None)
+            agreement = float(row[:-2] @ calibration.agreement)
+            widening = math.log(self._aspects[view] / self._aspects[cut])
+            comparisons.append(Comparison(agreement, widening, row[:-2], *row[-2:].tolist()))
+        return comparisons

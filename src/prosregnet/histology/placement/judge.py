@@ -1,0 +1,39 @@
+"""All that placing has learned, and its file."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from torch import Tensor
+
+from prosregnet.histology.methods.best import Best
+from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.placement.comparison import Comparer
+from prosregnet.histology.placement.judgement import Judgement
+from prosregnet.histology.placement.sides import SideWeights
+from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
+
+JUDGEMENT_FILE = "judgement.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    method: Best
+    usual_textures: Tensor
+    sides: SideWeights
+    judgement: Judgement
+
+    def comparer(self) -> Comparer:
+        return Comparer(self.method, self.usual_textures)
+
+
+@cache
+def load_judge(device: str = "auto", weights: Path | None = None) -> Judge:
+    """`weights` is a folder of the default method's. It needs no judgement of its own."""
+    method = load_method("best", device, weights)
+    assert isinstance(method, Best)
+    saved = load_weights(
+        (weights if weights and (weights / JUDGEMENT_FILE).exists() else SHIPPED_FOLDER) / JUDGEMENT_FILE
+    )
+    sides, judgement = SideWeights(**saved.settings["sides"]), Judgement(**saved.settings["judgement"])
+    return Judge(method, saved.tensors["usual_textures"], sides, judgement)

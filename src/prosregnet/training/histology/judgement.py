@@ -1,0 +1,143 @@
+"""Learning to tell sound cases from mistaken ones, and left from right, on patients that the matcher has not seen."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from scipy import optimize
+from scipy.special import log_softmax
+
+from prosregnet.errors import InputError
+from prosregnet.geometry.affine import Array
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.histology.placement.comparison import Comparer
+from prosregnet.histology.placement.judge import JUDGEMENT_FILE
+from prosregnet.histology.placement.judgement import Cause, Judgement, independent_sections
+from prosregnet.histology.placement.sides import SideSigns, SideWeights
+from prosregnet.io.tables.spreadsheets import write_table
+from prosregnet.networks.storage import save_weights
+from prosregnet.progress import Progress, portion
+from prosregnet.training.histology.matching.held_out import HeldOut
+from prosregnet.training.histology.matching.made_cases import Example, Patient, examples_of
+from prosregnet.training.histology.sections import find_files
+from prosregnet.training.options import TrainingOptions
+
+_LEAST_PATIENTS = 10
+_RIDGE, _SIDE_RIDGE = 0.008, 0.02
+_FALSE_ALARMS = 0.07
+# In log odds: a mistake in one given section is rarer than one that is common to the case.
+_RARER_ALONE = 1.5
+
+
+def train(options: TrainingOptions, progress: Progress) -> None:
+    if len(find_files(options.data, "landmarks.csv")) < _LEAST_PATIENTS:
+        raise InputError(
+            f"{options.data} holds fewer than {_LEAST_PATIENTS} cases with a landmarks.csv outside validation folders. "
+            "That is too few to learn a judgement from, so keep the one that ships."
+        )
+    held_out, generator = HeldOut(options, portion(progress, 0, 0.2)), np.random.default_rng(options.seed)
+    examples: list[list[Example]] = []
+    side_signs: list[SideSigns] = []
+    for fold in held_out.folds():
+        cases = (read_case(options.data / each / "case.json") for each in fold.patients)
+        patients = [Patient(read_inputs(each), generator) for each in cases]
+        comparer = Comparer(fold.method, fold.usual_textures)
+        examples.append([])
+        for patient in patients:
+            progress(0.2 + 0.8 * len(side_signs) / len(held_out.sums.fold_of), "Making mistakes")
+            for made in patient.made_cases([each for each in patients if each is not patient]):
+                examples[-1] += examples_of(made, comparer)
+            side_signs.append(patient.side_signs(comparer))
+    save_judgement(examples, side_signs, held_out.sums.usual_textures(), options)
+
+
+def save_judgement(
+    by_fold: Sequence[Sequence[Example]],
+    side_signs: Sequence[SideSigns],
+    usual_textures: torch.Tensor,
+    options: TrainingOptions,
+) -> None:
+    unseen = [fit_weights([each for other in by_fold if other is not fold for each in other]) for fold in by_fold]
+
+    def flags(odds: float, only_sound: bool = False) -> list[tuple[Example, Cause | None]]:
+        return [
+            (each, _named_cause(_judgement(weights, odds), each))
+            for weights, fold in zip(unseen, by_fold, strict=True)
+            for each in fold
+            if not (only_sound and each.cause)
+        ]
+
+    def excess_alarms(odds: float) -> float:
+        return float(np.mean([cause is not None for _, cause in flags(odds, only_sound=True)])) - _FALSE_ALARMS
+
+    odds = optimize.bisect(excess_alarms, -30, 10, xtol=0.02)
+    judgement = _judgement(fit_weights(list(chain(*by_fold))), odds)
+    stored = torch.nn.Module()
+    stored.register_buffer("usual_textures", usual_textures)
+    settings = {"judgement": judgement.model_dump(), "sides": fit_side_weights(side_signs).model_dump()}
+    save_weights(stored, options.out / JUDGEMENT_FILE, settings)
+    write_table(options.out / "judgement.csv", *_summary(flags(odds)))
+
+
+def fit_weights(examples: Sequence[Example]) -> Array:
+    """A multinomial regression in which every cause counts alike at each length, so that it gives likelihood ratios."""
+    examples = [each for each in examples if not each.mended]
+    classes = np.array([[None, *Cause].index(each.cause) for each in examples])
+    groups = [(each.cause, min(len(each.of_sections), 2)) for each in examples]
+    sizes = Counter(groups)
+    shares = np.array([1 / sizes[each] for each in groups]) / len(sizes)
+    signs = np.array([each.of_case for each in examples])
+    standardising = np.diag(1 / np.where(signs.std(axis=0) > 0, signs.std(axis=0), 1))
+    standardising[-1, :-1] = -signs.mean(axis=0)[:-1] * np.diag(standardising)[:-1]
+    rows = signs @ standardising * np.array([independent_sections(len(each.of_sections)) for each in examples])[:, None]
+    truth, shrunk = np.eye(len(Cause) + 1)[classes], np.arange(rows.shape[1]) < rows.shape[1] - 1
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(len(Cause), -1)
+        logs = log_softmax(np.pad(rows @ weights.T, ((0, 0), (1, 0))), axis=1)
+        slopes = (shares[:, None] * (np.exp(logs) - truth))[:, 1:].T @ rows + 2 * _RIDGE * shrunk * weights
+        return float(-shares @ (logs * truth).sum(axis=1) + _RIDGE * np.sum(shrunk * weights**2)), slopes.ravel()
+
+    found = optimize.minimize(loss, np.zeros(len(Cause) * rows.shape[1]), jac=True, method="L-BFGS-B").x
+    weights: Array = found.reshape(len(Cause), -1) @ standardising.T
+    return weights
+
+
+def fit_side_weights(cases: Sequence[SideSigns]) -> SideWeights:
+    """In every case the first side is the true one."""
+    scales = np.append(
+        np.concatenate([each.own for each in cases]).std(axis=0), np.concatenate([each.accord for each in cases]).std()
+    )
+
+    def weights_of(scaled: Array) -> SideWeights:
+        *own, accord = (scaled / scales).tolist()
+        return SideWeights(own=own, accord=accord)
+
+    def loss(scaled: Array) -> float:
+        odds = np.concatenate([weights_of(scaled).log_odds(each, np.zeros(len(each.own))) for each in cases])
+        return float(np.logaddexp(0, -odds).sum() + _SIDE_RIDGE * len(cases) * scaled @ scaled)
+
+    return weights_of(optimize.minimize(loss, np.ones(len(scales)), bounds=[(0, None)] * len(scales)).x)
+
+
+def _judgement(weights: Array, case_odds: float) -> Judgement:
+    return Judgement(weights=weights.tolist(), case_odds=case_odds, section_odds=case_odds - _RARER_ALONE)
+
+
+def _named_cause(judgement: Judgement, example: Example) -> Cause | None:
+    worst = min(judgement.opinions_from(example.of_case, example.of_sections), key=lambda each: each.soundness)
+    return max(Cause, key=worst.causes.__getitem__) if worst.soundness < 0.5 else None
+
+
+def _summary(flags: Sequence[tuple[Example, Cause | None]]) -> tuple[list[str], list[list[str | float]]]:
+    groups: dict[tuple[str, str], list[tuple[bool, bool, bool]]] = {}
+    for example, cause in flags:
+        outcome = cause is not None, cause is not None or example.mended, cause == example.cause
+        groups.setdefault((example.name, "one" if len(example.of_sections) == 1 else "several"), []).append(outcome)
+    rows: list[list[str | float]] = [
+        [*key, len(outcomes), *np.mean(outcomes, axis=0).round(3).tolist()] for key, outcomes in sorted(groups.items())
+    ]
+    return ["case", "sections", "count", "flagged", "flagged_or_mended", "rightly_named"], rows

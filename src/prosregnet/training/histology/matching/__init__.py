@@ -1,0 +1,1 @@
+"""What the default method and its judgement learn from pairs that people matched."""

@@ -16,7 +16,7 @@ class RestainRegistration(module.Module):
     title = "Restain Registration"
     layouts = panes.LAYOUTS
     help_text = (
-        "Aligns a re-stained slide, another scan or a serial section to a slide, and carries outlines between them. "
+        "Aligns re-stained slides, serial sections or multiplex images to a slide, and carries outlines between them. "
         "Choose two slides and press Align, or press Demo to try it on a generated pair."
     )
 

@@ -3,17 +3,18 @@ import shutil
 import numpy as np
 import pytest
 
-from support.rig import Rig, aim_of, zoom_by_hand  # isort: split
+from support.rig import Rig, aim_of, words_in, zoom_by_hand  # isort: split
 
 from prosregnet.api.restain import register_restain
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.io.annotations.drawing import read_annotations
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.phantoms.slide_pair import write_slide_pair
-from prosregnet.results.restain import RestainResult
+from prosregnet.results.restain import PanelResult, RestainResult
 from prosregnet.scene import markups
-from prosregnet.scene.restain.panes import PANES
+from prosregnet.scene.restain.panes import PANEL_PANES, PANES
 from prosregnet.scene.volumes import volume_from_node
+from support.slide_pairs import NAMES, POINTS, SHIFT, multiplex, saved, section
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +171,43 @@ def test_a_saved_scene_keeps_a_deformed_result_even_if_a_slide_moves(rig, pair, 
 
     assert transform_of(rig).field is not None
     assert transform_of(rig).fixed_to_moving(pair.landmarks) == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_panel_is_aligned_shown_adjusted_saved_and_exported(tmp_path):
+    he, ki67 = saved(tmp_path / "he.png", section()[0]), saved(tmp_path / "Doe_ki67.png", section()[1][::-1])
+    blank = saved(tmp_path / "blank.png", np.full((600, 800, 3), 244, np.uint8))
+    panes = list(PANEL_PANES.values())[:4]
+    with Rig("RestainRegistration") as rig:
+        rig.click(rig.ui.fixedButton, he)
+        rig.click(rig.ui.addSlidesButton, [he, ki67, blank, multiplex(tmp_path / "m.ome.tif", NAMES)])
+        rig.click(rig.ui.alignButton)
+        zoom_by_hand(panes[3], 300)
+        rig.wait()
+
+        assert [words_in(pane)[-1] for pane in panes[1:]] == [
+            "> Slide 1 (ki67): aligned",
+            "Slide 2: not aligned, needs review",
+            "Slide 3: aligned",
+        ]
+        assert [aim_of(pane).node.GetFieldOfView()[0] for pane in panes] == pytest.approx([300] * 4)
+        fixed, first, nuclei = (detail(rig, role).array[..., 0].ravel() for role in ("fixed", "moving", "moving3"))
+        assert np.corrcoef(fixed, nuclei)[0, 1] < -0.5 < 0.5 < np.corrcoef(fixed, first)[0, 1]
+
+        rig.ui.selectedCombo.currentIndex = 1
+        rig.click(rig.ui.removeSlideButton)
+        rig.click(rig.ui.rightButton)
+        rig.save_and_reopen(tmp_path / "scene.mrb")
+        rig.ui.mergeCheck.checked = True
+        rig.click(rig.ui.exportButton, tmp_path)
+        nudged, untouched = PanelResult.load(tmp_path / "slide-alignment").slides.values()
+
+        assert nudged.map_points([[410, 100]], to="moving")[0] == pytest.approx([400, 499], abs=0.3)
+        assert (nudged.record.method, untouched.record.review) == ("given", [])
+        assert untouched.map_points(POINTS, to="moving") == pytest.approx(POINTS + SHIFT, abs=0.5)
+        assert (tmp_path / "slide-alignment" / "merged.ome.tif").exists()
+
+        rig.click(rig.ui.openResultButton, tmp_path / "slide-alignment", True)
+        assert words_in(panes[2])[-1] == "Slide 2: aligned"
 
 
 def test_a_bad_file_is_refused_and_changes_nothing(rig, pair, tmp_path):

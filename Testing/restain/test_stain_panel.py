@@ -7,27 +7,9 @@ from prosregnet import InputError, load_result, map_points, register_panel, regi
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.slides.channels import Channels
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.phantoms.restaining import restained, smooth_noise
 from prosregnet.results.restain import write_slide_transform
 from support.browser import chromium, opened
-from support.slide_pairs import POINTS, SIZE, saved, section
-
-NAMES = ["CD3", "CD8", "Blank", "DAPI", "PanCK"]
-SHIFT = (12, -7)
-
-
-def planes():
-    rng = np.random.default_rng(0)
-    nuclei = 150.0 * restained(section()[0], "fluorescence", rng)[..., 2]
-    markers = [nuclei * (smooth_noise(nuclei.shape, 30, rng) > 1.2) for _ in range(3)]
-    stack = np.stack([*markers[:2], 0 * nuclei, nuclei, markers[2]])
-    return (stack + rng.uniform(100, 300, stack.shape)).astype(np.uint16)
-
-
-def multiplex(path, names):
-    metadata = {"axes": "CYX"} | ({"Channel": {"Name": names}} if names else {})
-    tifffile.imwrite(path, np.roll(planes(), SHIFT[::-1], (1, 2)), photometric="minisblack", metadata=metadata)
-    return path
+from support.slide_pairs import NAMES, POINTS, SIZE, multiplex, planes, saved, section
 
 
 @pytest.fixture(scope="module")

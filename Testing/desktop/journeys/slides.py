@@ -2,9 +2,12 @@
 
 import numpy as np
 from desktop.user import in_a_fresh_slicer
+from PIL import Image
 
 from prosregnet import load_result
-from prosregnet.scene.restain.panes import PANES
+from prosregnet.io.slides.slide import open_slide
+from prosregnet.phantoms.restaining import placement, rescanned, restained
+from prosregnet.scene.restain.panes import PANEL_PANES, PANES
 
 FIXED, MOVING = PANES.values()
 
@@ -40,7 +43,6 @@ def the_checkerboard_mixes_the_slides(user):
     user.choose(user.ui.fusionCombo, "Checkerboard")
 
     assert 0.05 < (user.pixels(MOVING) != plain).any(axis=-1).mean() < 0.6
-    user.picture("restain-module")
     user.choose(user.ui.fusionCombo, "Moving slide")
 
 
@@ -52,6 +54,27 @@ def a_nudge_is_undone_and_the_alignment_is_exported(user):
     user.click(user.ui.exportButton, user.folder)
 
     assert abs(load_result(user.folder / "slide-alignment").transform.rotation_deg - 137) < 0.1
+
+
+def further_stains_are_aligned_and_shown_as_a_panel(user):
+    with open_slide(load_result(user.folder / "slide-alignment").record.inputs["fixed"].path) as slide:
+        picture = slide.thumbnail(1000)
+    paths, panes = [user.folder / "p63.png", user.folder / "dapi.png"], list(PANEL_PANES.values())[:4]
+    for path, stain, angle_deg in zip(paths, ("haematoxylin", "fluorescence"), (40, 250), strict=True):
+        stained = restained(picture, stain, np.random.default_rng(0))
+        scan = rescanned(stained, *placement(picture.shape[1::-1], angle_deg), on_black=stain == "fluorescence")
+        Image.fromarray(scan).save(path)
+
+    user.click(user.ui.addSlidesButton, paths)
+    user.click(user.ui.alignButton)
+    user.wheel(panes[3], 2)
+
+    assert [user.words(pane) for pane in panes[2:]] == [["Slide 2 (p63): aligned"], ["Slide 3 (dapi): aligned"]]
+    for pane in panes:
+        np.testing.assert_allclose(user.aim(pane).centre_lps, user.aim(FIXED).centre_lps, atol=0.01)
+        assert user.pixels(pane).std() > 10
+    user.assert_in_sight(user.ui.alignButton, user.ui.exportButton)
+    user.picture("restain-module")
     user.save_scene("slides.mrb")
 
 
@@ -59,5 +82,6 @@ def a_nudge_is_undone_and_the_alignment_is_exported(user):
 def the_saved_scene_opens_with_its_views(user):
     user.load_scene("slides.mrb", "RestainRegistration")
 
-    assert user.words(MOVING) == ["Moving: aligned"] and user.pixels(MOVING).std() > 10
+    last = PANEL_PANES["moving3"]
+    assert user.words(last) == ["Slide 3 (dapi): aligned"] and user.pixels(last).std() > 10
     user.close_scene()

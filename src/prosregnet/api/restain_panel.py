@@ -1,7 +1,7 @@
 """Aligning a panel of stains to one slide."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,7 +19,7 @@ from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
 from prosregnet.results.reasons import Reason
-from prosregnet.results.restain import MERGED_FILE, PanelRecord, PanelResult
+from prosregnet.results.restain import MERGED_FILE, PanelRecord, PanelResult, read_slide_transform
 from prosregnet.results.staging import staged_result
 
 _AT_ONCE = 2
@@ -34,8 +34,9 @@ def register_panel(
     deformable: bool = False,
     write_image: bool = False,
     merge: bool = False,
-    annotations: Sequence[str | Path] = (),
+    annotations: Sequence[str | Path] | Mapping[str, str | Path] = (),
     annotations_on: Role = "moving",
+    kept: Mapping[str, str | Path] | None = None,
     channel: str | None = None,
     compression: str | None = None,
     quality: int | None = None,
@@ -44,7 +45,8 @@ def register_panel(
     """Align each `moving` slide to the `fixed` one. Each gets a result folder within `out`, named by its file's stem.
 
     `merge` writes all slides as the channels of one image. `annotations` is one file drawn on the fixed slide, or files
-    named after the moving slides that they were drawn on. The other options are those of `register_restain`.
+    named after the moving slides that they were drawn on, or a dictionary from slide to file. `kept` has transform
+    files by slide, which are only checked. The other options are those of `register_restain`.
 
     >>> panel = prosregnet.register_panel("slides/he.ome.tif", ["slides/ihc.ome.tif"], "panel")
     >>> panel.slides["ihc.ome"].record.aligned
@@ -52,7 +54,8 @@ def register_panel(
     """
     out, began = Path(out), time.perf_counter()
     paths = [Path(fixed), *map(Path, [moving] if isinstance(moving, str | Path) else moving)]
-    files = [Path(each) for each in ([annotations] if isinstance(annotations, str | Path) else annotations)]
+    listed = annotations.values() if isinstance(annotations, Mapping) else annotations
+    files = [Path(each) for each in ([listed] if isinstance(listed, str | Path) else listed)]
     names = _folder_names(paths[1:])
     problems = option_problems([*paths, *files], out, matcher, annotations_on)
     if not names:
@@ -73,8 +76,14 @@ def register_panel(
             if annotations_on == "fixed" and files:
                 outlines = dict.fromkeys(range(len(others)), Annotations.read(files[0], "fixed", first.slide))
             elif files:
-                drawn_on = _slides_named_like(files, paths[1:])
+                drawn_on = (
+                    _by_index(annotations, paths[1:])
+                    if isinstance(annotations, Mapping)
+                    else _slides_named_like(files, paths[1:])
+                )
                 outlines = {n: Annotations.read(file, "moving", others[n].slide) for n, file in drawn_on.items()}
+        with problems.about():
+            given = {n: read_slide_transform(file) for n, file in _by_index(kept or {}, paths[1:]).items()}
         with problems.about():
             names_by_slide = {scan.slide.path: scan.channel_names for scan in scans}
             check_channel(channel, any(scan.chosen is not None for scan in scans), names_by_slide)
@@ -88,7 +97,14 @@ def register_panel(
             annotated = (
                 outlines[far].points if far in outlines and (to is first or annotations_on == "moving") else None
             )
-            alignment = others[far].aligned_to(to, matcher=matcher, deformable=deformable, annotated=annotated)
+            alignment = others[far].aligned_to(
+                to,
+                matcher=matcher,
+                deformable=deformable,
+                annotated=annotated,
+                start=given.get(far),
+                refine=far not in given,
+            )
             others[far].rest()
             return alignment
 
@@ -107,7 +123,7 @@ def register_panel(
         for job in [pool.submit(align, index, first) for index in range(len(others))]:
             progress(share * len(direct) / len(others), f"Aligning slide {len(direct) + 1} of {len(others)}")
             direct.append(job.result())
-        routes = through_neighbours(direct, align_to_neighbour)
+        routes = through_neighbours(direct, align_to_neighbour, settled=given.keys())
         timings_s = {"alignment": time.perf_counter() - began}
 
         inputs = {"fixed": described[paths[0]].result()}
@@ -124,9 +140,10 @@ def register_panel(
                 own = {"moving": described[paths[index + 1]].result()}
                 own |= {"annotations": described[outlines[index].path].result()} if index in outlines else {}
                 inputs |= {f"{role} {index + 1}": file for role, file in own.items()}
+                method = "given" if index in given else matcher
                 writing = portion(progress, *(share + (1 - share) * done / steps for done in (index, index + 1)))
                 with staged_result(staging / name) as folder:
-                    result = result_of(folder, route.alignment, first, scan, {"fixed": inputs["fixed"]} | own, matcher)
+                    result = result_of(folder, route.alignment, first, scan, {"fixed": inputs["fixed"]} | own, method)
                     result.record.previews, result.record.by_way_of = previews, [near + 1 for near in route.by_way_of]
                     write_files(result, route.alignment, first, scan, outlines.get(index), images[index], writing)
                     write_previews(result, first.shown, scan.shown)
@@ -160,6 +177,13 @@ def _folder_names(paths: Sequence[Path]) -> list[str]:
             name = f"{stem}-{int(name[len(stem) + 1 :] or 1) + 1}"
         names.append(name)
     return names
+
+
+def _by_index(files: Mapping[str, str | Path], slides: Sequence[Path]) -> dict[int, Path]:
+    places = [slide.resolve() for slide in slides]
+    if strangers := [slide for slide in files if Path(slide).resolve() not in places]:
+        raise InputError(f"{strangers[0]} is not among the moving slides. Give its path as it is given there.")
+    return {places.index(Path(slide).resolve()): Path(file) for slide, file in files.items()}
 
 
 def _slides_named_like(files: Sequence[Path], slides: Sequence[Path]) -> dict[int, Path]:

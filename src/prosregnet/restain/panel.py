@@ -1,6 +1,6 @@
 """Reaching a slide that is far from the fixed one in the block, by way of slides between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
 from prosregnet.restain.checks import WEAK
@@ -20,8 +20,13 @@ class Route:
         return self.alignment.is_aligned and all(reason.code != WEAK for reason in self.alignment.reasons)
 
 
-def through_neighbours(direct: list[Alignment], align: Callable[[int, int], Alignment]) -> list[Route]:
-    """`align` lays the second of two slides, by index, on the first. Those next in the list are tried first."""
+def through_neighbours(
+    direct: list[Alignment], align: Callable[[int, int], Alignment], settled: Container[int] = ()
+) -> list[Route]:
+    """`align` lays the second of two slides, by index, on the first. Those next in the list are tried first.
+
+    The `settled` slides stay as they are, however weak their match.
+    """
     routes = [Route(alignment) for alignment in direct]
     tried: set[tuple[int, int]] = set()
     while True:
@@ -29,7 +34,7 @@ def through_neighbours(direct: list[Alignment], align: Callable[[int, int], Alig
         links = [
             (near, far)
             for far, route in enumerate(routes)
-            if not route.is_firm and not route.alignment.pair.moving.is_blank
+            if not route.is_firm and far not in settled and not route.alignment.pair.moving.is_blank
             for near in sorted(firm, key=lambda near, far=far: abs(near - far))[:_NEIGHBOURS_TRIED]  # type: ignore[misc]
             if (near, far) not in tried
         ]

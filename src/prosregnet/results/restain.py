@@ -14,7 +14,7 @@ from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.transforms.itk import read_transform, write_transform
-from prosregnet.results.folder import ResultRecord
+from prosregnet.results.folder import ResultRecord, read_result_json
 from prosregnet.results.notebooks import ShownInNotebooks
 
 TRANSFORM_FILE = "transform.h5"
@@ -159,3 +159,9 @@ class PanelResult(ShownInNotebooks):
     @property
     def summary(self) -> str:
         return "\n".join(f"Slide {n}, {name}: {each.summary}" for n, (name, each) in enumerate(self.slides.items(), 1))
+
+
+def load_slide_results(folder: Path) -> list[RestainResult]:
+    """That of a pair, or all those of a panel."""
+    is_panel = read_result_json(folder).get("kind") == "restain-panel"
+    return list(PanelResult.load(folder).slides.values()) if is_panel else [RestainResult.load(folder)]

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +11,10 @@ import slicer
 
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.stain_names import stain_in
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.volumes import SCALAR
-from prosregnet.worker.messages.restain import SlideRole
+from prosregnet.worker.messages.restain import PlacedSlide
 
 
 class Stage(StrEnum):
@@ -26,6 +28,7 @@ class SlideFile:
     path: str
     size: tuple[int, int]
     pixel_size_um: float | None
+    channels: list[str] = field(default_factory=list)
 
     def stands_for(self, earlier: "SlideFile") -> bool:
         """Whether this is the same file, perhaps found again after it was moved."""
@@ -55,44 +58,81 @@ class Alignment:
 
 @dataclass
 class SlidePairing:
-    """The two slides by role, how they are aligned, and the outlines to carry between them."""
+    """The slides, how each lies on the fixed one, and the outlines to carry. Keys are "fixed", "moving", "moving2"…"""
 
     slides: dict[str, SlideFile] = field(default_factory=dict)
-    alignment: Alignment = field(default_factory=Alignment)
+    alignments: dict[str, Alignment] = field(default_factory=dict)
+    """Of each moving slide, once there is a fixed one."""
+    selected: str = "moving"
+    """The slide that a person adjusts."""
+    channel: str | None = None
     annotations: str | None = None
-    annotations_on: SlideRole = "moving"
+    annotations_on: str = "moving"
     class_colours: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def moving_keys(self) -> list[str]:
+        return [key for key in self.slides if key != "fixed"]
+
+    @property
+    def alignment(self) -> Alignment:
+        return self.alignments.get(self.selected, Alignment())
+
+    @property
+    def channels(self) -> list[str]:
+        return list(dict.fromkeys(name for slide in self.slides.values() for name in slide.channels))
+
+    @property
+    def review(self) -> list[str]:
+        return [
+            f"{self.title_of(key)}: {reason}" if len(self.alignments) > 1 else reason
+            for key, alignment in self.alignments.items()
+            for reason in alignment.review
+        ]
+
+    def unused_key(self) -> str:
+        return next(key for n in count(1) if (key := f"moving{n}" if n > 1 else "moving") not in self.slides)
+
+    def title_of(self, key: str) -> str:
+        """Without the file's name, which may be a patient's."""
+        if key == "fixed" or len(self.moving_keys) < 2:
+            return "Fixed" if key == "fixed" else "Moving"
+        fixed_name = Path(self.slides["fixed"].path).name if "fixed" in self.slides else ""
+        stain = stain_in(Path(self.slides[key].path).name, fixed_name)
+        return f"Slide {self.moving_keys.index(key) + 1}{f' ({stain})' if stain else ''}"
+
+    def placed(self, key: str) -> PlacedSlide:
+        return PlacedSlide(self.slides[key].path, self.alignments.get(key, Alignment()).transform)
+
     def save(self, state: SceneState) -> None:
-        transform = self.alignment.transform.as_values()
-        if (displacements := transform.pop("displacements", None)) is None:
-            state.remove_node("deformation")
-        else:  # Too many numbers for the scene's text.
-            node = state.own_node("deformation", SCALAR, "Slide deformation", hidden=True)
-            slicer.util.updateVolumeFromArray(node, np.ascontiguousarray(np.moveaxis(displacements, 2, 0)))
-        slides = {role: asdict(slide) for role, slide in self.slides.items()}
-        state.write(
-            {
-                "slides": slides,
-                "placement": vars(self.alignment) | {"transform": transform},
-                "annotations": self.annotations,
-                "annotations_on": self.annotations_on,
-                "class_colours": self.class_colours,
-            }
-        )
+        placements, unused = {}, set(state.roles("deformation"))
+        for key, alignment in self.alignments.items():
+            transform = alignment.transform.as_values()
+            if (displacements := transform.pop("displacements", None)) is not None:  # Too many for the scene's text.
+                node = state.own_node(_deformation_role(key), SCALAR, "Slide deformation", hidden=True)
+                slicer.util.updateVolumeFromArray(node, np.ascontiguousarray(np.moveaxis(displacements, 2, 0)))
+                unused.discard(_deformation_role(key))
+            placements[key] = vars(alignment) | {"transform": transform}
+        for role in unused:
+            state.remove_node(role)
+        slides = {key: asdict(slide) for key, slide in self.slides.items()}
+        state.write(vars(self) | {"slides": slides, "alignments": placements})
 
     @classmethod
     def load(cls, state: SceneState) -> Self:
         saved = state.read()
         if not saved:
             return cls()
-        alignment, node = saved.pop("placement"), state.node("deformation")
-        if node is not None:
-            alignment["transform"]["displacements"] = np.moveaxis(slicer.util.arrayFromVolume(node), 0, 2).copy()
-        alignment |= {
-            "transform": SlideTransform.from_values(alignment["transform"]),
-            "stage": Stage(alignment["stage"]),
-        }
-        slides = {role: SlideFile(**slide | {"size": tuple(slide["size"])}) for role, slide in saved["slides"].items()}
-        saved |= {"slides": slides, "alignment": Alignment(**alignment)}
-        return cls(**saved)
+        if only := saved.pop("placement", None):  # Scenes of the first release have one moving slide.
+            saved["alignments"] = {"moving": only} if len(saved["slides"]) == 2 else {}
+        for key, values in saved["alignments"].items():
+            if (node := state.node(_deformation_role(key))) is not None:
+                values["transform"]["displacements"] = np.moveaxis(slicer.util.arrayFromVolume(node), 0, 2).copy()
+            values |= {"transform": SlideTransform.from_values(values["transform"]), "stage": Stage(values["stage"])}
+        slides = {key: SlideFile(**slide | {"size": tuple(slide["size"])}) for key, slide in saved["slides"].items()}
+        alignments = {key: Alignment(**values) for key, values in saved["alignments"].items()}
+        return cls(**saved | {"slides": slides, "alignments": alignments})
+
+
+def _deformation_role(key: str) -> str:
+    return key.replace("moving", "deformation")

@@ -1,6 +1,6 @@
 """What the RestainRegistration panel's controls do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,26 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prosregnet.errors import InputError
 from prosregnet.geometry.affine import screen_turn
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.file_names import unused_path
-from prosregnet.results.restain import RestainResult, write_slide_transform
+from prosregnet.results.restain import RestainResult, load_slide_results
 from prosregnet.scene.jobs import Jobs
-from prosregnet.scene.restain.display import SlideDisplay
+from prosregnet.scene.restain import orders
+from prosregnet.scene.restain.display import Caption, SlideDisplay
 from prosregnet.scene.restain.pairing import Alignment, SlideFile, SlidePairing, Stage
+from prosregnet.scene.restain.panes import LAYOUTS
 from prosregnet.scene.restain.point_pairs import PointPairs
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.views.module_views import ModuleViews
-from prosregnet.worker.messages.restain import (
-    Align,
-    DemoFiles,
-    DescribeSlide,
-    NameClasses,
-    SlideFacts,
-    SlidePair,
-    SlideRole,
-    WriteDemo,
-)
+from prosregnet.worker.messages.restain import DemoFiles, DescribeSlide, NameClasses, ShownSlides, SlideFacts, WriteDemo
+from prosregnet.worker.wire import Job
 
 _CAPTIONS = {Stage.UNALIGNED: "not aligned", Stage.CHECKED: "aligned", Stage.EDITED: "moved by hand"}
 
@@ -37,11 +32,11 @@ class RestainPresenter:
         self._state, self._jobs, self._on_changed = state, jobs, on_changed
         self.display, self.pairs = SlideDisplay(state, views, jobs), PointPairs(state)
         self.pairing = SlidePairing()
-        self._earlier: list[Alignment] = []
+        self._earlier: list[dict[str, Alignment]] = []
 
     @property
     def has_slides(self) -> bool:
-        return len(self.pairing.slides) == 2
+        return bool(self.pairing.alignments)
 
     @property
     def can_undo(self) -> bool:
@@ -55,18 +50,42 @@ class RestainPresenter:
         self.display.forget()
         self.pairing, self._earlier = SlidePairing(), []
 
-    def choose_slide(self, role: str, path: Path, then: Callable[[], None] = lambda: None) -> None:
+    def choose_slide(self, key: str, path: Path, then: Callable[[], None] = lambda: None) -> None:
         def take(facts: SlideFacts) -> None:
-            earlier = self.pairing.slides.get(role)
-            self.pairing.slides[role] = slide = SlideFile(str(path), facts.size, facts.pixel_size_um)
+            earlier = self.pairing.slides.get(key)
+            self.pairing.slides[key] = slide = SlideFile(str(path), facts.size, facts.pixel_size_um, facts.channels)
             if earlier is None or not slide.stands_for(earlier):
-                self._start_afresh(drop_outlines=role == self.pairing.annotations_on)
+                self._start_afresh(key)
             self._changed()
             then()
 
+        others = [self.pairing.slides[each].path for each in self.pairing.moving_keys if each != key]
+        if key != "fixed" and str(path) in others:
+            raise InputError(f"{path.name} is in the panel already.")
         self._jobs.run(DescribeSlide(str(path)), take, title="Opening the slide")
 
-    def choose_annotations(self, path: Path | None, drawn_on: SlideRole) -> None:
+    def add_slides(self, paths: Sequence[Path]) -> None:
+        """Those that are open already are passed over, so that a whole folder can be chosen."""
+        taken = {Path(slide.path) for slide in self.pairing.slides.values()}
+        if new := [path for path in paths if path not in taken]:
+            self.choose_slide(self.pairing.unused_key(), new[0], lambda: self.add_slides(new[1:]))
+
+    def remove_slide(self) -> None:
+        key = self.pairing.selected
+        del self.pairing.slides[key]
+        self._start_afresh(key)
+        self.select(self.pairing.moving_keys[0])
+
+    def select(self, key: str) -> None:
+        self.pairs.clear()
+        self.pairing.selected = key
+        self._changed()
+
+    def choose_channel(self, name: str | None) -> None:
+        self.pairing.channel = name
+        self._changed()
+
+    def choose_annotations(self, path: Path | None, drawn_on: str) -> None:
         def take(class_colours: dict[str, str]) -> None:
             self.pairing.annotations, self.pairing.annotations_on = str(path) if path else None, drawn_on
             self.pairing.class_colours = class_colours
@@ -89,42 +108,46 @@ class RestainPresenter:
 
             self.choose_slide("fixed", files.fixed, lambda: self.choose_slide("moving", files.moving, outline))
 
+        self._reset(SlidePairing())
+        self._changed()
         self._jobs.run(WriteDemo(self._jobs.demo_folder / "slides"), open_files, title="Drawing the slides")
 
     def open_result(self, folder: Path) -> None:
-        result = RestainResult.load(folder)
-        record = result.record
-        self.pairing.slides = {
-            role: SlideFile(record.inputs[role].path, facts.size, facts.pixel_size_um)
-            for role, facts in (("fixed", record.fixed), ("moving", record.moving))
-        }
-        self._start_afresh(drop_outlines=True)
-        self._take(result, None)
-        if record.outlines_on and Path(record.inputs["annotations"].path).exists():
-            drawn_on: SlideRole = "moving" if record.outlines_on == "fixed" else "fixed"
-            self.choose_annotations(Path(record.inputs["annotations"].path), drawn_on)
+        """Of a pair or of a panel."""
+        results, pairing, outlines = load_slide_results(folder), SlidePairing(), []
+        for result in results:
+            key, record = pairing.unused_key(), result.record
+            for name, role, facts in (("fixed", "fixed", record.fixed), (key, "moving", record.moving)):
+                path = record.inputs[role].path
+                pairing.slides[name] = SlideFile(path, facts.size, facts.pixel_size_um, facts.channels)
+            if record.outlines_on and (file := Path(record.inputs["annotations"].path)).exists():
+                outlines.append((file, key if record.outlines_on == "fixed" else "fixed"))
+        self._reset(pairing)
+        self._take(dict(zip(pairing.moving_keys, results, strict=True)), None)
+        if outlines:
+            self.choose_annotations(*outlines[0])
 
     def align(self, matcher: str, *, deformable: bool, from_here: bool) -> None:
-        out, options = self._jobs.new_folder(), {"matcher": matcher, "deformable": deformable}
-        start = {"initial": self._transform_file()} if from_here else {}
-        self._run(out, options | start, lambda result: self._take(result, None if from_here else options))
+        """A search is for all slides. From here, only the selected one is refined."""
+        options = {"matcher": matcher, "deformable": deformable, "channel": self.pairing.channel}
+        keys, out = [self.pairing.selected] if from_here else self.pairing.moving_keys, self._jobs.new_folder()
+        job = (
+            orders.refining(self.pairing, out, options, self._jobs.new_folder())
+            if from_here
+            else orders.searching(self.pairing, out, options)
+        )
+        self._run(job, out, keys, lambda results: self._take(results, None if from_here else options))
 
-    def export(self, parent: Path, *, write_image: bool) -> None:
+    def export(self, parent: Path, *, merge: bool, **image_options: Any) -> None:
         """Write a result, as the command line does, into a new folder within `parent`."""
-        out, pairing = unused_path(parent / "slide-alignment"), self.pairing
-        how = pairing.alignment.search_options or {"initial": self._transform_file(), "refine": False}
-        extras = {
-            "write_image": write_image,
-            "annotations": pairing.annotations,
-            "annotations_on": pairing.annotations_on,
-        }
+        out = unused_path(parent / "slide-alignment")
 
-        def announce(result: RestainResult) -> None:
-            pairing.alignment = replace(pairing.alignment, summary=result.summary, review=result.record.review)
-            self._changed()
+        def announce(results: dict[str, RestainResult]) -> None:
+            self._place({key: _as_found(self.pairing.alignments[key], result) for key, result in results.items()})
             self._jobs.status.show_message(f"Exported to {out}.")
 
-        self._run(out, how | extras, announce)
+        job = orders.exporting(self.pairing, out, image_options, self._jobs.new_folder(), merge=merge)
+        self._run(job, out, self.pairing.moving_keys, announce)
 
     def shift(self, pixels_xy: ArrayLike) -> None:
         self._edit(self.pairing.alignment.transform.moved(pixels_xy))
@@ -150,52 +173,87 @@ class RestainPresenter:
         self._edit(self.pairing.alignment.transform.moved(linear=linear, about=self.display.centre_xy))
 
     def _edit(self, transform: SlideTransform, summary: str = "Moved by hand, and not checked since.") -> None:
-        self._earlier.append(self.pairing.alignment)
-        self._place(Alignment(transform, Stage.EDITED, summary))
+        self._earlier.append(dict(self.pairing.alignments))
+        self._place({self.pairing.selected: Alignment(transform, Stage.EDITED, summary)})
 
-    def _take(self, result: RestainResult, search_options: dict[str, Any] | None) -> None:
-        record, current = result.record, self.pairing.alignment
-        if record.aligned:
-            self._earlier.append(current)
-            self._place(Alignment(result.transform, Stage.CHECKED, result.summary, record.review, search_options))
-        else:  # Whatever was done by hand stays.
-            self._place(replace(current, summary=result.summary, review=record.review))
+    def _take(self, results: dict[str, RestainResult], search_options: dict[str, Any] | None) -> None:
+        current, found = self.pairing.alignments, Alignment(stage=Stage.CHECKED, search_options=search_options)
+        if any(result.record.aligned for result in results.values()):
+            self._earlier.append(dict(current))
+        # Where a search fails, whatever was done by hand stays.
+        self._place(
+            {key: _as_found(found if each.record.aligned else current[key], each) for key, each in results.items()}
+        )
 
-    def _place(self, alignment: Alignment) -> None:
-        self.pairs.follow(self.pairing.alignment.transform, alignment.transform)
-        self.pairing.alignment = alignment
+    def _place(self, alignments: dict[str, Alignment]) -> None:
+        earlier = self.pairing.alignment.transform
+        self.pairing.alignments |= alignments
+        self.pairs.follow(earlier, self.pairing.alignment.transform)
         self._changed()
 
-    def _start_afresh(self, *, drop_outlines: bool) -> None:
+    def _reset(self, pairing: SlidePairing) -> None:
+        self.pairing = pairing
+        self._start_afresh("fixed")
+
+    def _start_afresh(self, changed: str) -> None:
+        """Forget what rested on the slide with that key."""
         self.pairs.clear()
-        self.display.clear()
         self._earlier = []
-        slides = self.pairing.slides
-        self.pairing.alignment = (
-            Alignment.centred(slides["fixed"], slides["moving"]) if self.has_slides else Alignment()
-        )
-        if drop_outlines:
-            self.pairing.annotations, self.pairing.class_colours = None, {}
+        pairing, slides = self.pairing, self.pairing.slides
+        if changed == "fixed":
+            self.display.clear()
+        kept = {key: each for key, each in pairing.alignments.items() if changed not in (key, "fixed")}
+        pairing.alignments = {
+            key: kept.get(key) or Alignment.centred(slides["fixed"], slides[key])
+            for key in pairing.moving_keys
+            if "fixed" in slides
+        }
+        if changed == pairing.annotations_on:
+            pairing.annotations, pairing.class_colours = None, {}
+            if changed not in slides:
+                pairing.annotations_on = pairing.moving_keys[0]
+        if pairing.channel not in pairing.channels:
+            pairing.channel = None
 
-    def _transform_file(self) -> Path:
-        path = self._jobs.new_folder() / "transform.h5"
-        write_slide_transform(self.pairing.alignment.transform, path)
-        return path
-
-    def _run(self, out: Path, options: dict[str, Any], on_done: Callable[[RestainResult], None]) -> None:
-        job = Align(self.pairing.slides["fixed"].path, self.pairing.slides["moving"].path, out, **options)
-        self._jobs.run(job, lambda _: on_done(RestainResult.load(out)), title="Aligning")
+    def _run(
+        self, job: Job[None], out: Path, keys: list[str], then: Callable[[dict[str, RestainResult]], None]
+    ) -> None:
+        self._jobs.run(job, lambda _: then(dict(zip(keys, load_slide_results(out), strict=True))), title="Aligning")
 
     def _changed(self) -> None:
         self.pairing.save(self._state)
         self._show()
 
     def _show(self) -> None:
-        pairing, alignment = self.pairing, self.pairing.alignment
-        caption = f"Moving: {_CAPTIONS[alignment.stage]}{', needs review' if alignment.review else ''}"
-        self.display.mark(caption, warning=bool(alignment.review) or alignment.stage == Stage.UNALIGNED)
         if self.has_slides:
-            fixed, moving = pairing.slides["fixed"], pairing.slides["moving"]
-            pair = SlidePair(fixed.path, moving.path, alignment.transform, pairing.annotations, pairing.annotations_on)
-            self.display.show(pair, fixed.size, min(1.0, 1 / alignment.transform.scale))
+            pairing, keys = self.pairing, self.pairing.moving_keys
+            first = keys.index(pairing.selected) // len(LAYOUTS) * len(LAYOUTS)
+            keys = keys[min(first, max(len(keys) - len(LAYOUTS), 0)) :][: len(LAYOUTS)]
+            drawn_on = pairing.placed(pairing.annotations_on) if pairing.annotations else None
+            slides = [pairing.placed(key) for key in ("fixed", *keys)]
+            self.display.show(
+                ShownSlides(slides, pairing.channel, pairing.annotations, drawn_on),
+                [Caption("Fixed", points="fixed_points"), *map(self._caption, keys)],
+                pairing.slides["fixed"].size,
+                min(1 / slide.transform.scale for slide in slides),
+            )
+        else:
+            self.display.attach()
         self._on_changed()
+
+    def _caption(self, key: str) -> Caption:
+        alignment, is_selected = self.pairing.alignments[key], key == self.pairing.selected
+        text = f"{self.pairing.title_of(key)}: {_CAPTIONS[alignment.stage]}{', needs review' * bool(alignment.review)}"
+        return Caption(
+            f"> {text}" if is_selected and len(self.pairing.alignments) > 1 else text,
+            warning=bool(alignment.review) or alignment.stage == Stage.UNALIGNED,
+            points="moving_points" if is_selected else None,
+        )
+
+
+def _as_found(alignment: Alignment, result: RestainResult) -> Alignment:
+    found = replace(alignment, summary=result.summary, review=result.record.review)
+    if not result.record.aligned:
+        return found
+    stage = Stage.CHECKED if alignment.stage == Stage.UNALIGNED else alignment.stage
+    return replace(found, transform=result.transform, stage=stage)

@@ -8,29 +8,28 @@ import numpy as np
 import shapely
 
 from prosregnet.api.restain import register_restain
+from prosregnet.api.restain_panel import register_panel
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.outlines import Region, parts_of
-from prosregnet.io.annotations.drawing import check_outlines_on_slide, read_annotations
 from prosregnet.io.palette import label_colours
 from prosregnet.io.slides.aligned import read_aligned_region
-from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.phantoms.slide_pair import write_slide_pair
 from prosregnet.progress import Progress
+from prosregnet.restain.request import Annotations
+from prosregnet.restain.scans import Scan
 from prosregnet.worker.jobs import handles
 from prosregnet.worker.messages import restain as messages
 
 
 @handles(messages.DescribeSlide)
 def describe_slide(job: messages.DescribeSlide, progress: Progress) -> messages.SlideFacts:
-    slide = _slide(job.path)
-    return messages.SlideFacts(slide.size, slide.pixel_size_um)
+    scan = _scan(job.path)
+    return messages.SlideFacts(scan.slide.size, scan.slide.pixel_size_um, scan.channel_names)
 
 
 @handles(messages.NameClasses)
 def name_classes(job: messages.NameClasses, progress: Progress) -> dict[str, str]:
-    outlines = _outlines(job.annotations, job.slide)
-    check_outlines_on_slide(outlines, _slide(job.slide).size, job.annotations)
-    return label_colours(list(outlines))
+    return label_colours(list(_outlines(job.annotations, job.slide)))
 
 
 @handles(messages.Align)
@@ -38,25 +37,29 @@ def align(job: messages.Align, progress: Progress) -> None:
     register_restain(**vars(job), progress=progress)
 
 
+@handles(messages.AlignPanel)
+def align_panel(job: messages.AlignPanel, progress: Progress) -> None:
+    register_panel(**vars(job), progress=progress)
+
+
 @handles(messages.ReadWindow)
-def read_window(job: messages.ReadWindow, progress: Progress) -> dict[str, Array]:
-    fixed, moving, mapping = job.pair.fixed, job.pair.moving, job.pair.transform
-    annotations, annotations_on = job.pair.annotations, job.pair.annotations_on
-    corner_xy, size, downsample = job.corner_xy, job.size, job.downsample
-    pictures = {
-        "fixed": _slide(fixed).read_region(corner_xy, size, downsample, _slide(fixed).background).copy(),
-        "moving": read_aligned_region(_slide(moving), mapping, corner_xy, size, downsample),
-    }
-    outlines = _outlines(annotations, moving if annotations_on == "moving" else fixed) if annotations else {}
-    for name, colour in label_colours(list(outlines)).items():
-        bendable = shapely.segmentize(outlines[name], max(_slide(moving).size) / 300)
-        rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts_of(bendable))]
-        points = np.concatenate(rings)
-        points = mapping.moving_to_fixed(points) if annotations_on == "moving" else points
-        pixels = np.rint((points - corner_xy + 0.5) / downsample - 0.5).astype(np.int32)
-        lines = np.split(pixels, np.cumsum([len(ring) for ring in rings])[:-1])
-        for picture in pictures.values():
-            cv2.polylines(picture, lines, True, tuple(bytes.fromhex(colour[1:])), 2, cv2.LINE_AA)
+def read_window(job: messages.ReadWindow, progress: Progress) -> list[Array]:
+    shown, region = job.shown, (job.corner_xy, job.size, job.downsample)
+    fixed, *others = (_scan(path, shown.channel).shown for path in shown.paths)
+    pictures = [fixed.read_region(*region, fixed.background).copy()] + [
+        read_aligned_region(slide, placed.transform, *region)
+        for slide, placed in zip(others, shown.slides[1:], strict=True)
+    ]
+    if shown.annotations and shown.drawn_on:
+        outlines = _outlines(shown.annotations, shown.drawn_on.path)
+        for name, colour in label_colours(list(outlines)).items():
+            rings = shapely.get_rings(parts_of(shown.drawn_on.transform.carry(outlines[name], "moving")))
+            lines = [
+                np.rint((shapely.get_coordinates(ring) - job.corner_xy + 0.5) / job.downsample - 0.5).astype(np.int32)
+                for ring in rings
+            ]
+            for picture in pictures:
+                cv2.polylines(picture, lines, True, tuple(bytes.fromhex(colour[1:])), 2, cv2.LINE_AA)
     return pictures
 
 
@@ -71,19 +74,19 @@ def _version_of(path: str) -> int:
     return Path(path).stat().st_mtime_ns if Path(path).exists() else 0
 
 
-def _slide(path: str) -> Slide:
-    return _cached_slide(path, _version_of(path))
+def _scan(path: str, channel: str | None = None) -> Scan:
+    return _cached_scan(path, channel, _version_of(path))
 
 
 def _outlines(path: str, slide: str) -> dict[str, Region]:
-    return _cached_outlines(path, _slide(slide).corner_on_glass, _version_of(path))
+    return _cached_outlines(path, slide, _version_of(path))
 
 
-@lru_cache(maxsize=2)
-def _cached_slide(path: str, version: int) -> Slide:
-    return open_slide(path)
+@lru_cache(maxsize=6)
+def _cached_scan(path: str, channel: str | None, version: int) -> Scan:
+    return Scan(Path(path), channel)
 
 
 @lru_cache(maxsize=1)
-def _cached_outlines(path: str, corner_on_glass: tuple[int, int], version: int) -> dict[str, Region]:
-    return read_annotations(path, corner_on_glass)
+def _cached_outlines(path: str, slide: str, version: int) -> dict[str, Region]:
+    return Annotations.read(Path(path), "moving", _scan(slide).slide).drawing.outlines

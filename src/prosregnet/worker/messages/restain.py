@@ -1,6 +1,6 @@
 """Jobs of the RestainRegistration module."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ SlideRole = Literal["fixed", "moving"]
 class SlideFacts:
     size: tuple[int, int]
     pixel_size_um: float | None
+    channels: list[str]
 
 
 @dataclass(frozen=True)
@@ -30,36 +31,64 @@ class NameClasses(Job[dict[str, str]]):
     slide: str
 
 
-@dataclass(frozen=True)
-class Align(Job[None]):
-    """The arguments of `register_restain`."""
-
+@dataclass(frozen=True, kw_only=True)
+class _Aligning(Job[None]):
     fixed: str
-    moving: str
     out: Path
     matcher: str = "fft"
     deformable: bool = False
-    initial: Path | None = None
-    refine: bool = True
+    channel: str | None = None
     write_image: bool = False
-    annotations: str | None = None
+    compression: str | None = None
+    quality: int | None = None
     annotations_on: SlideRole = "moving"
 
 
-@dataclass(frozen=True)
-class SlidePair:
-    fixed: str
+@dataclass(frozen=True, kw_only=True)
+class Align(_Aligning):
+    """The arguments of `register_restain`."""
+
     moving: str
-    transform: SlideTransform
-    annotations: str | None
-    annotations_on: SlideRole
+    initial: Path | None = None
+    refine: bool = True
+    annotations: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignPanel(_Aligning):
+    """The arguments of `register_panel`."""
+
+    moving: list[str]
+    kept: dict[str, Path] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+    merge: bool = False
 
 
 @dataclass(frozen=True)
-class ReadWindow(Job[dict[str, Array]]):
-    """Both slides by role, in one window of the fixed slide's frame, with the outlines drawn on them."""
+class PlacedSlide:
+    path: str
+    transform: SlideTransform
+    """From the fixed slide's frame."""
 
-    pair: SlidePair
+
+@dataclass(frozen=True)
+class ShownSlides:
+    slides: list[PlacedSlide]
+    """The fixed one first."""
+    channel: str | None
+    annotations: str | None
+    drawn_on: PlacedSlide | None
+
+    @property
+    def paths(self) -> list[str]:
+        return [slide.path for slide in self.slides]
+
+
+@dataclass(frozen=True)
+class ReadWindow(Job[list[Array]]):
+    """Each slide in one window of the fixed slide's frame, with the outlines drawn on it."""
+
+    shown: ShownSlides
     corner_xy: tuple[float, float]
     size: tuple[int, int]
     downsample: float

@@ -11,7 +11,7 @@ from prosregnet.errors import InputError
 from prosregnet.io.dicom.images import list_series
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series
 from prosregnet.io.volumes.volume import Volume, from_sitk
-from support.dicom import oblique_volume, write_series
+from support.dicom import oblique_volume, write_enhanced, write_series
 
 
 def read(path, **keys):
@@ -164,6 +164,18 @@ def test_an_enhanced_file_reads_like_its_slices(tmp_path):
     enhanced.save_as(tmp_path / "enhanced.dcm")
 
     assert_same(read(tmp_path / "enhanced.dcm"), volume)
+
+
+def test_one_file_of_an_enhanced_series_brings_its_other_slices_but_no_other_volume(tmp_path):
+    volume = oblique_volume()
+    slices = write_series(volume, tmp_path / "split")
+    write_enhanced(slices[:3], tmp_path / "split" / "first.dcm")
+    write_enhanced(slices[3:], tmp_path / "split" / "second.dcm")
+    assert_same(read(tmp_path / "split" / "first.dcm"), volume)
+
+    series = pydicom.dcmread(tmp_path / "split" / "first.dcm").SeriesInstanceUID
+    write_enhanced(write_series(volume, tmp_path / "later", SeriesInstanceUID=series), tmp_path / "split" / "later.dcm")
+    assert_same(read(tmp_path / "split" / "later.dcm"), volume)
 
 
 def test_a_series_keeps_its_rescale_and_units_and_another_frame_is_flagged(tmp_path):

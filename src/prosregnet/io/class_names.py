@@ -14,7 +14,9 @@ _PLAIN_NAMES: dict[str, Role] = {
     **dict.fromkeys(("benign", "normal", "negative"), "benign"),
     **dict.fromkeys(("ignore", "ignore*"), "ignore"),
 }
-_CANCER = r"cancers?|tumou?rs?|(?:adeno)?carcinomas?|malignant|malignancy|pca|cap"
+CANCER_WORDS = r"(?<!non )(?:cancers?|tumou?rs?|(?:adeno)?carcinomas?|malignant|malignancy|(?:cs ?)?p ?ca)"
+LESION_WORDS = rf"{CANCER_WORDS}|lesions?|targets?|gtv|dil"
+_CANCER = rf"{CANCER_WORDS}|cap"  # As one word of a file's name, "cap" could be the capsule.
 _GLEASON = r"gleason(?: score| sum)?|gs|gl|g"
 _SCORE = rf"(?:(?:{_GLEASON}) )?(?:(?:[6-9]|10) )?(?P<first>[345]) \+ (?P<second>[345])(?: (?:[6-9]|10))?"
 _SUM = rf"(?:{_GLEASON}) (?P<sum>7 [ab]|[6-9]|10)"
@@ -23,7 +25,6 @@ _PATTERN = r"(?:gleason(?: grade| pattern)?|pattern|gp|gl|g) (?P<pattern>[345])(
 _CRIBRIFORM = r"(?<!non )cribriform"
 _GRADES = "|".join(re.sub(r"\?P<\w+>", "?:", phrase) for phrase in (_SCORE, _SUM, _GROUP, _PATTERN, _CRIBRIFORM))
 _PI_RADS = r"pi ?rads(?: v 2(?: [01](?= \d))?)?(?: score| category)? (?P<score>[1-5])"
-_LESION = rf"{_CANCER}|lesions?|targets?|gtv|dil"
 # Words that may stand beside a cancer's name without changing what it is. Any other could negate it.
 _QUALIFIERS = (
     r"\d+|index|dominant|focus|foci|region|area|mask|prostate|prostatic|acinar|ductal|invasive|pattern|glands?"
@@ -108,7 +109,7 @@ def lesion_name(name: str) -> LesionName | None:
     """
     if found := _find(_PI_RADS, name):
         return LesionName(int(found["score"]))
-    return LesionName() if _is_made_of(f"{_GRADES}|{_LESION}", name) else None
+    return LesionName() if _is_made_of(f"{_GRADES}|{_CANCER}|{LESION_WORDS}", name) else None
 
 
 def _of_score(first: int, second: int) -> NamedGrade:

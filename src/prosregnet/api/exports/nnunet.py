@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from prosregnet.findings.cuts import block_of
 from prosregnet.findings.foci import find_foci
 from prosregnet.geometry.affine import Array
 from prosregnet.io.class_names import class_key
+from prosregnet.io.files import scratch_folder
 from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.progress import Progress, silent
@@ -57,8 +57,8 @@ def export_nnunet(cohort: Cohort, out: Path, include_flagged: bool, progress: Pr
         notes.append(f"nnU-Net finds a data set by a name such as Dataset101_Prostate. Rename {out} in nnUNet_raw.")
 
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=out) as temporary:
-        staging, taken = Path(temporary), Cohort({each.id: cohort.folders[each.id] for each in records}, [])
+    with scratch_folder(out) as staging:
+        taken = Cohort({each.id: cohort.folders[each.id] for each in records}, [])
         stamps = {_pseudonym(result.record): _write_case(result, series, staging) for result in taken.results(progress)}
         description = {
             "channel_names": {str(number): name.upper() for number, name in enumerate(["t2", *series])},

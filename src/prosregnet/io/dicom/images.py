@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from prosregnet.io.dicom.series import (
     choose_series,
     describe_choice,
     group_series,
+    has_repeats,
     split_stacks,
     unique_name,
 )
@@ -79,6 +81,8 @@ def _image_series(path: Path) -> list[DicomSeries]:
         # One slice stands for its series, as it does in viewers.
         uid = frames[0].header.get("SeriesInstanceUID")
         frames = [frame for frame in read_frames(path.parent) if frame.header.get("SeriesInstanceUID") == uid]
+    elif path.is_file() and frames and frames[0].header.get("Modality") == "MR":
+        frames = _with_other_parts(frames)
     images = [frame for frame in frames if frame.header.get("Modality") != "SEG"]
     if not images:
         if any(header.get("Modality") == "US" for _, header in read_headers(path)):
@@ -88,6 +92,19 @@ def _image_series(path: Path) -> list[DicomSeries]:
             )
         raise InputError(f"{path} holds no DICOM images with a position. Give the series' folder, or a volume file.")
     return [part for series in group_series(images) for part in split_stacks(series)]
+
+
+def _with_other_parts(frames: list[Frame]) -> list[Frame]:
+    """An enhanced series may be cut into several files. Files that repeat its slices are other volumes instead."""
+    header, beside = frames[0].header, []
+    for file in filter(Path.is_file, sorted(frames[0].path.parent.iterdir())):
+        with suppress(InputError):
+            beside += read_frames(file)
+    for key in filter(header.get, ("ConcatenationUID", "SeriesInstanceUID")):
+        parts = [frame for frame in beside if frame.header.get(key) == header.get(key)]
+        if key == "ConcatenationUID" or not has_repeats(parts):
+            return parts or frames
+    return frames
 
 
 def _slice_step_mm(path: Path, frames: Sequence[Frame]) -> float:

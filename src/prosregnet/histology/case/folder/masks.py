@@ -15,13 +15,14 @@ from prosregnet.histology.case.folder.contents import Contents, Structure
 from prosregnet.histology.case.folder.ledger import Ledger
 from prosregnet.histology.case.folder.names import names_along, says, words_of
 from prosregnet.histology.case.labels import GLAND, LANDMARKS, URETHRA
+from prosregnet.io.class_names import LESION_WORDS
 from prosregnet.io.volumes.sources import VolumeSource, read_mask
 from prosregnet.io.volumes.volume import Volume
 
 _LESION, _ZONES, _PART, _PERHAPS_GLAND = "lesion", "zones", "part", "perhaps the gland"
 # The first that fits counts, since "prostate" is in the name of anything.
 _ROLES = (
-    (_LESION, r"lesions?|tumou?rs?|cancer|(cs ?)?p ?ca|pi ?rads|targets?|gtv|dil"),
+    (_LESION, rf"{LESION_WORDS}|pi ?rads"),
     (URETHRA, "urethra"),
     (LANDMARKS, "landmarks?"),
     (_PART, r"[ptc]z|cg|afm?s|peripheral|transition(al)?|central|svs?|vesicles?|bladder|rectum|nvb|body|ptv|ctv"),

@@ -11,12 +11,13 @@ from prosregnet.errors import InputError
 from prosregnet.histology.case.folder import names
 from prosregnet.histology.case.folder.names import Words, names_along, says, words_of
 from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA
+from prosregnet.io.class_names import CANCER_WORDS
 from prosregnet.io.slides.slide import open_slide
 
 MASK, EXCLUDE = "mask", "exclude"
 _GRADE = r"(?:gleason|gs|gg|isup|pattern|gp) \d+(?: [345])?|cribriform"
 _MASK_ROLES = (
-    (CANCER, rf"cancer|tumou?rs?|carcinoma|p ?ca|lesions?|{_GRADE}"),
+    (CANCER, rf"{CANCER_WORDS}|lesions?|{_GRADE}"),
     (URETHRA, "urethra"),
     (LANDMARKS, "landmarks?"),
     (EXCLUDE, "excluded?|tears?"),

@@ -43,6 +43,7 @@ def test_placed_points_read_as_lps_and_survive_being_written(tmp_path, name, tex
     [
         (as_fcsv("IJK", "1,2,3"), LPS_COLUMNS, "LPS or RAS"),
         (as_fcsv("LPS", "1,2,3"), PIXEL_COLUMNS, "but no x, y"),
+        (("a.fcsv", ""), LPS_COLUMNS, "is empty"),
         (("case.json", '{"mri": "t2"}'), LPS_COLUMNS, "not a Slicer point list"),
     ],
 )
@@ -61,3 +62,14 @@ def test_landmarks_pair_by_their_labels(tmp_path):
     write_markups(path, ["MR apex", "MR_1", "TRUS-2", "Apex (US)"], points)
     with pytest.raises(InputError, match="does not pair"):
         read_landmark_pairs(path)
+
+
+@pytest.mark.parametrize(
+    "header", ["mr_l;mr_p;mr_s;trus_l;trus_p;trus_s", "MR L (mm);MR P;mr-s;TRUS L;trus_p_mm;TRUS S"]
+)
+def test_a_landmarks_three_decimals_are_no_thousands(tmp_path, header):
+    (tmp_path / "pairs.csv").write_text(f"{header}\n1.125;2.250;3.375;4.125;5.250;6.375\n")
+
+    on_mr, on_trus = read_landmark_pairs(tmp_path / "pairs.csv")
+
+    assert (on_mr.tolist(), on_trus.tolist()) == ([[1.125, 2.25, 3.375]], [[4.125, 5.25, 6.375]])

@@ -272,3 +272,12 @@ def test_the_shades_of_a_smoothed_edge_are_no_class(tmp_path, mask):
     Image.fromarray(cv2.GaussianBlur(mask * 255, (0, 0), 2)).save(tmp_path / "mask.png")
 
     assert read_mask_image(tmp_path / "mask.png", one_class=True).sum() == pytest.approx(mask.sum(), rel=0.03)
+
+
+def test_a_thinly_painted_label_is_a_class_too(tmp_path):
+    labels = np.zeros((60, 80), np.uint8)
+    labels[10:30, 10:30], labels[50, 10:70] = 1, 2
+    Image.fromarray(labels).save(tmp_path / "labels.png")
+
+    with pytest.raises(InputError, match="several classes: 1, 2"):
+        read_mask_image(tmp_path / "labels.png", one_class=True)

@@ -266,3 +266,23 @@ def test_a_segmentation_carries_its_results_state_and_reasons(tmp_path):
 
     assert (header("ProsRegNet_State"), header("ProsRegNet_Review")) == ("needs review", "s01: Mirrored?")
     assert header("Segment0_Tags").startswith("ProsRegNet_State:needs review|")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ("", "does not say how it lies"),
+        ('space directions: (1,0,0) (0,1,0) (0,0,1)\nspace units: "cm" "cm" "cm"\n', "counts in cm"),
+        ('space directions: (1,0,0) (0,1,0) (0,0,2)\nspace units: "mm" "mm" "mm"\n', None),
+    ],
+)
+def test_a_nrrd_needs_directions_in_millimetres(tmp_path, fields, cause):
+    header = f"NRRD0004\ntype: uint8\ndimension: 3\nsizes: 2 2 2\nencoding: raw\nspace: LPS\n{fields}\n"
+    (tmp_path / "t2.nrrd").write_bytes(header.encode() + bytes(8))
+    source = VolumeSource(path=tmp_path / "t2.nrrd")
+
+    if cause:
+        with pytest.raises(InputError, match=cause):
+            read_image(source)
+    else:
+        assert read_image(source).grid.spacing_mm.tolist() == [1, 1, 2]

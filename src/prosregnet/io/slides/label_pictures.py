@@ -105,10 +105,12 @@ def _classes_in(picture: Array, painted: Mask) -> list[Array]:
     picture, painted = picture[::step, ::step].astype(np.float32), painted[::step, ::step]
     contrast = float(np.ptp(picture, axis=(0, 1)).max())
     side = 3 if len(_by_count(picture.reshape(-1, picture.shape[2]))[0]) <= _MAX_LISTED else 7
+    if picture.max() <= _MAX_LISTED and (picture % 1 == 0).all():
+        side = 1  # Such small numbers are labels, however thinly they are painted.
     spread = np.atleast_3d(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8)))
     colours, counts = _by_count(picture[painted & (spread.max(axis=2) <= _FLAT * contrast)])
     colours = colours[np.argsort(-counts, kind="stable")]
-    same = 0 if side == 3 else _SAME_COLOUR * contrast
+    same = 0 if side <= 3 else _SAME_COLOUR * contrast
     classes: list[Array] = []
     while len(colours) and len(classes) < _MAX_LISTED:
         classes.append(colours[0].astype(int))

@@ -18,7 +18,7 @@ _SCHEMA = (
 )
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _SIGNS = {"LPS": 1, "1": 1, "RAS": -1, "0": -1}
-_NOT_PLACED = ("0", "1", "3")
+_NOT_PLACED = ("undefined", "preview", "missing", "0", "1", "3")
 _MM_PER_UNIT = {"mm": 1.0, "um": 0.001}
 
 
@@ -28,6 +28,8 @@ def is_markups(path: Path) -> bool:
 
 def markup_rows(path: Path, text: str) -> list[list[str]]:
     """Each point that has been placed, as the cells of `MARKUP_COLUMNS`."""
+    if not text.strip():
+        raise InputError(f"{path} is empty. Save it again from Slicer.")
     try:
         return list(_fcsv_rows(text) if path.suffix.lower() == ".fcsv" else _json_rows(text))
     except InputError as error:
@@ -58,7 +60,7 @@ def _json_rows(text: str) -> Iterator[list[str]]:
         if units not in _MM_PER_UNIT:
             raise InputError(f"counts in {units}. Save it in millimetres.")
         for point in markup.get("controlPoints", []):
-            if point.get("positionStatus", "defined") == "defined":
+            if str(point.get("positionStatus")).strip().lower() not in _NOT_PLACED:
                 place = _in_lps(point["position"], markup.get("coordinateSystem", "LPS"), _MM_PER_UNIT[units])
                 yield [str(point.get("label", "")), *place, str(point.get("description", ""))]
 

@@ -22,7 +22,7 @@ LPS_COLUMNS = ("l", "p", "s")
 _SEPARATORS = ",;\t|"
 _MAX_ROWS_ABOVE_HEADER = 100
 # A heading may carry its own unit, as in "X (px)" or "l_mm". With any other unit it is another column.
-_HEADING_WITH_UNIT = re.compile(r"([xy])[\s_(\[]+(?:px|pixels?)[)\]]?|([lps])[\s_(\[]+mm[)\]]?")
+_HEADING_WITH_UNIT = re.compile(r"([xy])[\s_(\[]+(?:px|pixels?)[)\]]?|((?:mr_|trus_)?[lps])[\s_(\[]+mm[)\]]?")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class PointTable:
         cells = [cell for name in names for cell in self.texts(name)]
         try:
             # No place in a patient is a thousand millimetres off, so there a lone mark is a decimal one.
-            spelled = plain_numbers(cells, self.separator, may_be_thousands=tuple(names) != LPS_COLUMNS)
+            is_in_patient = all(name.rpartition("_")[2] in LPS_COLUMNS for name in names)
+            spelled = plain_numbers(cells, self.separator, may_be_thousands=not is_in_patient)
         except NumberError as error:
             column, row = divmod(error.place, len(self.rows))
             raise self.error_at(row, f"`{names[column]}` {error}") from error
@@ -168,6 +169,6 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
 
 
 def _column_name(heading: str) -> str:
-    name = heading.strip().lstrip("#").strip().casefold()
+    name = re.sub(r"^(mr|trus)[\s-]+", r"\1_", heading.strip().lstrip("#").strip().casefold())
     match = _HEADING_WITH_UNIT.fullmatch(name)
     return match[1] or match[2] if match else name

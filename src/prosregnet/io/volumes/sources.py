@@ -178,7 +178,7 @@ def _check_axes_are_stated(volume: Volume, path: Path) -> None:
     if not volume.axes_are_stated:
         raise InputError(
             f"{path} does not say how it lies in the patient, so left and right are unknown. A NIfTI file needs a "
-            "qform or an sform, a NRRD an anatomical `space`, and an MHA a `TransformMatrix`. "
+            "qform or an sform, a NRRD an anatomical `space` with `space directions`, and an MHA a `TransformMatrix`. "
             "Convert it again from the DICOM files."
         )
 

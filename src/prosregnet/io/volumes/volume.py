@@ -21,6 +21,9 @@ from prosregnet.io.volumes.nrrd import write_nrrd
 _NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 _ANATOMICAL_SPACES = ("left-posterior-superior", "right-anterior-superior", "left-anterior-superior")
 _MHA_AXES = re.compile(rb"^(TransformMatrix|Orientation|Rotation)\s*=", re.MULTILINE)
+_NRRD_AXES = re.compile(rb"^space ?directions:", re.MULTILINE | re.IGNORECASE)
+_NRRD_OTHER_UNIT = re.compile(rb'^space ?units:.*"(?!mm"|millimet)([^"\s]+)"', re.MULTILINE | re.IGNORECASE)
+_HEADER_BYTES = 2**16
 
 
 class _ItkFiles:
@@ -125,9 +128,13 @@ def _read_with_itk(path: Path) -> tuple[Volume, dict[str, str]]:
     header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
     with ITK_FILES:
         volume = from_sitk(reader.Execute())
-    # ITK turns a NRRD's anatomical space into LPS, and takes any other file for LPS as it stands.
+    # ITK turns a NRRD's anatomical space into LPS, and takes any other file for millimetres in LPS as it stands.
     with path.open("rb") as file:
-        is_stated = header.get("NRRD_space") in _ANATOMICAL_SPACES or bool(_MHA_AXES.search(file.read(4096)))
+        text = file.read(_HEADER_BYTES)
+    if unit := _NRRD_OTHER_UNIT.search(text):
+        raise InputError(f"{path} counts in {unit[1].decode(errors='replace')}. Save it in millimetres.")
+    axes = _NRRD_AXES if header.get("NRRD_space") in _ANATOMICAL_SPACES else _MHA_AXES
+    is_stated = bool(axes.search(text))
     return replace(volume, grid=squared(volume.grid, path), axes_are_stated=is_stated), header
 
 

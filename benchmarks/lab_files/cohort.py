@@ -21,10 +21,10 @@ def beside_elastix(scratch: Path) -> None:
     first, again = cost_of(*command), cost_of(*command)
     elastix_s = peer_seconds("elastix", pairs[::_PEER_STRIDE]) * len(pairs)
     costs = {"cohort, with start-up and all outputs": first, "The same command again": again}
-    rows = [[name, f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"] for name, cost in costs.items()]
-    header = [f"{len(folders)} patients, {len(pairs)} sections", "Seconds", "Peak, GB"]
+    rows = [[name, f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"] for name, cost in costs.items()]
+    header = [f"{len(folders)} patients, {len(pairs)} sections", "Processor seconds", "Peak, GB"]
     print_table(header, [*rows, ["elastix, estimating alone", f"{elastix_s:.1f}", ""]])
-    print(f"The cohort takes {first.seconds / elastix_s:.2f} of elastix's time.")
+    print(f"The cohort takes {first.processor_seconds / elastix_s:.2f} of elastix's time.")
 
 
 def scaling(scratch: Path) -> None:
@@ -34,8 +34,8 @@ def scaling(scratch: Path) -> None:
         for number, case in enumerate(cases * copies):
             write_case(case, scratch / f"cases-{copies}" / str(number) / "case.json")
         cost = cost_of("cohort", scratch / f"cases-{copies}", "--out", scratch / f"results-{copies}")
-        rows.append([len(cases) * copies, f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"])
-    print_table(["Cases", "Seconds", "Peak, GB"], rows)
+        rows.append([len(cases) * copies, f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"])
+    print_table(["Cases", "Processor seconds", "Peak, GB"], rows)
 
 
 def main() -> None:

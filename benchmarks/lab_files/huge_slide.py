@@ -21,11 +21,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for case, section_xy in zip(huge_slides.cases(), same_points, strict=True):
             out = Path(folder, case.stem)
-            seconds, peak_gb, *_ = np.median([cost_of("register", case, "--out", out) for _ in range(_RUNS)], axis=0)
+            costs = [cost_of("register", case, "--out", out) for _ in range(_RUNS)]
+            seconds, peak_gb = np.median([(cost.processor_seconds, cost.peak_gb) for cost in costs], axis=0)
             (section,) = HistologyResult.load(out).sections
             places.append(section.transform.section_to_mri(section_xy))
             rows.append([section.record.size, *(f"{value:.2f}" for value in (seconds, peak_gb))])
-    print_table(["Slide, px", f"Seconds, median of {_RUNS}", "Peak, GB"], rows)
+    print_table(["Slide, px", f"Processor seconds, median of {_RUNS}", "Peak, GB"], rows)
     print(f"The two put the same tissue {np.linalg.norm(places[0] - places[1], axis=1).mean():.3f} mm apart.")
 
 

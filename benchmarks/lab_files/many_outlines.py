@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import tempfile
 from pathlib import Path
 
@@ -38,9 +37,8 @@ def main() -> None:
         write_case(case, case_path)
         for count in (100, 10_000, 100_000):
             write_outlines(folder / "outlines.geojson", count)
-            before = os.times().children_user
             cost = cost_of("register", case_path, "--out", folder / str(count))
-            rows.append([f"{count:,}", f"{os.times().children_user - before:.1f}", f"{cost.peak_gb:.2f}"])
+            rows.append([f"{count:,}", f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"])
     print_table(["Outlines", "Processor seconds", "Peak, GB"], rows)
 
 

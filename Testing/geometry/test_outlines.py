@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
-from prosregnet.geometry.outlines import clumps_of, mask_of, union_of
+from prosregnet.geometry.outlines import clumps_of, mask_of, union_of, without
 
 
 def discs(seed):
@@ -25,3 +25,14 @@ def test_a_mask_has_the_centres_inside_and_a_pixel_for_each_speck_on_the_grid():
 
     assert np.argwhere(mask_of(region, (6, 5), np.eye(3))).tolist() == [[1, 0], [1, 1], [2, 0], [2, 1], [3, 4]]
     assert not mask_of(union_of([]), (6, 5), np.eye(3)).any()
+
+
+def test_a_difference_taken_part_by_part_is_the_whole_overlays():
+    first, second = union_of(discs(0)), union_of(discs(1))
+    large = shapely.Point(15, 15).buffer(9, quad_segs=64)
+
+    for region, other in [(first, second), (first, large), (large, first), (first, first), (first, shapely.Polygon())]:
+        rest = without(region, other)
+
+        assert rest.is_valid
+        assert rest.symmetric_difference(region.difference(other)).area < 1e-9

@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +23,14 @@ def write_outlines(path: Path, count: int) -> None:
     centres = 0.35 * _SIDE_PX + step_px * np.column_stack(divmod(np.arange(count), across))
     angles = np.arange(_VERTICES + 1) % _VERTICES * 2 * np.pi / _VERTICES
     rings = centres[:, None] + 0.35 * step_px * np.column_stack([np.cos(angles), np.sin(angles)])
-    tumour = {"type": "Feature", "properties": {"classification": {"name": "Tumor"}}}
-    features = [tumour | {"geometry": {"type": "Polygon", "coordinates": [ring]}} for ring in rings.round(4).tolist()]
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"classification": {"name": name}},
+            "geometry": {"type": "Polygon", "coordinates": [ring]},
+        }
+        for name, ring in zip(cycle(["Gleason 3", "Gleason 4"]), rings.round(4).tolist())
+    ]
     path.write_text(json.dumps(features))
 
 

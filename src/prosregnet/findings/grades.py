@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import shapely
-
-from prosregnet.geometry.outlines import Region
+from prosregnet.geometry.outlines import Region, without
 from prosregnet.io.class_names import NamedGrade, grade_of
 
 _LEAST_GRADED_SHARE = 0.9
@@ -34,7 +32,7 @@ def grade_from(parts: Iterable[tuple[Region, Mapping[str, Region], float]]) -> G
         graded = [(grade, region) for name, region in classes.items() if (grade := grade_of(name))]
         # Where outlines overlap, as when pattern 4 is drawn inside pattern 3, the worse one counts.
         for grade, region in sorted(graded, key=lambda pair: _rank(pair[0]), reverse=True):
-            remainder = shapely.difference(rest, region)
+            remainder = without(rest, region)
             volumes[grade] += (rest.area - remainder.area) * thickness_mm
             rest = remainder
     shares = {grade: volume / total for grade, volume in volumes.items() if volume > _SLIVER_SHARE * total}

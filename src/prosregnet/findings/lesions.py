@@ -16,7 +16,7 @@ from prosregnet.findings.sectors import SECTORS, SectorMap, zone_of
 from prosregnet.findings.slabs import Slab
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, union_of
+from prosregnet.geometry.outlines import Region, union_of, without
 from prosregnet.results.histology import HistologyResult, SectionResult
 
 BILATERAL_SHARE = 0.1
@@ -24,6 +24,7 @@ BILATERAL_SHARE = 0.1
 SIGNIFICANT_ML = 0.5
 """PI-RADS v2.1 calls a cancer of this size significant, whatever its grade."""
 _SECTOR_SHARE, _SECTOR_MM3 = 0.1, 100.0
+_NO_AREA_MM2 = 1e-9
 _BESIDE_MM = 0.4
 
 
@@ -182,8 +183,8 @@ class Lesion:
         """The cancer classes in a focus, the most extensive first."""
         areas: Counter[str] = Counter()
         for part, classes, _ in self._class_parts:
-            areas.update({name: region.intersection(part).area for name, region in classes.items()})
-        return [name for name, area in areas.most_common() if area > 0]
+            areas.update({name: part.area - without(part, region).area for name, region in classes.items()})
+        return [name for name, area in areas.most_common() if area > _NO_AREA_MM2]
 
     @cached_property
     def grade(self) -> Grade:

@@ -14,6 +14,7 @@ Region: TypeAlias = shapely.Geometry
 """A valid polygon or multipolygon, which may be empty."""
 
 _WARP_STEP_MM = 0.25
+_MANY_VERTICES = 100
 
 
 def region_of(mask: Array, pixel_to_frame: Array | None = None) -> Region:
@@ -68,6 +69,22 @@ def union_of(shapes: Iterable[Region]) -> Region:
     largest = parts[shapely.area(parts).argmax()]
     shapely.prepare(largest)
     return shapely.disjoint_subset_union_all([largest, *parts[~shapely.covers(largest, parts)]])
+
+
+def without(region: Region, other: Region) -> Region:
+    """`region.difference(other)`, part by part. One overlay of 100,000 outlines takes gigabytes."""
+    parts, cutters = (np.array(parts_of(each), dtype=object) for each in (region, other))
+    if not (len(parts) and len(cutters)):
+        return region
+    shapely.prepare(cutters[shapely.get_num_coordinates(cutters) > _MANY_VERTICES])
+    own, near = shapely.STRtree(cutters).query(parts)
+    is_left = ~np.isin(np.arange(len(parts)), own[shapely.covers(cutters[near], parts[own])])
+    meet = is_left[own]
+    meet[meet] = shapely.intersects(cutters[near[meet]], parts[own[meet]])
+    if meet.any():
+        cut, groups = np.unique(own[meet], return_inverse=True)
+        parts[cut] = shapely.difference(parts[cut], shapely.multipolygons(cutters[near[meet]], indices=groups))
+    return shapely.MultiPolygon(parts_of(parts[is_left]))
 
 
 def clumps_of(region: Region, within: float) -> list[Region]:

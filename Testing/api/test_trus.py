@@ -143,7 +143,8 @@ def test_the_report_gives_the_estimate_and_blends(result):
     with chromium() as browser, opened(browser, result.folder / "report.html") as page:
         page.locator("#blend").fill("0.25")
 
-        assert f"{result.record.measures['estimated_tre_mm']:.1f} mm" in page.inner_text("#estimate")
+        assert f"to {result.record.measures['estimated_tre_high_mm']:.1f} mm" in page.inner_text("#estimate")
+        assert "expected value" not in page.inner_text("#estimate")
         assert "not the needle's error" in page.inner_text("#estimate")
         assert page.locator(".over").first.evaluate("image => getComputedStyle(image).opacity") == "0.25"
         assert str(fusion_phantom().mr.parent) not in page.content()

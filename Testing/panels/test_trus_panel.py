@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -77,7 +78,7 @@ def test_self_test():
 
 def test_the_panel_gives_the_cores_pose_and_measures_it(rig):
     assert pose(rig) == pytest.approx(register_pair(phantom_pair()).pose.affine, abs=0.01)
-    assert shown_mm(rig) < 7 and "good" in rig.ui.estimateLabel.text
+    assert re.fullmatch(r"Measured \S+ mm · good\nEstimate \S+ to \S+ mm", rig.ui.estimateLabel.text)
     misses_mm = phantom_landmarks().misses_mm(Transform(pose(rig)))
     assert f"mean {misses_mm.mean():.1f} mm (1: {misses_mm[0]:.1f}, 2:" in rig.ui.landmarksLabel.text
     green = rig.ui.estimateLabel.styleSheet

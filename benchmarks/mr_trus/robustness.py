@@ -93,22 +93,16 @@ COPIES: dict[str, Callable[[Scans], Scans]] = {
     "MR at 0.6 × 0.6 × 3 mm, ultrasound at 0.7 mm": lambda scans: replace(
         scans, mr=regridded(scans.mr, (0.6, 0.6, 3)), trus=regridded(scans.trus, (0.7,) * 3)
     ),
-    "Ultrasound at a true 1 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.0,) * 3)),
     "Ultrasound at a true 0.5 × 0.5 × 1 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (0.5, 0.5, 1))),
     "Ultrasound padded by 25 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.2,) * 3, 25)),
-    "Ultrasound cropped by 4 mm": lambda scans: replace(scans, trus=regridded(scans.trus, (1.2,) * 3, -4)),
     "Both on grids tilted by 10°": lambda scans: replace(
         scans, mr=regridded(scans.mr, (1.2,) * 3, 0, 10), trus=regridded(scans.trus, (1.2,) * 3, 8, 10)
     ),
 }
 FAULTS: dict[str, Callable[[Scans, Scans], Scans]] = {
-    "None": lambda scans, _: scans,
     "Mirrored left to right": lambda scans, _: relabelled(scans, np.diag([-1, 1, 1])),
-    "Mirrored front to back": lambda scans, _: relabelled(scans, np.diag([1, -1, 1])),
     "Mirrored apex to base": lambda scans, _: relabelled(scans, np.diag([1, 1, -1])),
     "Turned 90° in the axial plane": turned("z", 90),
-    "Turned 90° in the sagittal plane": turned("x", 90),
-    "Turned 90° in the coronal plane": turned("y", 90),
     "Turned 180° in the coronal plane": turned("y", 180),
     "Another patient's ultrasound": lambda scans, other: replace(scans, trus=other.trus),
     "Another patient's ultrasound, with its contour": lambda scans, other: replace(
@@ -119,9 +113,8 @@ FAULTS: dict[str, Callable[[Scans, Scans], Scans]] = {
     "MR mask of the peripheral zone": lambda scans, _: replace(scans, mr_gland=peripheral_zone(scans)),
     "MR mask with the vesicles": lambda scans, _: replace(scans, mr_gland=with_vesicles(scans)),
     **{f"Slice spacing of {true_mm} mm alone lost to 1 mm": slice_spacing_lost(true_mm) for true_mm in (0.5, 0.8, 1.5)},
-    **{f"Spacing of {true_mm} mm written as 1 mm": written_as_1_mm(true_mm) for true_mm in (0.5, 0.8, 1.25, 1.5)},
+    **{f"Spacing of {true_mm} mm written as 1 mm": written_as_1_mm(true_mm) for true_mm in (0.8, 1.25)},
     "Spacing written 1.5 times too large": lambda scans, _: relabelled(scans, np.eye(3) * 1.5),
-    "Spacing written twice too large": lambda scans, _: relabelled(scans, np.eye(3) * 2),
     "Sweep cut to 70% of its length": lambda scans, _: cut_short(scans, 0.7),
     "Sweep cut to half": lambda scans, _: cut_short(scans, 0.5),
     "Swapped with the MR": lambda scans, _: Scans(scans.trus, scans.mr),

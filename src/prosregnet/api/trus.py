@@ -188,6 +188,7 @@ def _measures(assessment: PoseAssessment) -> dict[str, float]:
         "estimated_tre_mm": assessment.error_mm,
         "estimated_tre_low_mm": assessment.interval_mm[0],
         "estimated_tre_high_mm": assessment.interval_mm[1],
+        "from_likeliest_pose_mm": assessment.from_likeliest_mm,
         "overlap": assessment.overlap,
         "pass_spread_mm": assessment.spread_mm,
         "landmark_error_mm": sum(landmarks_mm) / len(landmarks_mm) if landmarks_mm else None,

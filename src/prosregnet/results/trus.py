@@ -35,6 +35,8 @@ TARGETS_ON_TRUS, CORES_ON_MR = "targets-on-trus", "cores-on-mr"
 
 GOOD_BELOW_MM = 5.0
 REVIEW_ABOVE_MM = 7.0
+RANGE_ONLY_WITHIN_MM = 1.0
+"""At the likeliest pose the expected error hardly tells good results from bad ones, so only its range is shown."""
 # One pair cannot see a turn about itself.
 _PAIRS_TO_VERIFY = 2
 
@@ -122,6 +124,11 @@ class TrusRecord(ResultRecord):
     @property
     def measured(self) -> MeasuredError:
         return MeasuredError.model_validate(self, from_attributes=True)
+
+    @property
+    def shown_estimate_mm(self) -> float | None:
+        is_telling = self.measures.get("from_likeliest_pose_mm", 0) > RANGE_ONLY_WITHIN_MM
+        return self.measures["estimated_tre_mm"] if is_telling else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property

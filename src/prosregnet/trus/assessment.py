@@ -12,7 +12,7 @@ from prosregnet.trus.belief import Belief
 from prosregnet.trus.checks import doubts_of_inputs, doubts_of_overlap
 from prosregnet.trus.estimate import PoseAssessment
 from prosregnet.trus.pair import ScanPair
-from prosregnet.trus.pose import NO_PAIRS, PointPairs
+from prosregnet.trus.pose import NO_PAIRS, PointPairs, surface_error_mm
 
 _SAME_POINT_MM = 2.0
 _MARGIN_NODES = 17
@@ -25,11 +25,13 @@ def assess(
     """`guide` pairs add to the belief. `landmarks` only measure."""
     turn = pair.upright_turn(shown)
     belief = pair.belief(turn)
-    error_mm, interval_mm = belief.with_pairs(guide).surface_error_mm(shown)
+    guided = belief.with_pairs(guide)
+    error_mm, interval_mm = guided.surface_error_mm(shown)
     overlap, coverage = pair.overlap(np.stack([shown.affine, belief.pose.affine])).tolist()
     return PoseAssessment(
         error_mm=error_mm,
         interval_mm=interval_mm,
+        from_likeliest_mm=float(surface_error_mm(shown.affine, guided.pose.affine, pair.surface_mr)),
         overlap=overlap,
         spread_mm=pair.sighting(turn).spread_mm,
         doubts=doubts_of_overlap(pair, turn, overlap, coverage) + doubts_of_inputs(pair, turn),

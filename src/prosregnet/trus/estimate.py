@@ -11,6 +11,8 @@ class PoseAssessment(BaseModel, frozen=True):
     """The mean misalignment of the gland's surface to expect of the rigid pose. It is not the needle's error."""
     interval_mm: tuple[float, float]
     """Holds that misalignment nine times in ten."""
+    from_likeliest_mm: float
+    """How far the pose lies from the one that the scans, contours and guide pairs make likeliest."""
     overlap: float
     spread_mm: float
     doubts: list[Reason]

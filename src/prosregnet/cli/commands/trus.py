@@ -71,7 +71,7 @@ def register(
             device=device,
             progress=progress,
         ).record
-    print(_describe(*(record.measures[f"estimated_tre{part}_mm"] for part in ("", "_low", "_high"))))
+    print(_describe(record.shown_estimate_mm, *(record.measures[f"estimated_tre_{end}_mm"] for end in ("low", "high"))))
     print(_describe_measured(record.measured))
     print(f"Report: {out / REPORT_FILE}")
     finish(record.review)
@@ -105,14 +105,15 @@ def score(
         device=device,
     )
     print(f"{found.error_mm:.2f}", flush=True)  # alone on standard output, for scripts
-    warn(_describe(found.error_mm, *found.interval_mm))
+    warn(_describe(None, *found.interval_mm))
     warn(_describe_measured(found.measured))
     finish([reason.text for reason in (*found.doubts, *found.measured.reasons)])
 
 
-def _describe(error_mm: float, low_mm: float, high_mm: float) -> str:
+def _describe(error_mm: float | None, low_mm: float, high_mm: float) -> str:
+    expected = "" if error_mm is None else f", and {error_mm:.1f} mm on average"
     return (
-        f"Estimated surface misalignment: {error_mm:.1f} mm (90% interval {low_mm:.1f} to {high_mm:.1f} mm). "
+        f"Estimated surface misalignment: {low_mm:.1f} to {high_mm:.1f} mm nine times in ten{expected}. "
         "It is not the needle's error."
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from prosregnet.results.trus import Verification
+from prosregnet.results.trus import RANGE_ONLY_WITHIN_MM, Verification
 from prosregnet.scene import markups
 from prosregnet.scene.trus.presenter import FusionPresenter
 from prosregnet.trus.pose import surface_error_mm
@@ -30,10 +30,11 @@ def read_assessment(presenter: FusionPresenter) -> Readout:
     else:
         headline = f"Measured {measured.mean_mm:.1f} mm · {verification}"
     low, high = found.interval_mm
+    expected = f"{found.error_mm:.1f} mm · range " if found.from_likeliest_mm > RANGE_ONLY_WITHIN_MM else ""
     return Readout(
         headline,
         Verification.POOR if found.reasons else verification,
-        f"Estimate {found.error_mm:.1f} mm · range {low:.1f} to {high:.1f} mm",
+        f"Estimate {expected}{low:.1f} to {high:.1f} mm",
         "\n".join(doubt.text for doubt in found.doubts),
     )
 

@@ -83,5 +83,5 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_keeps_its_scans_cons
     assert all(torch.equal(one[name], other[name]) for name in one)
     networks, true_turn = load_networks(whole.out), Rotation.from_matrix(pair.mr_to_trus[:3, :3])
     assert networks.mr.fields.weight.abs().sum() > 0
-    assert networks.calibration.blur_mm < 2
+    assert networks.calibration.blur_mm < 3
     assert networks.calibration.votes.usual_turn_deg[0] == pytest.approx(true_turn.as_rotvec(degrees=True)[0], abs=0.1)

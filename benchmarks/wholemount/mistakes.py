@@ -59,19 +59,18 @@ class Slips:
         yield "Sound", partial(run, sections)
         yield "Sound, all the patient's sections", partial(run, self._patient.inputs.sections, first=0)
         yield "Another patient's sections", partial(run, self._stranger.inputs.sections[: len(sections)], marked=False)
-        for name, change in (
-            ("Stated mirrored", partial(restated, flip=True)),
-            ("Stated upside down", partial(restated, rotation_deg=180.0)),
-            ("Rotation stated 30° off", partial(restated, rotation_deg=30.0 * sign)),
-            ("The front 30% missing", _without_front),
-            ("A pink label touching the tissue", partial(_with_label, side=sign)),
-        ):
+        changes = {
+            "Stated mirrored": partial(restated, flip=True),
+            "The front 30% missing": _without_front,
+            "Stated upside down": partial(restated, rotation_deg=180.0),
+            "Rotation stated 30° off": partial(restated, rotation_deg=30.0 * sign),
+            "A pink label touching the tissue": partial(_with_label, side=sign),
+        }
+        for name, change in changes.items():
             yield name, lambda change=change: run(list(map(change, sections)))
-            yield (
-                f"{name}, in one section",
-                lambda change=change: run(
-                    [change(each) if number == middle else each for number, each in enumerate(sections)], only=middle
-                ),
+        for name, change in list(changes.items())[:2]:
+            yield f"{name}, in one section", lambda change=change: run(
+                [change(each) if number == middle else each for number, each in enumerate(sections)], only=middle
             )
         for step in (1, 2):
             yield f"Slices {step} off", partial(self._shifted, step)

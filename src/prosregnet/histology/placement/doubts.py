@@ -27,9 +27,10 @@ _SENTENCES = {
 
 
 def turn_reasons(found: Examined) -> list[Reason]:
+    is_close = found.far_turn_lead < CLEARLY or (found.has_picture and found.compass_lead < 0)
     if found.far_turn_lead < -CLEARLY:
         text = "Turned another way, it fits the MRI clearly better. Check that its front is at the top."
-    elif found.far_turn_lead < CLEARLY and found.view.section.entry.rotation_deg is None:
+    elif is_close and found.view.section.entry.rotation_deg is None:
         text = "Which way is up is a guess, as another turn fits nearly as well. State the rotation."
     else:
         return []

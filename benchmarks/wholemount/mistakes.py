@@ -69,8 +69,11 @@ class Slips:
         for name, change in changes.items():
             yield name, lambda change=change: run(list(map(change, sections)))
         for name, change in list(changes.items())[:2]:
-            yield f"{name}, in one section", lambda change=change: run(
-                [change(each) if number == middle else each for number, each in enumerate(sections)], only=middle
+            yield (
+                f"{name}, in one section",
+                lambda change=change: run(
+                    [change(each) if number == middle else each for number, each in enumerate(sections)], only=middle
+                ),
             )
         for step in (1, 2):
             yield f"Slices {step} off", partial(self._shifted, step)

@@ -25,6 +25,8 @@ FROM_OTHER_END = "with the slices counted from the other end"
 _IN_OPPOSITE_ORDER = "in the opposite order"
 _BESIDE = {"one level nearer the apex": -1, "one level nearer the base": 1}
 _FURTHER = {"two levels nearer the apex": -2, "two levels nearer the base": 2}
+# Fits to two levels vary more than two fits to one, so their difference gives only this share of log odds.
+_BETWEEN_LEVELS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +179,7 @@ class Examination:
         scores = np.full((len(stances), len(usable)), -np.inf)
         for row, own, tried in zip(scores, self._candidates, trials, strict=True):
             found = np.reshape([each.score for each in comparer.compare(tried)], (len(own), -1))
-            row[[usable.index(index) for index in own]] = found.max(axis=1)
+            row[[usable.index(index) for index in own]] = _BETWEEN_LEVELS * found.max(axis=1)
         sections = self.inputs.sections
         pixel_sizes = [each.pixel_size_um or 0 for each in sections]
         section_sizes = np.sqrt([each.gland.area for each in sections]) * (pixel_sizes if all(pixel_sizes) else 1)

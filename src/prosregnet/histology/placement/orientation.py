@@ -18,7 +18,7 @@ NEAR_DEG = 45
 """Within this, a turn cannot exchange the sides, or front and back."""
 
 _TURNS_DEG = np.arange(-179.0, 181.0)
-_COMPASS_VIEWS = [Orientation(bool(number % 2), 45.0 * number) for number in range(8)]
+_COMPASS_VIEWS = [Orientation(False, 0), Orientation(True, 45), Orientation(False, 180), Orientation(True, -135)]
 _MASK_VIEWS = [Orientation(flip, float(angle)) for flip in (False, True) for angle in range(-180, 180, 12)]
 _SLICES_TO_STAND_BY = 3
 # A view's turn from the compass's reading and from the two sides' twists, and from the twists alone.

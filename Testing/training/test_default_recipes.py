@@ -51,18 +51,18 @@ def test_prosregnet_trains_both_stages_into_a_folder_that_registers(data, tmp_pa
 
 
 def test_a_judgement_is_learned_from_made_mistakes_and_used_from_its_folder(phantom, tmp_path, monkeypatch):
-    for number in range(4):
-        CaseCopy(phantom, tmp_path / "data" / f"p{number}", slice(number % 2, number % 2 + 2)).save()
+    for number in range(2):
+        CaseCopy(phantom, tmp_path / "data" / f"p{number}", slice(number, number + 2)).save()
     options = TrainingOptions(tmp_path / "data", tmp_path / "weights", overrides={"folds": "2"})
     with pytest.raises(InputError, match="too few"):
         train("judgement", options)
 
-    monkeypatch.setattr("prosregnet.training.histology.judgement._LEAST_PATIENTS", 4)
+    monkeypatch.setattr("prosregnet.training.histology.judgement._LEAST_PATIENTS", 2)
     train("judgement", options)
 
     with (options.out / "judgement.csv").open(encoding="utf-8-sig") as stream:
         flagged = {row["case"]: float(row["flagged"]) for row in csv.DictReader(stream) if row["sections"] == "several"}
-    assert flagged["sound, given outlines"] <= 0.25 and flagged["mirrored"] >= 0.75
+    assert flagged["sound, given outlines"] == 0 and flagged["turned further"] == 1
     for name in ("best.safetensors", "compass.safetensors"):
         shutil.copy(SHIPPED_FOLDER / name, options.out)
     assert load_judge("cpu", options.out).judgement != load_judge("cpu").judgement

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from prosregnet.api.cases import confirm, new_case
 from prosregnet.api.histology import register
 from prosregnet.api.restain import restain_demo
 from prosregnet.api.trus import trus_demo
@@ -25,7 +26,13 @@ class DemoOutcome:
     review: list[str]
 
 
-def run_demo(out: Path, progress: Progress = silent) -> list[DemoOutcome]:
+def run_demo(out: str | Path, progress: Progress = silent) -> list[DemoOutcome]:
+    """Write the phantoms and their results to the folder `out`.
+
+    >>> [outcome.title for outcome in prosregnet.run_demo("demo")]
+    ['Histology to MRI', 'MR to ultrasound', 'Re-stained slides']
+    """
+    out = Path(out)
     # The phantoms have ordinary names such as t2.nii.gz, which must not replace a user's files.
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} holds something other than a demo. Choose a new or empty folder.")
@@ -47,10 +54,15 @@ def run_demo(out: Path, progress: Progress = silent) -> list[DemoOutcome]:
 
 
 def histology_demo(folder: Path, progress: Progress = silent) -> tuple[HistologyResult, float]:
-    """Register a phantom below `folder`. Gives the result and its mean error at the known points."""
+    """Take a phantom's raw folder the way a user would. Gives the result and its mean error at the known points."""
     progress(0, "Drawing the prostate phantom")
-    phantom = write_phantom(folder / "inputs")
-    result = register(phantom.case_path, folder / "result", progress=portion(progress, 0.4, 1))
+    patient, confirmed = folder / "inputs", folder / "confirmed.json"
+    phantom = write_phantom(patient)
+    for file in (phantom.case_path, patient / "gland.nii.gz", confirmed):
+        file.unlink(missing_ok=True)
+    case = new_case(patient, right_ink="blue").path
+    first = register(case, folder / "first-look", progress=portion(progress, 0.3, 0.7))
+    result = register(confirm(first.folder, confirmed).path, folder / "result", progress=portion(progress, 0.7, 1))
     table = read_point_table(phantom.landmarks_path, ["section", "x", "y", "l", "p", "s"])
     names, section_xy, true_lps = np.array(table.texts("section")), table.points("xy"), table.points("lps")
     misses = [

@@ -61,7 +61,7 @@ def register(
     files = {"case": Path(case)} if isinstance(case, str | Path) and not Path(case).is_dir() else {}
     if not isinstance(case, Case):
         case = parse_case(case, Path.cwd()) if isinstance(case, Mapping) else read_case(Path(case))
-    inputs = read_inputs(case, portion(progress, 0, 0.25))
+    inputs = read_inputs(case, portion(progress, 0, 0.25), check_gland=method not in WITHOUT_NETWORKS)
     mri = inputs.mri
     clock.lap("read")
 

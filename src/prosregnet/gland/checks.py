@@ -18,7 +18,7 @@ from prosregnet.results.reasons import Reason
 _MAIN_SLICE = 0.5  # of the mask's largest area; people disagree about the small ends
 _TOLERANCE_MM = 2.5
 # Between the sound masks and the wrong ones of training patients that the network did not see.
-_MOST_APART, _MOST_MISSING, _MOST_MISSING_PERIPHERAL, _MOST_BEHIND = 0.38, 0.25, 0.4, 0.06
+_MOST_APART, _MOST_MISSING, _MOST_MISSING_PERIPHERAL, _MOST_BEHIND = 0.38, 0.25, 0.4, 0.08
 _LITTLE = 0.1
 
 

@@ -18,7 +18,7 @@ from prosregnet.results.reasons import Reason
 
 _FIELD_OF_VIEW_MM = (30, 600)
 _MOST_SLICES = 250
-_LEAST_CERTAINTY = 0.82
+_LEAST_CERTAINTY = 0.84
 _WIDTHS_MM = (20.0, 100.0)
 
 

@@ -1,0 +1,64 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from prosregnet.api.cases import confirm
+from prosregnet.api.histology import register
+from prosregnet.errors import InputError
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.results.verdicts import Verdict, Verdicts
+
+
+@pytest.fixture(scope="module")
+def patient(phantom, tmp_path_factory):
+    folder = shutil.copytree(phantom.case_path.parent, tmp_path_factory.mktemp("raw") / "patient")
+    for name in ("case.json", "gland.nii.gz"):
+        (folder / name).unlink()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def estimated(patient):
+    return register(patient, patient / "result")
+
+
+def test_a_raw_folder_is_registered_and_its_estimates_stated(patient, estimated, tmp_path):
+    assert estimated.record.gland_source == "found"
+    assert {"side-unconfirmed", "slice-unconfirmed"} <= {reason.code for reason in estimated.record.reasons}
+    case = read_case(confirm(estimated.folder, tmp_path / "case.json").path)
+    assert case.gland is None
+    for stated, estimate in zip(case.sections, estimated.record.sections, strict=True):
+        assert (stated.mri_slice, stated.flip) == (estimate.mri_slice, estimate.flip)
+        assert stated.rotation_deg == pytest.approx(estimate.rotation_deg, abs=0.1)
+        assert stated.labels["cancer"].samefile(patient / f"{stated.id}-cancer.png")
+
+
+def test_verdicts_decide_what_is_stated(estimated, tmp_path):
+    folder = shutil.copytree(estimated.folder, tmp_path / "result")
+    Verdicts(sections={"s01": Verdict(side="wrong"), "s02": Verdict(verdict="rejected")}).write(folder)
+    mirrored, rejected, _ = confirm(folder, tmp_path / "case.json").case.sections
+    before, after = (Orientation(each.flip, each.rotation_deg) for each in (estimated.record.sections[0], mirrored))
+    assert after.section_to_upright == pytest.approx(np.diag([-1, 1, 1]) @ before.section_to_upright, abs=0.01)
+    assert (rejected.mri_slice, rejected.flip) == (None, None)
+
+
+def test_only_the_registered_case_file_is_replaced(phantom_result, tmp_path):
+    entries = phantom_result.record.case
+    (tmp_path / "own.json").write_text(json.dumps(entries))
+    assert read_case(confirm(phantom_result.folder, tmp_path / "own.json").path).sections[0].mri_slice == 5
+    (tmp_path / "edited.json").write_text(json.dumps(entries | {"id": "edited since"}))
+    with pytest.raises(InputError, match="your edits"):
+        confirm(phantom_result.folder, tmp_path / "edited.json")
+
+
+def test_a_slide_that_changed_since_is_not_confirmed(patient, estimated, tmp_path):
+    original = (slide := patient / "s01.png").read_bytes()
+    slide.write_bytes((patient / "s02.png").read_bytes())
+    try:
+        with pytest.raises(InputError, match="changed since"):
+            confirm(estimated.folder, tmp_path / "case.json")
+    finally:
+        slide.write_bytes(original)

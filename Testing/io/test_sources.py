@@ -9,7 +9,8 @@ import pytest
 import SimpleITK as sitk
 
 from prosregnet.errors import InputError
-from prosregnet.io.transforms.itk import read_sitk_transform
+from prosregnet.geometry.transform import Transform
+from prosregnet.io.transforms.itk import read_sitk_transform, write_transform
 from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_series, read_ultrasound
 from prosregnet.io.volumes.volume import Volume, from_sitk, read_volume, to_sitk, write_volume
@@ -156,13 +157,15 @@ def test_itk_and_we_read_what_we_write(tmp_path, ending, array):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no device that is always full.")
-@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.seg.nrrd"])
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.seg.nrrd", "a.tfm", "a.h5"])
 def test_a_write_to_a_full_disk_raises(tmp_path, name):
     (tmp_path / name).symlink_to("/dev/full")
 
     with pytest.raises(OSError, match="No space left"):
         if ".seg." in name:
             write_segments([Segment("gland", LABELS > 0, (1, 1, 1))], VOLUME.grid, tmp_path / name)
+        elif name in ("a.tfm", "a.h5"):
+            write_transform(Transform(np.eye(4)), tmp_path / name)
         else:
             write_volume(VOLUME, tmp_path / name)
 

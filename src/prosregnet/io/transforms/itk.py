@@ -11,6 +11,8 @@ from prosregnet.geometry.fields import Field
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.volumes.volume import ITK_FILES
 
+_HEADER_BYTES = 2**16
+
 
 def transform_to_sitk(transform: Transform) -> sitk.Transform:
     """An affine, or `CompositeTransform([affine, field])`, in which ITK applies the field first."""
@@ -28,6 +30,9 @@ def transform_to_sitk(transform: Transform) -> sitk.Transform:
 
 
 def write_transform(transform: Transform, path: Path) -> None:
+    """A full disk raises OSError."""
+    # There, ITK cuts a text file short without a word, and HDF5 crashes the process. So try the room first.
+    path.write_bytes(bytes(_HEADER_BYTES + 8 * (transform.field.shifts.size if transform.field else 0)))
     with ITK_FILES:
         sitk.WriteTransform(transform_to_sitk(transform), str(path))
 

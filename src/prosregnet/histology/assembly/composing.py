@@ -77,9 +77,9 @@ def _within_capsule(assembly: Assembly) -> Assembly:
     section = assembly.section
     if section.thumbnail is None or not all(each.may_hold_fat for each in assembly.fragments):
         return assembly
-    fat = section.gland.difference(trim_to_capsule(section.thumbnail, section.gland))
+    fat = section.gland.difference(trim_to_capsule(section.thumbnail, section.gland)).buffer(-0.5).buffer(1)
     fragments = [
-        replace(each, gland=union_of([each.gland.difference(moved_by(np.linalg.inv(matrix), fat))]))
+        replace(each, gland=union_of([each.gland.difference(_moved(np.linalg.inv(matrix), fat))]))
         for each, matrix in zip(assembly.fragments, assembly.fragment_to_section, strict=True)
     ]
     return replace(
@@ -144,7 +144,7 @@ def _composed(
 ) -> tuple[SectionInputs, list[Array]]:
     placed = list(zip(fragments, to_mm, strict=True))
     stand_ins = _stand_ins(placed, positions)
-    shown = [*stand_ins, *((each, matrix, moved_by(matrix, each.tissue)) for each, matrix in placed)]
+    shown = [*stand_ins, *((each, matrix, _moved(matrix, each.tissue)) for each, matrix in placed)]
     low, high = np.reshape(shapely.total_bounds([region for _, _, region in shown]), (2, 2))
     pixel_mm = 1.1 * (high - low).max() / _SIDE_PX
     to_pixels = affine_from(np.eye(2) / pixel_mm, _SIDE_PX / 2 - (low + high) / 2 / pixel_mm)
@@ -152,12 +152,12 @@ def _composed(
     if all(each.thumbnail is not None for each in fragments):
         canvas = np.full((_SIDE_PX, _SIDE_PX, 3), _GLASS, np.uint8)
         for each, matrix, region in shown:
-            _paste(canvas, each, to_pixels @ matrix, moved_by(to_pixels, region))
+            _paste(canvas, each, to_pixels @ matrix, _moved(to_pixels, region))
 
     def joined(regions: Sequence[Region | None]) -> Region:
-        return union_of(moved_by(to_pixels @ m, each) for each, m in zip(regions, to_mm, strict=True) if each)
+        return union_of(_moved(to_pixels @ m, each) for each, m in zip(regions, to_mm, strict=True) if each)
 
-    missing = moved_by(to_pixels, shapely.union_all([region for _, _, region in stand_ins]))
+    missing = _moved(to_pixels, shapely.union_all([region for _, _, region in stand_ins]))
     section = SectionInputs(
         id=name,
         entry=entry,
@@ -169,7 +169,7 @@ def _composed(
         ),
         tissue=joined([each.tissue for each in fragments]),
         excluded=joined([each.excluded for each in fragments]).union(missing),
-        drawn=[(label, moved_by(to_pixels @ m, region)) for each, m in placed for label, region in each.drawn],
+        drawn=[(label, _moved(to_pixels @ m, region)) for each, m in placed for label, region in each.drawn],
         stain_outlines=[],
         assessed=all(each.assessed for each in fragments),
         reasons=[],
@@ -190,7 +190,7 @@ def _stand_ins(
         matrix = affine_from(np.diag(mirror)) @ matrix
         # A little past the axes, so that a slanted cut leaves no gap.
         room = shapely.box(-3 * x, -3 * y, 200 * x, 200 * y)
-        stand_ins.append((fragment, matrix, moved_by(matrix, fragment.gland).intersection(room)))
+        stand_ins.append((fragment, matrix, _moved(matrix, fragment.gland).intersection(room)))
     return stand_ins
 
 
@@ -201,3 +201,8 @@ def _paste(canvas: Array, fragment: SectionInputs, to_canvas: Array, region: Reg
     matrix = to_canvas @ resized_to_original(small.shape[1::-1], fragment.size)
     inside = mask_of(region, canvas.shape[1::-1], np.eye(3))
     canvas[inside] = cv2.warpAffine(small, matrix[:2], canvas.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)[inside]
+
+
+def _moved(matrix: Array, region: Region) -> Region:
+    # Rounding can make a sliver cross itself, and no overlay takes it then.
+    return shapely.make_valid(moved_by(matrix, region), method="structure", keep_collapsed=False)

@@ -78,13 +78,7 @@ def _within_capsule(assembly: Assembly) -> Assembly:
     if section.thumbnail is None or not all(each.may_hold_fat for each in assembly.fragments):
         return assembly
     fat = section.gland.difference(trim_to_capsule(section.thumbnail, section.gland)).buffer(-0.5).buffer(1)
-    fragments = [
-        replace(each, gland=union_of([each.gland.difference(_moved(np.linalg.inv(matrix), fat))]))
-        for each, matrix in zip(assembly.fragments, assembly.fragment_to_section, strict=True)
-    ]
-    return replace(
-        assembly, section=replace(section, gland=union_of([section.gland.difference(fat)])), fragments=fragments
-    )
+    return replace(assembly, section=replace(section, gland=union_of([section.gland.difference(fat)])))
 
 
 def _laid_by_seams(pieces: Sequence[Piece], is_free: bool) -> tuple[Sequence[Position], list[Array], list[Reason]]:

@@ -14,7 +14,8 @@ from prosregnet.results.reasons import SLICE_UNCONFIRMED, Reason, coded
 
 _LEAST_SECTIONS = 3
 _TRIED_DEG = 16 * np.array([[np.cos(angle), np.sin(angle)] for angle in np.arange(8) * np.pi / 4])
-_CLEARLY = 5.0
+_CLEAR_LEAD, _GOOD_FIT = 12.0, -8.0
+"""In log odds, of the stack and of each section. Sections that fit no plane well favour some slant by chance."""
 _PLAY_MM = 3.0
 
 
@@ -41,9 +42,10 @@ def slant_reasons(inputs: CaseInputs, orientations: Sequence[Orientation], centr
         return []
     stacking = Stacking(np.zeros(count), centres_lps, np.full(count, _PLAY_MM))
     search = StackSearch(inputs.mri, Specimen.of(inputs.sections, orientations), stacking)
-    lead = max(search.at(each).evidence for each in _TRIED_DEG) - search.at(np.zeros(2)).evidence
+    slanted = max(search.at(each).evidence for each in _TRIED_DEG)
+    is_clear = slanted > count * _GOOD_FIT and slanted > search.at(np.zeros(2)).evidence + _CLEAR_LEAD
     text = (
         "The sections fit the gland clearly better at a slant than along the MRI's slices. "
         'Describe the blocks under "cutting", with "normal_lps": "auto".'
     )
-    return coded("slanted", [text] if lead > _CLEARLY else [])
+    return coded("slanted", [text] if is_clear else [])

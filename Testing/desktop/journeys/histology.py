@@ -130,4 +130,11 @@ def the_saved_scene_opens_with_its_views(user):
     assert user.words(OVERLAY)[2] == "s01 · Accepted"
     assert abs(user.aim(OVERLAY).centre_lps[2] - (ORIGINS_LPS["case-a"][2] - 6)) < 0.01
     assert len(pixels_of(YELLOW, user.pixels(OVERLAY), tolerance=12)) > 50
+
+
+def it_opens_as_well_from_within_the_module(user):
     user.close_scene()
+
+    user.load_scene("histology.mrb", "ProsRegNet")
+
+    assert user.words(OVERLAY)[2] == "s01 · Accepted"

@@ -35,7 +35,8 @@ class Module(ScriptedLoadableModule):  # type: ignore[misc]
         parent.acknowledgementText = "For research use only. This is not a medical device."
         scene = slicer.mrmlScene
         scene.AddObserver(scene.StartImportEvent, lambda *_: self._describe_layouts())
-        scene.AddObserver(scene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._claim))
+        # Ahead of an open panel, whose views would otherwise be taken for the scene's.
+        scene.AddObserver(scene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, self._claim), 1.0)
 
     def _describe_layouts(self) -> None:
         """A saved scene names its layout but does not describe it."""

@@ -21,6 +21,7 @@ class Handles:
         self._observed: Node | None = None
         self._places = np.empty((0, 3))
         self._is_held = False
+        self._dragged: int | None = None
 
     def show(self, places_lps: Array, labels: Sequence[str]) -> Node:
         node = self._state.own_node(self._role, markups.POINTS, "Handles", hidden=True)
@@ -49,5 +50,7 @@ class Handles:
             return
         self._is_held, places = not is_final, markups.points_lps(self._observed)
         moves_mm = np.linalg.norm(places - self._places, axis=1)
-        if moves_mm.max() > 1e-3:
-            self._on_drag(int(moves_mm.argmax()), places[moves_mm.argmax()], is_final)
+        index = int(moves_mm.argmax()) if moves_mm.max() > 1e-3 else self._dragged
+        self._dragged = None if is_final else index
+        if index is not None:
+            self._on_drag(index, places[index], is_final)

@@ -241,5 +241,6 @@ class User:
         slicer.app.setActiveWindow(self.window)
 
     def _logged(self, when, thread, level, origin, context, text):
-        if level >= ctk.ctkErrorLogLevel.Warning:
+        is_from_bare_x = "(SetInputFocus)" in text  # With no window manager, a window may be given focus too soon.
+        if level >= ctk.ctkErrorLogLevel.Warning and not is_from_bare_x:
             self._complaints.append(text.strip())

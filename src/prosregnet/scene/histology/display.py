@@ -17,7 +17,7 @@ from prosregnet.scene.histology.specimen.planes import Planes
 from prosregnet.scene.views.content import Content, SideLetters
 from prosregnet.scene.views.layouts import Pane
 
-_ZOOM_MARGIN = 1.45
+_ZOOM_MARGIN = 1.3
 _WAY_BACK = "\nWhen you are done, press the button at the top of the panel"
 
 

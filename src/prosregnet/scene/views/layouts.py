@@ -47,7 +47,9 @@ class Layout:
         for panes in self.rows:
             row = SubElement(SubElement(root, "item"), "layout", type="horizontal")
             for pane in panes:
-                view = SubElement(SubElement(row, "item"), "view", {"class": pane.node_class, "singletontag": pane.tag})
+                # Without the stretch, a view with no slice bar comes out narrower than its neighbour.
+                keys = {"class": pane.node_class, "singletontag": pane.tag, "horizontalStretch": "1"}
+                view = SubElement(SubElement(row, "item"), "view", keys)
                 properties = {"viewlabel": pane.label, "viewgroup": str(pane.group)}
                 if pane.is_slice:
                     properties |= {"orientation": pane.orientation, "viewcolor": "#8fa8c8"}

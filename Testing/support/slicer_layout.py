@@ -79,6 +79,9 @@ class ViewWidget:
             self.sliceLogic().ResizeSliceNode(*VIEW_SIZE)
             self.controller = SliceController(self.sliceLogic())
 
+    def setMinimumWidth(self, pixels):
+        pass
+
     def sliceLogic(self):
         return self.view._logic
 

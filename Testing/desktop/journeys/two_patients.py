@@ -11,7 +11,7 @@ from prosregnet.scene.review import panes as board
 from prosregnet.scene.trus import panes as trus
 from prosregnet.scene.volumes import grid_of_node
 
-FOUR_UP = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+USERS_LAYOUT = slicer.app.layoutManager().layout
 
 
 def assert_shows_only(user, panes, name):
@@ -79,7 +79,7 @@ def leaving_a_module_gives_the_users_layout_back(user):
     volume, gland = load_by_hand(user, "case-a")
 
     manager = slicer.app.layoutManager()
-    assert manager.layout == FOUR_UP and manager.sliceWidget("Red").sliceLogic().GetLayerVolumeNode(0) is volume
+    assert manager.layout == USERS_LAYOUT and manager.sliceWidget("Red").sliceLogic().GetLayerVolumeNode(0) is volume
     assert gland.GetDisplayNode().GetVisibility("vtkMRMLSliceNodeRed")
 
 
@@ -100,7 +100,7 @@ def a_users_gland_does_not_stay_on_the_next_t2(user):
     assert_shows_only(user, [histology.MRI], "case-b")
     slicer.mrmlScene.RemoveNode(second)
     user.wait()
-    assert ui.t2Selector.currentNode() is None and slicer.app.layoutManager().layout == FOUR_UP
+    assert ui.t2Selector.currentNode() is None and slicer.app.layoutManager().layout == USERS_LAYOUT
 
 
 def the_ultrasounds_views_hold_only_its_pair_and_its_gland_is_used(user):

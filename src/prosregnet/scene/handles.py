@@ -40,7 +40,7 @@ class Handles:
         self._observed, self._is_held = node, False
         markups.set_colour(node, rgb_fractions(ORANGE))
         node.GetDisplayNode().SetGlyphScale(4)
-        node.GetDisplayNode().SetTextScale(4)
+        node.GetDisplayNode().SetTextScale(3.5)
         self._observers.add(node, node.PointStartInteractionEvent, partial(setattr, self, "_is_held", True))
         self._observers.add(node, node.PointModifiedEvent, partial(self._moved, is_final=False))
         self._observers.add(node, node.PointEndInteractionEvent, partial(self._moved, is_final=True))

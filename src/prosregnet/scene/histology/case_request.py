@@ -82,8 +82,7 @@ def _with_edits(session: Session, section: DraftSection, folder: Path, files: Sc
     edits = session.section_nodes.edits(section)
     drawn: dict[tuple[str, str], Any] = {}
     for edit in edits:  # Segments of one name make one label.
-        key = "label" if edit.kind == "class" and not entry.annotations else edit.kind, edit.name  # As a pen outline.
-        drawn[key] = edit.mask | drawn.get(key, False)
+        drawn[edit.kind, edit.name] = edit.mask | drawn.get((edit.kind, edit.name), False)
 
     for (kind, name), mask in drawn.items():
         if kind == "class":

@@ -156,7 +156,9 @@ class Display:
 
     def _frame(self) -> None:
         session, mri = self._session, self._session.mri
-        self._views.look_at([SECTION], section_nodes.CENTRE_LPS, SlicePlane(np.eye(4)), section_nodes.SPAN_MM)
+        is_piece = session.current and session.current.fragment_of and not self._shows_specimen
+        slide_mm = section_nodes.SPAN_MM * (_ZOOM_MARGIN if is_piece else 1)  # A piece may lie at any angle.
+        self._views.look_at([SECTION], section_nodes.CENTRE_LPS, SlicePlane(np.eye(4)), slide_mm)
         if mri is None:
             return
         level = session.level_of(session.current) if session.current else None

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import slicer
+import vtk
 from numpy.typing import ArrayLike
 
 from prosregnet.geometry.affine import Array
@@ -14,6 +15,8 @@ from prosregnet.scene.frames import lps_from_ras, ras_from_lps
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node
 from prosregnet.scene.views.layouts import Pane
+
+_TILTED = "Tilted"
 
 
 class Aim:
@@ -57,6 +60,7 @@ class Aim:
         with slicer.util.NodeModify(self.node):
             slicer.util.updateVTKMatrixFromArray(self.node.GetSliceToRAS(), slice_to_ras)
             self.node.SetSliceOrigin(0, 0, 0)
+            self._name_orientation()
             self.zoom(span_mm or self.span_mm)
             self.node.UpdateMatrices()
 
@@ -75,6 +79,13 @@ class Aim:
     def place(self) -> tuple[float, ...]:
         """Changes whenever the view scrolls, pans or turns."""
         return *self._slice_to_ras.ravel().tolist(), *self.node.GetXYZOrigin()
+
+    def _name_orientation(self) -> None:
+        """Slicer logs an error on loading a view whose tilt has no name. The view's menu then also leads back to it."""
+        if self.node.GetOrientation() == self.node.GetReformatOrientationName():
+            axes = vtk.vtkMatrix3x3()
+            axes.DeepCopy(self._slice_to_ras[:3, :3].ravel())
+            self.node.AddSliceOrientationPreset(_TILTED, axes)
 
     @property
     def _slice_to_ras(self) -> Array:

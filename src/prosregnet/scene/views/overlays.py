@@ -46,3 +46,9 @@ def release(scene: Any) -> None:
         if display.GetAttribute(_HIDDEN_BY_FIRST_RELEASE):
             display.RemoveAttribute(_HIDDEN_BY_FIRST_RELEASE)
             display.SetVisibility(True)
+
+
+def silence_segments(scene: Any) -> None:
+    """As a scene closes, a display that names views reports changes, and the data tree logs an error for each."""
+    for display in slicer.util.getNodesByClass("vtkMRMLSegmentationDisplayNode", scene):
+        display.DisableModifiedEventOn()

@@ -55,6 +55,7 @@ class ViewOwner:
         self._drawn_by_user: list[Node] = []
         self._observers = Observers()
         self._observers.add_for_node(scene, scene.NodeAddedEvent, self._node_added)
+        self._observers.add(scene, scene.StartCloseEvent, lambda: overlays.silence_segments(scene))
         # Before the views' own selectors hear of it, which would move on to a neighbouring volume.
         self._observers.add_for_node(scene, scene.NodeAboutToBeRemovedEvent, self._drop, priority=100)
 

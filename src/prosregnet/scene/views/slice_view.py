@@ -11,6 +11,9 @@ from prosregnet.scene.views.content import Content
 from prosregnet.scene.views.layouts import Pane
 from prosregnet.scene.views.marks import ViewMarks
 
+_LEAST_WIDTH_PX = 150
+"""Three views as wide as their slice bars ask would push the window off a laptop's screen."""
+
 
 class SliceView:
     """Puts its layers back whenever something else changes them, as Segment Editor does in every view."""
@@ -22,6 +25,7 @@ class SliceView:
         self._observers = Observers()
         self._observers.add(self._composite, "ModifiedEvent", self._set_layers)
 
+        widget.setMinimumWidth(_LEAST_WIDTH_PX)
         node = self.aim.node
         node.SetRulerType(node.RulerTypeThin if has_ruler else node.RulerTypeNone)
         # It names the nodes and, for a volume from DICOM, the patient.

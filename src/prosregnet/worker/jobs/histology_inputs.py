@@ -178,7 +178,8 @@ def _read_section(entry: Section, classes: dict[str, Role]) -> SectionRead:
     for number, (name, region) in enumerate(section.drawn):
         # An edit of a class is written back to its annotation file, which an outline in pen has not.
         is_label = number < len(entry.labels) or (name == PEN_OUTLINE and entry.annotations is None)
-        outlines.append(outline("label" if is_label else "class", name, region))
+        if is_label or not region.is_empty:
+            outlines.append(outline("label" if is_label else "class", name, region))
     silhouette = np.dstack([outlines[0].mask * np.uint8(_MASK_ONLY_GREY)] * 3)
     stain_classes = sorted({name for stain in section.stain_outlines for name in stain})
     picture = silhouette if section.thumbnail is None else section.thumbnail

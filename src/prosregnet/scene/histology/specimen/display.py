@@ -28,7 +28,7 @@ from prosregnet.scene.views.layouts import Pane
 
 ASSEMBLY, PIECE_HANDLES, PLANE_HANDLES = "specimen-assembly", "specimen-piece-handles", "specimen-plane-handles"
 _ASSEMBLY_PX, _ASSEMBLY_MM = 900, 1.4 * SPAN_MM
-_ZOOM_MARGIN = 1.6
+_ZOOM_MARGIN = 1.25
 
 
 class SpecimenDisplay:
@@ -75,7 +75,7 @@ class SpecimenDisplay:
             node = session.state.own_node(ASSEMBLY, volumes.COLOUR, "Assembled section", hidden=True)
             volumes.update_volume_node(node, volumes.picture_volume(canvas, to_lps))
         places = CENTRE_LPS + np.pad([lie.centre_mm for lie, _ in laid], ((0, 0), (0, 1)))
-        handles = self._piece_handles.show(places, [f"[{e.id}]" if e is chosen else e.id for e in pieces])
+        handles = self._piece_handles.show(places, [each.id if each is chosen else "" for each in pieces])
         caption = on_slide.caption.replace(chosen.id, chosen.cut, 1)
         return replace(on_slide, background=session.state.node(ASSEMBLY), overlays=[handles], caption=caption)
 

@@ -1,6 +1,7 @@
 """The 38 sectors of the prostate in PI-RADS v2.1, laid over a patient's own gland."""
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,6 +11,7 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
 from prosregnet.results.histology import HistologyResult
 
+ZonesSource = Literal["outlined", "found", "estimated"]
 THIRDS = ("apex", "mid", "base")
 SIDES = ("right", "left")
 PARTS = ("AS", "TZa", "TZp", "CZ", "PZa", "PZpl", "PZpm")
@@ -47,14 +49,16 @@ class SectorMap:
         """About a millimetre apart, on each slice."""
 
     @property
-    def zones_estimated(self) -> bool:
-        return self._zones is None
+    def zones_source(self) -> ZonesSource:
+        return "estimated" if self._zones is None else "outlined" if "zones" in self._result.record.inputs else "found"
 
     @property
     def caveats(self) -> list[str]:
         cut_off = self._slices[0] == 0 or self._slices[-1] == self._stack.count - 1
         return [
-            *["No zones were given, so they are estimated from the gland's shape."] * self.zones_estimated,
+            *["No zones were given, so they are estimated from the gland's shape."]
+            * (self.zones_source == "estimated"),
+            *["No zones were given, so a network outlined them."] * (self.zones_source == "found"),
             *["The gland reaches the end of the scan, so apex, mid and base may be misplaced."] * bool(cut_off),
         ]
 

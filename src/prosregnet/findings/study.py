@@ -92,7 +92,7 @@ class StudyCase:
             **_blank_unless(assessed, pathology),
             **_blank_unless(given, mri),
             **_blank_unless(assessed and given, compared),
-            **{"zones": "estimated" if findings.zones_estimated else "outlined", "method": record.method},
+            **{"zones": findings.zones_source, "method": record.method},
             **asdict(record.rule),
             **record.measures,
         }

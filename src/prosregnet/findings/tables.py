@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from prosregnet.findings.cuts import assessed_tissue
 from prosregnet.findings.detection import Finding, Status, compare_with_mri
 from prosregnet.findings.lesions import Lesion
-from prosregnet.findings.sectors import SECTORS, SectorMap
+from prosregnet.findings.sectors import SECTORS, SectorMap, ZonesSource
 from prosregnet.findings.slabs import within
 from prosregnet.io.files import staged_file
 from prosregnet.results.folder import checksum
@@ -91,7 +91,7 @@ class CaseFindings(BaseModel):
     gland_mm3: float
     sampled_percent: int
     """Of the gland."""
-    zones_estimated: bool
+    zones_source: ZonesSource
     caveats: list[str]
 
     @classmethod
@@ -109,7 +109,7 @@ class CaseFindings(BaseModel):
             small_mri_lesions=sum(each.on_mri for each in small),
             gland_mm3=np.count_nonzero(result.gland.array) * float(np.prod(result.gland.grid.spacing_mm)),
             sampled_percent=round(100 * float(sampled.mean())),
-            zones_estimated=sector_map.zones_estimated,
+            zones_source=sector_map.zones_source,
             caveats=sector_map.caveats,
         )
 

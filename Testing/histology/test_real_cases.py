@@ -1,6 +1,6 @@
 import json
 
-from prosregnet import register
+from prosregnet import lesion_table, register
 
 
 def test_the_labelled_case_lands_its_urethra_landmarks_and_cancer(real_data, tmp_path):
@@ -28,6 +28,8 @@ def test_the_labelled_case_lands_its_urethra_landmarks_and_cancer(real_data, tmp
     assert record.measures["urethra_deviation_mm"] < 3
     assert record.measures["landmark_error_mm"] < 4
     assert record.measures["cancer_dice"] > 0.4
+    findings = [row["finding"] for row in lesion_table(tmp_path / "out") if row["source"] == "histology"]
+    assert findings[:2] == ["detected"] * 2 and len(findings) <= 5
 
 
 def test_a_whole_mount_case_registers_without_a_doubt(real_data, tmp_path):

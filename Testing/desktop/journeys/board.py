@@ -83,13 +83,16 @@ def slanted_fragments_are_scrolled_block_by_block(user):
     for _ in range(2):
         user.click(user.ui.nextPatientButton)
     user.picture("board-slanted")
-    presenter, seen = user.panel.presenter, []
+    presenter = user.panel.presenter
+    seen = [presenter.cut.level.height_mm]
 
-    for _ in range(4):
+    for _ in range(2):
         user.wheel(panes.T2, 1)
         seen.append(presenter.cut.level.height_mm)
 
-    assert np.ptp(seen) >= 4.4 and np.allclose(np.remainder(np.add(seen, 0.01), 4.5), 0.01)
+    assert np.allclose(np.abs(np.diff(seen)), 4.5, atol=0.01), seen
+    assert all(abs(presenter.cut.plane.depth_mm(user.aim(pane).centre_lps)) < 0.01 for pane in panes.SLICES)
+    user.assert_in_sight(user.ui.fragmentCombo, user.ui.wrongSideButton)
     assert all(user.aim(pane).faces(presenter.cut.plane) for pane in panes.SLICES)
 
 

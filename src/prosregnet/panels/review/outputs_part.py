@@ -58,9 +58,9 @@ class OutputsPart:
             self._export(patient.folder)
 
     def _export(self, folder: Path | None) -> None:
-        def show(answer: tuple[int, list[str], list[str]]) -> None:
-            count, notes, problems = answer
-            self._tell([f"Wrote {count} file{'s' * (count != 1)} in {out}.", *notes])
+        def show(answer: tuple[list[str], list[str]]) -> None:
+            notes, problems = answer
+            self._tell([f"The export is in {out}.", *notes])
             if problems:
                 raise InputError(*problems)
 

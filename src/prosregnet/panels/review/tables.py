@@ -40,8 +40,13 @@ def describe_lesion(finding: Finding) -> str:
 
 def on_row_chosen(panel: Panel, table: Any, action: Callable[[int], None]) -> None:
     """By a click, and also by the arrow keys and drags, which move the highlight without one."""
+
+    def act() -> None:
+        if table.currentRow() >= 0:
+            action(table.currentRow())
+
     for signal in (table.cellClicked, table.itemSelectionChanged):
-        panel.on(signal, lambda: table.currentRow() >= 0 and action(table.currentRow()))
+        panel.on(signal, act)
 
 
 def fill_legend(legend: Any, layers: Sequence[Layer], choices: dict[str, bool]) -> None:

@@ -89,8 +89,10 @@ class Images:
         self._shown = patient, cut
         self.compose()
 
-    def scroll_to(self, point_lps: Array) -> None:
-        self._views.scroll_to([pane for pane in self._layout.panes if pane.is_slice], point_lps)
+    def scroll_to(self, patient: Patient, cut: Cut) -> None:
+        """Without panning. A notch of the wheel then moves by one block."""
+        shown = [pane for pane in self._layout.panes if pane.is_slice]
+        self._views.scroll_to(shown, patient.middle_of(cut), step_mm=cut.level.thickness_mm)
 
     def fill_detail(self, picture: Array, window: Window, level: Level) -> None:
         self._fill_colour("detail", picture, window.pixel_to_plane, level)

@@ -91,6 +91,8 @@ class Models:
         corners = [cut.plane.to_lps(each.centre_mm + to_corner_mm) for each in places]
         display = self._write(words_role, "Lesion names", corners, [each.lesion.id for each in places], layer.colour)
         display.SetTextScale(3.2)
+        display.GetTextProperty().SetBackgroundColor(0, 0, 0)
+        display.GetTextProperty().SetBackgroundOpacity(0.7)
         lines = union_of(shapely.LineString(each.leader_mm).buffer(0.01, cap_style="flat") for each in places)
         self._outline(lines_role, layer, cut, lines, 1)
 

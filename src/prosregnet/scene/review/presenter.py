@@ -293,6 +293,8 @@ class ReviewPresenter:
         cut = cut_at(patient.result, self._stops(patient), aim.centre_lps)
         if not cut.level.is_same(self.cut.level):
             self._go_to(patient, cut)
+        elif abs(cut.plane.depth_mm(aim.centre_lps)) > _SAME_LEVEL_MM:  # The MRI must stay on the section's plane.
+            self.images.scroll_to(patient, cut)
         elif pane in panes.LINKED:
             self.zoom.follow_view()
 
@@ -306,7 +308,7 @@ class ReviewPresenter:
         self.images.show_cut(patient, cut, self.stain)
         if square_mm:
             self.images.look_at(patient, cut, *square_mm)
-        self.images.scroll_to(patient.middle_of(cut))
+        self.images.scroll_to(patient, cut)
         self.zoom.turn_to(None if self.lesson.is_blind else Subject(patient, cut, self.stain))
         self.zoom.follow_view()
         self._remember()

@@ -80,12 +80,16 @@ class ModuleViews:
             camera.GetCamera().OrthogonalizeViewUp()
         camera.ResetClippingRange()
 
-    def scroll_to(self, panes: Iterable[Pane], lps: ArrayLike) -> None:
-        """Move views onto the slice through a point, without panning them."""
+    def scroll_to(self, panes: Iterable[Pane], lps: ArrayLike, step_mm: float | None = None) -> None:
+        """Move views onto the slice through a point, without panning them. `step_mm` sets how far the wheel scrolls."""
         if self.are_laid_out:
             with self._owner.links.paused():
                 for pane in panes:
-                    self.aim(pane).node.JumpSliceByOffsetting(*ras_from_lps(lps))
+                    node = self.aim(pane).node
+                    if step_mm:
+                        node.SetPrescribedSliceSpacing(1, 1, step_mm)
+                        node.SetSliceSpacingModeToPrescribed()
+                    node.JumpSliceByOffsetting(*ras_from_lps(lps))
 
     def point_at(self, lps: ArrayLike) -> None:
         """Move the crosshair, in a layout that has one."""

@@ -52,7 +52,7 @@ def study(job: messages.RunStudy, progress: Progress) -> tuple[Path, str]:
 
 
 @handles(messages.Export)
-def export(job: messages.Export, progress: Progress) -> tuple[int, list[str], list[str]]:
+def export(job: messages.Export, progress: Progress) -> tuple[list[str], list[str]]:
     done = export_result(
         job.folder,
         job.out,
@@ -61,7 +61,7 @@ def export(job: messages.Export, progress: Progress) -> tuple[int, list[str], li
         include_flagged=job.include_flagged,
         progress=progress,
     )
-    return len(done.files), done.notes, done.problems
+    return done.notes, done.problems
 
 
 @handles(messages.ReadDetail)

@@ -42,8 +42,8 @@ class RunStudy(Job[tuple[Path, str]]):
 
 
 @dataclass(frozen=True)
-class Export(Job[tuple[int, list[str], list[str]]]):
-    """Answers the number of files, the notes on them, and the problems of cases that were passed over."""
+class Export(Job[tuple[list[str], list[str]]]):
+    """Answers the notes on the files, and the problems of cases that were passed over."""
 
     folder: Path
     out: Path

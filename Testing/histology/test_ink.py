@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import shapely
 
 from prosregnet import register
 from prosregnet.histology.case.model import Ink
@@ -37,6 +38,16 @@ def test_a_colour_that_is_absent_or_is_a_pens_gives_no_answer(inputs):
     penned = cv2.circle(section.thumbnail.copy(), (left + 50, (top + bottom) // 2), 50, (40, 140, 90), 8)
 
     assert read_ink(section, Ink(right="green", left="yellow"), BOTH_SIDES) is None
+    assert read_ink(replace(section, thumbnail=penned), Ink(left="green"), BOTH_SIDES) is None
+
+
+def test_a_pen_line_along_one_quarter_of_the_margin_is_not_ink(inputs):
+    section = inputs.sections[1]
+    points = shapely.get_coordinates(section.gland.boundary.segmentize(2))
+    penned = section.thumbnail.copy()
+    for point in points[(points > section.gland.centroid.coords[0]).all(axis=1)]:
+        cv2.circle(penned, np.rint(point).astype(int).tolist(), 3, (40, 140, 90), -1)
+
     assert read_ink(replace(section, thumbnail=penned), Ink(left="green"), BOTH_SIDES) is None
 
 

@@ -20,10 +20,11 @@ def soundness_with(reasons: Iterable[Reason], judged: float) -> float:
 
 
 def confidence_and_error(sound_error_mm: float, soundness: float) -> tuple[float, float]:
-    """The expected share of the gland within CLOSE_ENOUGH_MM of its true place, and the expected error.
+    """The expected share of the gland within CLOSE_ENOUGH_MM of its true place, and the typical error.
 
     `sound_error_mm` is the mean error of a sound registration, and `soundness` is the probability that this is one.
     """
     # A distance with this mean, from errors that are normal in the plane, has a Rayleigh distribution.
     close = 1 - math.exp(-math.pi / 4 * (CLOSE_ENOUGH_MM / sound_error_mm) ** 2)
-    return soundness * close, soundness * sound_error_mm + (1 - soundness) * _ASTRAY_MM
+    # The judgement is wary on purpose, so a slight doubt says little about the typical error.
+    return soundness * close, sound_error_mm + (1 - soundness) ** 2 * max(_ASTRAY_MM - sound_error_mm, 0)

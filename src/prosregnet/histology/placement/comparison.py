@@ -81,7 +81,8 @@ class Comparer:
 
     def prepare(self, shown: Sequence[View] | Sequence[Cut]) -> None:
         """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
-        new = [each for each in dict.fromkeys(shown) if each not in self._glands]
+        unique = dict[View | Cut, None].fromkeys(shown)
+        new: list[View | Cut] = [each for each in unique if each not in self._glands]
         described = in_batches(self._describe, new, self.method.backbone_device, PICTURES_AT_ONCE)
         for each, (glands, aspect) in zip(new, described, strict=True):
             self._glands[each], self._aspects[each] = glands, aspect

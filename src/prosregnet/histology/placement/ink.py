@@ -24,6 +24,8 @@ _MIDLINE = 0.25
 _ENOUGH = 4
 _ENOUGH_ALONE = {"green": 8, "blue": 8, "yellow": 8, "orange": 12, "black": 15, "red": _ARCS}
 _MOST_ASTRAY = 0.15
+# The sine of the angle within which an arc is neither at the front nor at the back.
+_LEVEL = 0.2
 _DARK_GROUND = 128
 
 
@@ -42,19 +44,24 @@ def read_ink(section: SectionInputs, ink: Ink | None, orientations: Sequence[Ori
     arcs = _inked_arcs(section.thumbnail, moved_by(np.linalg.inv(to_section), section.tissue.union(section.gland)))
     readings = []
     for side, orientation in enumerate(orientations):
-        counts = {}
+        plain, enough_alone, opposed = 0, False, False
         # An axial MRI has the patient's right on its left.
         for colour, own_way in ((ink.right, -1), (ink.left, 1)):
             if colour:
-                across = own_way * apply_affine(orientation.section_to_upright, arcs[colour])[:, 0]
-                counts[colour] = np.count_nonzero(across > _MIDLINE), np.count_nonzero(across < -_MIDLINE)
-        plain = {
-            colour: own for colour, (own, astray) in counts.items() if own >= _ENOUGH and astray <= _MOST_ASTRAY * own
-        }
-        opposed = any(astray >= _ENOUGH and astray > 2 * own for own, astray in counts.values())
-        if len(plain) == 2 or (not opposed and any(own >= _ENOUGH_ALONE[colour] for colour, own in plain.items())):
-            readings.append(InkReading(side, len(plain) == 2))
+                across, backward = (apply_affine(orientation.section_to_upright, arcs[colour]) * [own_way, 1]).T
+                own, astray = np.count_nonzero(across > _MIDLINE), np.count_nonzero(across < -_MIDLINE)
+                opposed |= bool(astray >= _ENOUGH and astray > 2 * own)
+                if own >= _ENOUGH and astray <= _MOST_ASTRAY * own:
+                    plain += 1
+                    enough_alone |= bool(own >= _ENOUGH_ALONE[colour] and _runs_front_to_back(backward[across > 0]))
+        if plain == 2 or (enough_alone and not opposed):
+            readings.append(InkReading(side, plain == 2))
     return readings[0] if len(readings) == 1 else None
+
+
+def _runs_front_to_back(backward: Array) -> bool:
+    """As ink does. A pen that rings a tumour at the margin keeps to one quarter of it."""
+    return min(np.count_nonzero(backward > _LEVEL), np.count_nonzero(backward < -_LEVEL)) > 1
 
 
 def _inked_arcs(picture: Array, tissue: shapely.Geometry) -> dict[str, Array]:
@@ -64,7 +71,8 @@ def _inked_arcs(picture: Array, tissue: shapely.Geometry) -> dict[str, Array]:
         cv2.fillPoly(inside, [np.rint(shapely.get_coordinates(part.exterior)).astype(np.int32)], 1)
     size = np.sqrt(np.count_nonzero(inside))
     padded = np.pad(inside, 1)
-    off_edge = sum(cv2.distanceTransform(each, cv2.DIST_L2, 3) for each in (padded, 1 - padded))[1:-1, 1:-1] / size
+    inward, outward = (cv2.distanceTransform(each, cv2.DIST_L2, 3) for each in (padded, 1 - padded))
+    off_edge = (inward + outward)[1:-1, 1:-1] / size
     rows, columns = np.nonzero(off_edge < _SURROUNDINGS)
     on_margin, pixels = off_edge[rows, columns] < _MARGIN, picture[rows, columns]
 

@@ -28,8 +28,8 @@ from prosregnet.results.reasons import SIDE_UNCONFIRMED, Reason
 
 _MOST_FLIP_CONFIDENCE = 0.99
 _PLAINLY_SOUND = 0.7
-# Log odds that the ink adds. One colour alone could be a pen's, so it settles nothing that the fit leans against.
-_INK_ODDS, _LEANS_AGAINST = 6.0, -1.0
+# Log odds that the ink adds.
+_INK_ODDS = 6.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class _Side:
 
     @property
     def is_inked(self) -> bool:
-        return self.ink is not None and self.ink_odds > 0 and (self.ink.by_both_inks or self.odds > _LEANS_AGAINST)
+        """One colour alone could be a pen's, so it settles nothing that the fit leans against."""
+        return self.ink is not None and self.ink_odds > 0 and (self.ink.by_both_inks or self.odds > 0)
 
     @property
     def is_guess(self) -> bool:

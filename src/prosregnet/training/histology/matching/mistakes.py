@@ -102,4 +102,4 @@ def _strip(gland: Region, towards_deg: float, start: float, end: float, width: f
 
 def _painted(section: SectionInputs, region: Region, colour: tuple[int, int, int]) -> Array:
     assert section.thumbnail is not None
-    return np.where(mask_of(region, section.size, np.eye(3))[..., None], np.uint8(colour), section.thumbnail)
+    return np.where(mask_of(region, section.size, np.eye(3))[..., None], np.array(colour, np.uint8), section.thumbnail)

@@ -14,7 +14,7 @@ from prosregnet.gland.finding import find_gland
 from prosregnet.io.volumes.sources import VolumeSource, read_image
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.fusion import write_fusion_phantom
-from prosregnet.results.gland import ELSEWHERE, ONE_ZONE, TOO_LARGE
+from prosregnet.results.gland import NOT_T2, ONE_ZONE, TOO_LARGE
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.finding.descent import descend, patch_points_lps
@@ -200,7 +200,7 @@ def test_a_lost_slice_spacing_is_said():
     assert "between slices" in review_of(pair_with(trus=with_header(phantom_scans().trus, np.diag([1, 1, 1 / 0.7]))))
 
 
-@pytest.mark.parametrize("code", [ONE_ZONE, TOO_LARGE, ELSEWHERE])
+@pytest.mark.parametrize("code", [ONE_ZONE, TOO_LARGE, NOT_T2])
 def test_a_wrong_mr_mask_is_said(code):
     gland, grid = phantom_scans().mr_gland.array > 0, phantom_scans().mr.grid
     lps = apply_affine(grid.index_to_lps, np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
@@ -208,7 +208,7 @@ def test_a_wrong_mr_mask_is_said(code):
     masks = {
         ONE_ZONE: gland & (np.linalg.norm((lps - [0, -5, 2]) / [17, 11, 16], axis=-1) < 1),
         TOO_LARGE: gland | vesicles & (lps[..., 1:] > 0).all(axis=-1),
-        ELSEWHERE: np.roll(gland, 12, axis=2),
+        NOT_T2: np.roll(gland, 12, axis=2),  # What lies within it is no prostate.
     }
 
     assert code in codes_of(pair_with(mr_gland=Volume(masks[code], grid)))

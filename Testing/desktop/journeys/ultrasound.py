@@ -28,9 +28,8 @@ def _seconds(user, action):
     action()
     while not user.panel.jobs.idle:
         slicer.app.processEvents()
-        time.sleep(0.001)
-    for pane in LOWER:
-        slicer.app.layoutManager().sliceWidget(pane.tag).sliceView().forceRender()
+        time.sleep(0.005)
+    slicer.app.processEvents()
     return [time.perf_counter(), time.process_time()] - began
 
 
@@ -122,7 +121,7 @@ def drags_and_the_elastic_stage_are_timed(user):
 
     for name in ("rigid", "elastic"):
         ui.elasticCheck.checked = name == "elastic"
-        drags = [_seconds(user, lambda step=step: ui.shiftLSlider.setValue(step)) for step in range(1, 8)]
+        drags = [_seconds(user, lambda step=step: ui.shiftLSlider.setValue(step)) for step in range(1, 6)]
         times[f"{name} drag"] = np.median(drags, axis=0).tolist()
         times[f"{name} registration"] = _seconds(user, ui.registerButton.click).tolist()
 

@@ -33,7 +33,7 @@ _LEGEND = {
     "mr_gland": "MR gland",
     "lesions": "lesions",
     "trus_gland": "ultrasound gland",
-    "mr_guide": "guide pairs",
+    "mr_guide": "guides",
     "targets": "targets",
     "cores": "cores",
 }

@@ -57,6 +57,9 @@ class Display:
         node.CreateDefaultDisplayNodes()
         if not node.IsA(segments.SEGMENTATION):
             markups.set_colour(node, palette.rgb_fractions(COLOURS[role]))
+            node.GetDisplayNode().SetPointLabelsVisibility(role != "capsule")
+            if role.endswith(("guide", "landmarks")):  # The panel lists each pair's miss by its number.
+                node.SetControlPointLabelFormat("%d")
             return
         segments.show_outlines(node, smooth=True, width_px=1 if role == "found_gland" else 2)
         for each in segments.segment_ids(node):

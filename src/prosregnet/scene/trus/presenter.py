@@ -56,7 +56,7 @@ class FusionPresenter:
         # Every pair keeps its poses, so that choosing a wrong volume for a moment loses nothing.
         self._books: dict[str, PoseBook] = {}
         self._fingerprint: object = None
-        self._target, self._outlined_turn = -1, -1
+        self._target, self._outlined_turn, self._shown_confirmed = -1, -1, False
 
     def restore(self) -> None:
         saved = self._state.read()
@@ -358,9 +358,9 @@ class FusionPresenter:
 
     def _move(self, alignment: Alignment, gesture: str = "", slider_step: Array | None = None) -> None:
         self._ready().move(alignment, gesture)
-        self._show_pose(slider_step, recentre_handles=gesture != "handles")
+        self._show_pose(gesture, slider_step)
 
-    def _show_pose(self, slider_step: Array | None = None, *, recentre_handles: bool = True) -> None:
+    def _show_pose(self, gesture: str = "", slider_step: Array | None = None) -> None:
         assert self.book is not None
         current = self.book.current
         self.live.ask(current.transform(elastic=self.elastic))  # First, so that the worker thinks while Slicer draws.
@@ -370,10 +370,11 @@ class FusionPresenter:
         with self._observers.paused():
             transforms.set_fixed_to_moving_lps(self.inputs.transform, current.pose.affine)
             self.inputs.deform(current.deformation if self.elastic else None)
-        if recentre_handles:
+        if gesture != "handles":
             self._centre_handles()
         self._outline_ultrasound(current.pose)
-        self._save()
+        # Stating the views again would redraw all six at each step of a drag.
+        self._save(restate_views=gesture in ("", "guide") or self.confirmed != self._shown_confirmed)
 
     def _centre_handles(self) -> None:
         if self.book is not None:
@@ -398,6 +399,7 @@ class FusionPresenter:
     def _show_views(self) -> None:
         compared = (self.compared, self.book.kept[self.compared]) if self.book and self.compared else None
         found = self.book is not None and not self.inputs.segment_ids["trus_gland"]
+        self._shown_confirmed = self.confirmed
         self.display.show(compared, confirmed=self.confirmed, elastic=self.elastic, found=found)
 
     def _frame(self) -> None:
@@ -406,9 +408,10 @@ class FusionPresenter:
             self.display.look_at(self._pivot_mr if self.book else middle_of(volumes.grid_of_node(scan)))
             self._needs_framing = False
 
-    def _save(self) -> None:
+    def _save(self, *, restate_views: bool = True) -> None:
         pairs = {key: book.to_json() for key, book in self._books.items()}
         view = {"fusion": self.display.fusion, "mr_opacity": self.display.mr_opacity, "elastic": self.elastic}
         self._state.write({"pairs": pairs, "segments": self.inputs.segment_ids, **view})
-        self._show_views()
+        if restate_views:
+            self._show_views()
         self._changed()

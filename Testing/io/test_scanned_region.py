@@ -11,7 +11,8 @@ from prosregnet.histology.case.model import Section
 from prosregnet.histology.inputs.sections import read_section
 from prosregnet.io.annotations.drawing import read_annotations, write_qupath_geojson
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.worker.jobs.scene_case import case_on_disk
+from prosregnet.worker.jobs.scene_case import write_scene_files
+from prosregnet.worker.messages.histology import AnnotationFile
 
 CORNER = (1200, 400)
 TUMOUR = shapely.box(300, 270, 340, 310)
@@ -68,8 +69,8 @@ def test_outlines_from_qupath_and_from_asap_land_in_the_same_place(leica, asap, 
 
 def test_editing_another_class_in_the_module_leaves_asap_outlines_in_place(leica, asap, tmp_path):
     path = tmp_path / "edited.geojson"
-    file = {"path": path, "annotations": asap, "image": leica, "edited": {"Urethra": np.eye(9) > 0}, "size": (500, 500)}
+    edited = {"Urethra": np.eye(9) > 0}
 
-    case_on_disk({"mri": "t2.nrrd", "gland": "gland.nrrd", "sections": [{"image": leica}]}, [file])
+    write_scene_files([AnnotationFile(path=path, original=asap, image=leica, edited=edited, size=(500, 500))])
 
     assert read_annotations(path)["Tumor"].equals(TUMOUR)

@@ -82,6 +82,7 @@ def slanted_fragments_are_scrolled_block_by_block(user):
     user.click(user.ui.addButton, result.folder)
     for _ in range(2):
         user.click(user.ui.nextPatientButton)
+    user.assert_in_sight(user.ui.fragmentCombo, user.ui.wrongSideButton, user.ui.nextPatientButton)
     user.picture("board-slanted")
     presenter = user.panel.presenter
     seen = [presenter.cut.level.height_mm]
@@ -92,7 +93,6 @@ def slanted_fragments_are_scrolled_block_by_block(user):
 
     assert np.allclose(np.abs(np.diff(seen)), 4.5, atol=0.01), seen
     assert all(abs(presenter.cut.plane.depth_mm(user.aim(pane).centre_lps)) < 0.01 for pane in panes.SLICES)
-    user.assert_in_sight(user.ui.fragmentCombo, user.ui.wrongSideButton)
     assert all(user.aim(pane).faces(presenter.cut.plane) for pane in panes.SLICES)
 
 

@@ -189,7 +189,7 @@ def _overlap(focus: Lesion, lesion: Lesion, sampled: Mask, rule: OverlapRule) ->
     near_lesion = within(focus.points_lps, lesion.slabs, rule.tolerance_mm)
     near_focus = within(lesion.points_lps, focus.slabs, rule.tolerance_mm)
     # Of the MRI lesion only the known part can bear on it, but a mere sliver of that proves nothing.
-    known_mm3 = lesion.point_volumes_mm3 @ (sampled | near_focus)
+    known_mm3 = float(lesion.point_volumes_mm3 @ (sampled | near_focus))
     known_mm3 = max(known_mm3, _LEAST_SIZE_RATIO * min(lesion.volume_mm3, focus.volume_mm3))
     shares = focus.point_volumes_mm3 @ near_lesion / focus.volume_mm3, lesion.point_volumes_mm3 @ near_focus / known_mm3
     return round(100 * float(np.max(shares)))

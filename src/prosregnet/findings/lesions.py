@@ -121,9 +121,8 @@ class Lesion:
 
     @cached_property
     def _shares_left_and_behind(self) -> Array:
-        return (
-            np.asarray(self.point_volumes_mm3 @ (self.sector_map.places(self.points_lps)[:, :2] > 0)) / self.volume_mm3
-        )
+        left_and_behind = self.sector_map.places(self.points_lps)[:, :2] > 0
+        return np.asarray(self.point_volumes_mm3 @ left_and_behind / self.volume_mm3)
 
     @cached_property
     def sector_volumes_mm3(self) -> Array:

@@ -38,7 +38,7 @@ class SectorMap:
         step = max(1, round(_POINT_STEP_MM / self._stack.pixel_mm.min()))
         self._slices = np.flatnonzero(gland.any(axis=(1, 2)))
         centres, half_sizes, points = [], [], []
-        for index in self._slices:
+        for index in self._slices.tolist():
             pixels = np.argwhere(gland[index])[:, ::-1]
             lps = self._stack.plane(index).to_lps(apply_affine(self._stack.pixel_to_plane, pixels))
             centres.append(lps.mean(axis=0)[:2])

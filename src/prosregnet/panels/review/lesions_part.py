@@ -15,7 +15,7 @@ from prosregnet.scene.review.patient import Patient
 if TYPE_CHECKING:
     from prosregnet.panels.review.panel import ReviewPanel
 
-_DIAGRAM_WIDTH_PX = 360
+_DIAGRAM_WIDTH_PX = 390
 
 
 class LesionsPart:

@@ -79,7 +79,7 @@ def leaving_a_module_gives_the_users_layout_back(user):
     volume, gland = load_by_hand(user, "case-a")
 
     manager = slicer.app.layoutManager()
-    assert manager.layout == USERS_LAYOUT and manager.sliceWidget("Red").sliceLogic().GetLayerVolumeNode(0) is volume
+    assert manager.layout == USERS_LAYOUT and manager.sliceWidget("Red").sliceLogic().GetNthLayerVolumeNode(0) is volume
     assert gland.GetDisplayNode().GetVisibility("vtkMRMLSliceNodeRed")
 
 

@@ -80,6 +80,7 @@ def a_dragged_correction(user):
     from prosregnet.scene.histology.session import ON_MRI
 
     session, times_s = user.panel.session, []
+    user.panel.status.show_message("")
     for row, marked in enumerate(read_patient(_patients()[-1]).sections):
         user.ui.sectionTable.selectRow(row)
         section = session.result.section(marked.id)

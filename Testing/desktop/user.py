@@ -26,7 +26,7 @@ def in_a_fresh_slicer(journey):
 
 class User:
     def __init__(self, folder, out, screen):
-        self.folder, self.out = folder, out
+        self.folder, self.out, self.screen = folder, out, screen
         self.window = slicer.util.mainWindow()
         self.panel = self.ui = None
         self._replies, self._complaints = [], []
@@ -156,7 +156,10 @@ class User:
 
     def aim(self, pane):
         """Where a view on screen looks: `centre_lps`, `span_mm`, `pixel_mm`."""
-        return Aim(self._widget(pane).mrmlSliceNode())
+        aim = Aim(self._widget(pane).mrmlSliceNode())
+        drawn_mm = np.linalg.norm(slicer.util.arrayFromVTKMatrix(aim.node.GetXYToRAS())[:3, 0])
+        assert np.isclose(drawn_mm, aim.pixel_mm, rtol=1e-3), f"{pane.tag} is drawn at another zoom than it has."
+        return aim
 
     def layers(self, pane):
         """The background and foreground nodes that a view draws."""

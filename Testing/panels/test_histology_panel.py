@@ -502,7 +502,8 @@ def test_the_whole_gland_stays_in_sight_when_a_view_turns_out_tall(opened):
     span_mm, size = min(view.node.GetFieldOfView()[:2]), view.node.GetDimensions()[:2]
 
     slicer.app.layoutManager().sliceWidget(panes.MRI.tag).sliceLogic().ResizeSliceNode(300, 900)
-    in_sight_mm = view.node.GetFieldOfView()[:2]
+    wait_until(lambda: True)
+    in_sight_mm = np.linalg.norm(slicer.util.arrayFromVTKMatrix(view.node.GetXYToRAS())[:3, :2], axis=0) * (300, 900)
     slicer.app.layoutManager().sliceWidget(panes.MRI.tag).sliceLogic().ResizeSliceNode(*size)
 
     assert in_sight_mm == pytest.approx((span_mm, 3 * span_mm))

@@ -12,7 +12,7 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.io.palette import YELLOW
 from prosregnet.scene import markups
 from prosregnet.scene.histology.panes import MRI, OVERLAY, SECTION, WARPED
-from prosregnet.scene.histology.section_nodes import CENTRE_LPS, section_to_view
+from prosregnet.scene.histology.section_nodes import CENTRE_LPS, SPAN_MM, section_to_view
 from support.board_case import pixels_of
 
 SPOT_XY = np.array([310.0, 320.0])
@@ -28,6 +28,14 @@ def the_first_case_opens_on_its_first_section(user):
     assert user.words(MRI) == ["R", "L", "case-a · T2 · slice 5 · s01"]
     assert ui.sectionTable.item(0, 0).text() == "s01\ns01.png"
     user.assert_in_sight(ui.registerButton, ui.sideBox, ui.useSliceButton)
+
+
+def a_resized_window_keeps_the_whole_section_in_sight(user):
+    width, height = user.screen
+
+    user.resize(width, height - 100)
+    assert abs(user.aim(SECTION).span_mm - SPAN_MM) < 0.1
+    user.resize(width, height)
 
 
 def the_wheel_zooms_the_slide_and_scrolls_the_mri(user):
@@ -119,6 +127,7 @@ def the_case_and_the_judged_result_are_saved(user):
 
     section = load_result(user.folder / "result").sections[0]
     assert (section.state, section.record.corrections) == ("accepted", 1)
+    user.assert_in_sight(user.ui.acceptButton, user.ui.saveResultButton)
     assert len(read_case(user.folder / "typed name.json").sections[0].corrections) == 1
 
 

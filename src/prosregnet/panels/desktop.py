@@ -30,6 +30,9 @@ class SlicerDesktop:
         for controller in (slice_widget.sliceController(), slice_widget.sliceVerticalController()):
             qt.QCoreApplication.sendPostedEvents(controller, qt.QEvent.MetaCall)
 
+    def size_views(self) -> None:
+        qt.QCoreApplication.sendPostedEvents(None, qt.QEvent.LayoutRequest)
+
     def open_segment_editor(
         self, segmentation: Node, source: Node, segment_id: str, on_left: Callable[[], None]
     ) -> None:

@@ -19,6 +19,8 @@ from prosregnet.scene.state import Node, SceneState
 from prosregnet.scene.status import errors_shown
 from prosregnet.scene.views.module_views import ModuleViews
 
+_LEAST_FORM_PX = 150
+
 
 class Panel:
     """A module's form (`ui`), with its `views`, `jobs`, `status` line and `state` in the scene.
@@ -55,6 +57,8 @@ class Panel:
         scrolling = qt.QScrollArea()
         scrolling.frameShape, scrolling.widgetResizable = qt.QFrame.NoFrame, True
         scrolling.setWidget(form)
+        scrolling.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Ignored)  # It gives way to the next steps.
+        scrolling.minimumHeight = _LEAST_FORM_PX
         column.addWidget(scrolling, 1)
         column.addWidget(self.status.widget)
         column.addWidget(self.ui.nextSteps)

@@ -99,8 +99,13 @@ class LinkedAims:
     resize Slicer keeps only the height in sight, which in a tall view would cut off the gland's right and left.
     """
 
-    def __init__(self, aims: Mapping[Pane, Aim], on_moved: Callable[[Pane], None]) -> None:
-        self._aims, self._on_moved = aims, on_moved
+    def __init__(
+        self,
+        aims: Mapping[Pane, Aim],
+        on_moved: Callable[[Pane], None],
+        call_soon: Callable[[Callable[[], None]], None],
+    ) -> None:
+        self._aims, self._on_moved, self._call_soon = aims, on_moved, call_soon
         self._observers = Observers()
         self._note()
         for pane, aim in aims.items():
@@ -129,6 +134,8 @@ class LinkedAims:
             else:
                 self._pass_on(pane)
         self._on_moved(pane)
+        # While a view tells of a change, it takes a new zoom or place but goes on drawing with the old.
+        self._call_soon(lambda: aim.node.UpdateMatrices())
 
     def _pass_on(self, leader: Pane) -> None:
         for pane, aim in self._aims.items():

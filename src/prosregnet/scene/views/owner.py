@@ -28,6 +28,9 @@ class Desktop(Protocol):
     def deliver_queued_moves(self, slice_widget: Any) -> None:
         """A new view's slider has a jump to offset 0 waiting in the event queue."""
 
+    def size_views(self) -> None:
+        """Give a new layout's views their size now, so that what is fitted to them fits."""
+
     def open_segment_editor(
         self, segmentation: Node, source: Node, segment_id: str, on_left: Callable[[], None]
     ) -> None:
@@ -46,7 +49,7 @@ class ViewOwner:
         """Whether the holder's views are up for drawing in Segment Editor."""
         self.layout: Layout | None = None
         self.slices: dict[Pane, SliceView] = {}
-        self.links = LinkedAims({}, lambda pane: None)
+        self.links = LinkedAims({}, self._moved, desktop.call_soon)
         self.crosshair: Crosshair | None = None
         self._contents: dict[Pane, Content] = {}
         self._subject: object = None
@@ -110,7 +113,9 @@ class ViewOwner:
                 self.desktop.deliver_queued_moves(widget)
                 self.slices[pane] = SliceView(pane, widget, has_ruler=layout.has_rulers)
             self.scene.GetNodeByID(pane.node_id).Modified()  # A loaded scene's segments are drawn only after this.
-        self.links = LinkedAims({pane: view.aim for pane, view in self.slices.items()}, self._moved)
+        self.desktop.size_views()
+        aims = {pane: view.aim for pane, view in self.slices.items()}
+        self.links = LinkedAims(aims, self._moved, self.desktop.call_soon)
         self.crosshair = Crosshair(self.scene) if layout.has_crosshair else None
 
     def _release_layout(self) -> None:

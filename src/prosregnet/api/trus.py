@@ -13,7 +13,15 @@ from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import describe_input
 from prosregnet.results.staging import check_replaceable, staged_result
-from prosregnet.results.trus import ELASTIC_FILE, MARGINS_FILE, TRANSFORM_FILE, MarkedPoint, TrusRecord, TrusResult
+from prosregnet.results.trus import (
+    ELASTIC_FILE,
+    MARGINS_FILE,
+    TRANSFORM_FILE,
+    MarkedPoint,
+    PointKind,
+    TrusRecord,
+    TrusResult,
+)
 from prosregnet.trus.assessment import assess, margin_map
 from prosregnet.trus.choices import MetricName, OptimizerName
 from prosregnet.trus.estimate import PoseAssessment
@@ -175,7 +183,7 @@ def trus_demo(folder: Path, progress: Progress = silent) -> TrusResult:
     )
 
 
-def _marked(pairs: PointPairs, kind: str) -> list[MarkedPoint]:
+def _marked(pairs: PointPairs, kind: PointKind) -> list[MarkedPoint]:
     return [
         MarkedPoint(kind=kind, name=f"{kind.capitalize()} {place + 1}", mr_lps=tuple(on_mr), trus_lps=tuple(on_trus))
         for place, (on_mr, on_trus) in enumerate(zip(pairs.mr_lps, pairs.trus_lps, strict=True))

@@ -24,6 +24,7 @@ from prosregnet.results.trus import (
     TRUS_GLAND_FILE,
     TRUS_ON_MR_FILE,
     MarkedPoint,
+    PointKind,
     TrusResult,
     write_carried_points,
 )
@@ -133,7 +134,7 @@ def write_marks(result: TrusResult, scans: Scans, targets: Marks | None, cores: 
             )
 
 
-def _note_points(result: TrusResult, kind: str, names: list[str], on_mr: Array, on_trus: Array) -> None:
+def _note_points(result: TrusResult, kind: PointKind, names: list[str], on_mr: Array, on_trus: Array) -> None:
     margins_mm = [None if np.isnan(each) else round(float(each), 1) for each in result.margins_mm(on_mr)]
     result.record.points += [
         MarkedPoint(kind=kind, name=name, mr_lps=tuple(mr), trus_lps=tuple(trus), margin_mm=margin_mm)

@@ -54,7 +54,7 @@ def write_trus_report(result: TrusResult) -> None:
     points = []
     for kind in ("target", "core", "guide", "landmark"):
         for place, point in enumerate([each for each in record.points if each.kind == kind][:_MOST_POINTS]):
-            ends_lps = [point.mr_lps, result.transform.moving_to_fixed(point.trus_lps)]
+            ends_lps = np.array([point.mr_lps, result.transform.moving_to_fixed(point.trus_lps)])
             points.append(
                 point.model_dump()
                 | {

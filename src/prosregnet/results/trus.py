@@ -41,6 +41,7 @@ RANGE_ONLY_WITHIN_MM = 1.0
 _PAIRS_TO_VERIFY = 2
 
 Point = tuple[float, float, float]
+PointKind = Literal["target", "core", "landmark", "guide"]
 
 
 class Verification(StrEnum):
@@ -99,7 +100,7 @@ class MeasuredError(BaseModel):
 class MarkedPoint(BaseModel):
     """A target or core and where the transform puts it, or a point pair as it was given."""
 
-    kind: Literal["target", "core", "landmark", "guide"]
+    kind: PointKind
     name: str
     mr_lps: Point
     trus_lps: Point

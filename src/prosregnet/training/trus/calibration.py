@@ -215,7 +215,7 @@ def _by_contour(
 
     enough = sum(len(marks) for _, marks in marked) >= _LANDMARKS_NEEDED
     return ByContour(
-        size_match=_size_match(*np.moveaxis([each.gland_sizes() for each in readings], 1, 0)),
+        size_match=_size_match(*np.stack([each.gland_sizes() for each in readings], axis=1)),
         error_scale=widening * start.error_scale,
         margin_scale=_zero_of(beyond_nine_in_ten) if enough else start.margin_scale,
     )

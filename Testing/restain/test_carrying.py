@@ -93,10 +93,11 @@ def test_an_outline_on_a_fragment_that_the_other_slide_lacks_asks_for_review(fol
     assert [reason.code for reason in result.record.reasons] == ["outline-on-glass"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_objects_are_read_across_the_ends_of_chunks(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(objects, "_CHUNK", 100)
-    features = [feature(shapely.Point(n, n), f'µ ] "{n}"') for n in range(9)]
+@pytest.mark.parametrize(("encoding", "chunk"), [("utf-8", 100), ("utf-8-sig", 1500), ("utf-16", 2500)])
+def test_objects_are_read_across_the_ends_of_chunks(tmp_path, monkeypatch, encoding, chunk):
+    monkeypatch.setattr(objects, "_CHUNK", chunk)
+    child = feature(shapely.Point(0, 0), "Feature")
+    features = [feature(shapely.Point(n, n), f'µ ] "{n}"', childObjects=[child] * (n % 3)) for n in range(30)]
     text = json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False, indent=1)
     (path := tmp_path / "a.geojson").write_text(text, encoding)
 

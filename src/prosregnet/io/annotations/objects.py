@@ -97,6 +97,17 @@ def _members(stream: IO[str]) -> Iterator[Feature]:
         except json.JSONDecodeError as error:  # The text read so far ends within this object, or the file does.
             if len(text) - place > MAX_FILE_BYTES or not (more := stream.read(max(_CHUNK, len(text) - place))):
                 raise ValueError(f"{error.msg}, or one object is over {MAX_FILE_BYTES // 2**20} MB") from error
-            text, place = text[place:] + more, 0
+            text = text[place:] + more
+            members, place = _whole_members(text)
+            yield from members
         else:
             yield member
+
+
+def _whole_members(text: str) -> tuple[list[Feature], int]:
+    """Those before the last that begins in `text`, and where they end. One call parses them three times as fast."""
+    end = text.rfind("{", 0, max(text.rfind('"Feature"'), 0))
+    try:
+        return pydantic_core.from_json(f"[{text[:end].rstrip().removesuffix(',')}]") if end > 0 else [], max(end, 0)
+    except ValueError:  # It was a child, or its keys are in another order.
+        return [], 0

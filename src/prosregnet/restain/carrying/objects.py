@@ -1,6 +1,8 @@
 """QuPath's objects carried to the other slide. Only their coordinates change."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -22,6 +24,8 @@ from prosregnet.results.reasons import Reason
 _BATCH = 400
 _CHECKED_ALONE = 1000
 """Annotations. Any more are checked together, as detections are."""
+_CELL_LEEWAY = 10
+"""A cell of up to this many straight lengths is moved as a whole. Bending it would take 30 times as long."""
 _DECIMALS = 3
 _DEPTHS = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 
@@ -47,9 +51,21 @@ def carry_objects(path: Path, out: Path, alignment: Alignment, drawn_on: str, on
             on_batch()
             yield batch
 
-    with naming_damage(path):
+    with naming_damage(path), _without_collecting():
         write_objects(out, batches())
     return Carried(carrier.count, shapely.MultiPoint(carrier.corners).envelope, carrier.check.reasons)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """JSON has no cycles, and searching its millions of lists for them would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Carrier:
@@ -60,7 +76,8 @@ class _Carrier:
 
     def carry(self, features: list[Feature]) -> None:
         geometries: list[Geometry] = []
-        cells = []
+        cells: list[int] = []
+        leeways: list[int] = []
         for feature in features:
             feature.pop("bbox", None)
             properties, geometry = feature.get("properties") or {}, feature.get("geometry")
@@ -75,11 +92,12 @@ class _Carrier:
                 self.check.add_outline(name, shapely.make_valid(_shape_of(geometry), method="structure"))
             geometries += own
             geometries += _simple_parts(feature.get("nucleusGeometry") or properties.get("nucleusGeometry"))
+            leeways += [_CELL_LEEWAY if is_cell else 1] * (len(geometries) - len(leeways))
         self.count += len(features)
         if geometries:
-            self.check.add_cells(self._move(geometries)[cells])
+            self.check.add_cells(self._move(geometries, np.array(leeways))[cells])
 
-    def _move(self, geometries: list[Geometry]) -> Array:
+    def _move(self, geometries: list[Geometry], leeways: Array) -> Array:
         """In place. Gives where the middle of each was."""
         lines = [_lines_of(geometry) for geometry in geometries]
         counts = np.array([sum(map(len, each)) for each in lines])
@@ -93,7 +111,7 @@ class _Carrier:
         low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
         self.corners += [low.min(axis=0), high.max(axis=0)]
         middles: Array = (low + high) / 2
-        is_small = (high - low).max(axis=1) <= self._transform.straight_length(self._drawn_on)
+        is_small = (high - low).max(axis=1) <= leeways * self._transform.straight_length(self._drawn_on)
         moved = _about_middles(self._transform, self._drawn_on, points, middles, counts)
         coordinates = iter((moved + 0.5).round(_DECIMALS).tolist())
         for geometry, its_lines, count, small in zip(

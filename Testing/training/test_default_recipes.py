@@ -65,4 +65,4 @@ def test_a_judgement_is_learned_from_made_mistakes_and_used_from_its_folder(phan
     assert flagged["sound, given outlines"] == 0 and flagged["turned further"] == 1
     for name in ("best.safetensors", "compass.safetensors"):
         shutil.copy(SHIPPED_FOLDER / name, options.out)
-    assert load_judge("cpu", options.out).judgement != load_judge("cpu").judgement
+    assert load_judge("cpu", options.out).scales != load_judge("cpu").scales

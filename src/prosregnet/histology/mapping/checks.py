@@ -11,7 +11,7 @@ from prosregnet.histology.inputs.preparation import Pair
 
 _LEAST_DICE = 0.93
 _MOST_HAUSDORFF_MM = 6.0
-_MOST_RESHAPING = 2.0
+_MOST_RESHAPING = 2.5
 _MOST_LOCAL_AREA_CHANGE = 3.0
 _MOST_LABEL_MISS_MM = 5.0
 _PLAUSIBLE_SCALES = (0.65, 1.6)

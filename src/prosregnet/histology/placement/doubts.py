@@ -7,8 +7,9 @@ from prosregnet.histology.placement.judgement import Cause, Opinion, best_rival
 from prosregnet.histology.placement.orientation import CLEARLY
 from prosregnet.results.reasons import Reason
 
-# Log odds. Fits to different slices vary more than two fits to one.
-_CLEARLY_OTHER_SLICES = 6.0
+# The sum of the sections' leads. Sound cases of the training patients stay below the first.
+_CLEARLY_OTHER_LEVELS, _CLEARLY_BY_OUTLINE = 4.0, 6.0
+_NOISE_OF_FOUND_GLAND = 2.5
 _WORTH_NAMING = 0.1
 # Between the kinship of sound sections and the best that a stranger's reach on any level.
 _AKIN = 0.12
@@ -26,6 +27,11 @@ _SENTENCES = {
 }
 
 
+def noise_of(found: Examined) -> float:
+    """How many times larger a lead must be to count. A found outline's errors favour some fits by chance."""
+    return _NOISE_OF_FOUND_GLAND if found.cut.mri.gland_source == "found" else 1
+
+
 def turn_reasons(found: Examined) -> list[Reason]:
     is_close = found.far_turn_lead < CLEARLY or (found.has_picture and found.compass_lead < 0)
     if found.far_turn_lead < -CLEARLY:
@@ -40,7 +46,7 @@ def turn_reasons(found: Examined) -> list[Reason]:
 def mirror_reasons(found: Examined, odds_with_neighbours: float, case_mirrored: bool, *, by_ink: bool) -> list[Reason]:
     """For a side that was stated, or read from the ink. They hold whatever the judgement makes of the section."""
     lead, check = found.fit.score - found.mirrored.score, "the ink's colours" if by_ink else "the flip"
-    if lead < -CLEARLY:
+    if lead < -CLEARLY * noise_of(found):
         text = f"Its mirror image fits the MRI clearly better. Check {check}: {_WRONG_SIDE}"
     elif case_mirrored and lead < CLEARLY:
         text = f"Taken together, the sections fit better as their mirror images. Check {check} for this one too."
@@ -53,10 +59,16 @@ def mirror_reasons(found: Examined, odds_with_neighbours: float, case_mirrored: 
 
 def level_reasons(found: Examined, case: Sequence[Examined]) -> list[Reason]:
     """Where all the sections together fit clearly better elsewhere, whatever the judgement makes of them."""
-    for name in (FROM_OTHER_END, best_rival(case).name):
-        lead = sum(each.elsewhere[name][1].score - each.fit.score for each in case if name in each.elsewhere)
+    for name in [FROM_OTHER_END, *([best_rival(case).name] if found.has_picture and len(case) > 1 else [])]:
+        fits = [(each.fit, each.elsewhere[name][1]) for each in case if name in each.elsewhere]
+        lead = sum(
+            other.agreement - own.agreement if found.has_picture else other.score - own.score for own, other in fits
+        )
         index, fit = found.elsewhere.get(name, (None, found.fit))
-        if lead > _CLEARLY_OTHER_SLICES and fit is not found.fit and (len(case) > 1 or name == FROM_OTHER_END):
+        if (
+            lead / noise_of(found) > (_CLEARLY_OTHER_LEVELS if found.has_picture else _CLEARLY_BY_OUTLINE)
+            and fit is not found.fit
+        ):
             where = f"{name}, this one on {index}" if name == FROM_OTHER_END else name
             return [Reason(code=Cause.WRONG_SLICE, text=f"The sections fit clearly better {where}. {_WRONG_LEVEL}")]
     return []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from pydantic import BaseModel
 from torch import Tensor
 
 from prosregnet.histology.methods.best import Best
@@ -16,12 +17,19 @@ from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
 JUDGEMENT_FILE = "judgement.safetensors"
 
 
+class Scales(BaseModel):
+    """How much each sign weighs."""
+
+    sides: SideWeights
+    judgement: Judgement
+
+
 @dataclass(frozen=True, eq=False)
 class Judge:
     method: Best
     usual_textures: Tensor
-    sides: SideWeights
-    judgement: Judgement
+    scales: dict[str, Scales]
+    """By the source of the MRI's gland. Every sign is weaker on a found one, whose outline is less exact."""
 
     def comparer(self) -> Comparer:
         return Comparer(self.method, self.usual_textures)
@@ -35,5 +43,6 @@ def load_judge(device: str = "auto", weights: Path | None = None) -> Judge:
     saved = load_weights(
         (weights if weights and (weights / JUDGEMENT_FILE).exists() else SHIPPED_FOLDER) / JUDGEMENT_FILE
     )
-    sides, judgement = SideWeights(**saved.settings["sides"]), Judgement(**saved.settings["judgement"])
-    return Judge(method, saved.tensors["usual_textures"], sides, judgement)
+    return Judge(
+        method, saved.tensors["usual_textures"], {name: Scales(**each) for name, each in saved.settings.items()}
+    )

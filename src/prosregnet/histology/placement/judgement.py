@@ -103,8 +103,8 @@ class Judgement(BaseModel):
     """For each cause, those of the signs. Their sum is the log of how much likelier one section's signs are by it."""
     case_odds: float
     """The log of the prior odds of each cause, for all of a case's sections at once."""
-    section_odds: float
-    """The same, for a section on its own."""
+    section_odds: list[float]
+    """The same, cause by cause, for a section on its own."""
 
     def opinions(self, case: Sequence[Examined]) -> list[Opinion | None]:
         """There is none of a section without a picture."""
@@ -118,7 +118,7 @@ class Judgement(BaseModel):
         """Either one mistake is common to all the sections, or each is sound or mistaken on its own."""
         weights = np.array(self.weights)
         common = self.case_odds + independent_sections(len(of_sections)) * weights @ of_case
-        single = np.pad(self.section_odds + of_sections @ weights.T, ((0, 0), (0, 1)))
+        single = np.pad(np.array(self.section_odds) + of_sections @ weights.T, ((0, 0), (0, 1)))
         share_common = expit(logsumexp(common) - logsumexp(single, axis=1).sum())
         alone = (1 - share_common) * softmax(single, axis=1)[:, :-1]
         causes = share_common * softmax(common) + alone

@@ -14,7 +14,7 @@ from prosregnet.histology.placement.examination import Examination, Examined
 from prosregnet.histology.placement.extent import completed
 from prosregnet.histology.placement.ink import InkReading, read_ink
 from prosregnet.histology.placement.judge import Judge, load_judge
-from prosregnet.histology.placement.judgement import Cause, Opinion
+from prosregnet.histology.placement.judgement import Cause, Opinion, best_rival
 from prosregnet.histology.placement.orientation import CLEARLY
 from prosregnet.histology.placement.placement import (
     AGAINST_THE_INK,
@@ -78,16 +78,19 @@ def place_sections(
 
 def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> list[Placement]:
     examined = Examination(inputs, judge.comparer(), progress)
-    sides = _sides(examined, judge.sides)
+    scales = judge.scales[inputs.mri.gland_source]
+    sides = _sides(examined, scales.sides)
     case = examined.first_look([each.taken for each in sides])
-    opinions = judge.judgement.opinions(case)
-    if not all(map(_is_plainly_sound, case, opinions)) or examined.may_be_counted_back(case):
+    opinions = scales.judgement.opinions(case)
+    is_plain = all(map(_is_plainly_sound, case, opinions)) and best_rival(case).lead < 0
+    if not is_plain or examined.may_be_counted_back(case):
         progress(0.8, "Looking closer at the sections")
         case = examined.closer_look(case)
     # One habit in the laboratory mirrors every section, and then weak signs add up.
     leads = [each.fit.score - each.mirrored.score for each, side in zip(case, sides, strict=True) if not side.is_guess]
+    case_mirrored = sum(leads) < -CLEARLY * doubts.noise_of(case[0])
     return [
-        _placement(examined, number, case, side, opinion, case_mirrored=sum(leads) < -CLEARLY)
+        _placement(examined, number, case, side, opinion, case_mirrored=case_mirrored)
         for number, (side, opinion) in enumerate(zip(sides, opinions, strict=True))
     ]
 
@@ -123,7 +126,7 @@ def _placement(
     found, inputs = case[number], examined.inputs
     entry, paired = found.view.section.entry, inputs.stated_slices[number] is None
     turn_reasons = doubts.turn_reasons(found)
-    reasons = [*turn_reasons, *doubts.level_reasons(found, case)]
+    reasons = [*turn_reasons, *([] if paired else doubts.level_reasons(found, case))]
     if side.ink_odds < 0:
         reasons.append(AGAINST_THE_INK)
     elif not side.is_guess:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ from prosregnet.geometry.affine import Array
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.reading import read_inputs
 from prosregnet.histology.placement.comparison import Comparer
-from prosregnet.histology.placement.judge import JUDGEMENT_FILE
+from prosregnet.histology.placement.judge import JUDGEMENT_FILE, Scales
 from prosregnet.histology.placement.judgement import Cause, Judgement, independent_sections
 from prosregnet.histology.placement.sides import SideSigns, SideWeights
 from prosregnet.io.tables.spreadsheets import write_table
@@ -27,9 +29,16 @@ from prosregnet.training.options import TrainingOptions
 
 _LEAST_PATIENTS = 10
 _RIDGE, _SIDE_RIDGE = 0.008, 0.02
-_FALSE_ALARMS = 0.07
-# In log odds: a mistake in one given section is rarer than one that is common to the case.
-_RARER_ALONE = 1.5
+_FALSE_ALARMS = 0.08
+"""Of sound cases of several sections."""
+# The log odds that a mistake befalls one given section, against the whole case. Tissue breaks one section at a time.
+_ALONE = dict.fromkeys(Cause, -3.0) | {Cause.MISSING_PART: 1.0, Cause.WRONG_OUTLINE: -1.0, Cause.MIRRORED: -1.5}
+
+
+@dataclass(frozen=True)
+class Lessons:
+    by_fold: list[list[Example]] = field(default_factory=list)
+    side_signs: list[SideSigns] = field(default_factory=list)
 
 
 def train(options: TrainingOptions, progress: Progress) -> None:
@@ -39,27 +48,41 @@ def train(options: TrainingOptions, progress: Progress) -> None:
             "That is too few to learn a judgement from, so keep the one that ships."
         )
     held_out, generator = HeldOut(options, portion(progress, 0, 0.2)), np.random.default_rng(options.seed)
-    examples: list[list[Example]] = []
-    side_signs: list[SideSigns] = []
+    given, found = Lessons(), Lessons()
     for fold in held_out.folds():
         cases = (read_case(options.data / each / "case.json") for each in fold.patients)
         patients = [Patient(read_inputs(each), generator) for each in cases]
         comparer = Comparer(fold.method, fold.usual_textures)
-        examples.append([])
+        given.by_fold.append([])
+        found.by_fold.append([])
         for patient in patients:
-            progress(0.2 + 0.8 * len(side_signs) / len(held_out.sums.fold_of), "Making mistakes")
-            for made in patient.made_cases([each for each in patients if each is not patient]):
-                examples[-1] += examples_of(made, comparer)
-            side_signs.append(patient.side_signs(comparer))
-    save_judgement(examples, side_signs, held_out.sums.usual_textures(), options)
+            progress(0.2 + 0.8 * len(given.side_signs) / len(held_out.sums.fold_of), "Making mistakes")
+            strangers = [each for each in patients if each is not patient]
+            for lessons, made_cases in ((given, patient.made_cases), (found, patient.cases_on_found_gland)):
+                lessons.by_fold[-1] += (each for made in made_cases(strangers) for each in examples_of(made, comparer))
+                lessons.side_signs.append(patient.side_signs(comparer, on_found_gland=lessons is found))
+    save_judgement(given, found, held_out.sums.usual_textures(), options.out)
 
 
-def save_judgement(
-    by_fold: Sequence[Sequence[Example]],
-    side_signs: Sequence[SideSigns],
-    usual_textures: torch.Tensor,
-    options: TrainingOptions,
-) -> None:
+def save_judgement(given: Lessons, found: Lessons, usual_textures: torch.Tensor, folder: Path) -> None:
+    # The signs of a turn, a lost part or a surplus one hardly depend on who drew the outline.
+    shared = (Cause.TURN, Cause.MISSING_PART, Cause.WRONG_OUTLINE)
+    borrowed = [[each for each in fold if each.cause in shared] for fold in given.by_fold]
+    found = Lessons([own + others for own, others in zip(found.by_fold, borrowed, strict=True)], found.side_signs)
+    settings, rows = {}, []
+    for source, lessons in (("given", given), ("found", found)):
+        judgement, flags = _cross_validated(lessons.by_fold)
+        settings[source] = Scales(sides=fit_side_weights(lessons.side_signs), judgement=judgement).model_dump()
+        rows += [[source, *row] for row in _summary(flags)]
+    stored = torch.nn.Module()
+    stored.register_buffer("usual_textures", usual_textures)
+    save_weights(stored, folder / JUDGEMENT_FILE, settings)
+    header = ["gland", "case", "sections", "count", "flagged", "flagged_or_mended", "rightly_named"]
+    write_table(folder / "judgement.csv", header, rows)
+
+
+def _cross_validated(by_fold: Sequence[Sequence[Example]]) -> tuple[Judgement, list[tuple[Example, Cause | None]]]:
+    """The judgement, and the cause that it names in each example when learned without that example's fold."""
     unseen = [fit_weights([each for other in by_fold if other is not fold for each in other]) for fold in by_fold]
 
     def flags(odds: float, only_sound: bool = False) -> list[tuple[Example, Cause | None]]:
@@ -67,19 +90,14 @@ def save_judgement(
             (each, _named_cause(_judgement(weights, odds), each))
             for weights, fold in zip(unseen, by_fold, strict=True)
             for each in fold
-            if not (only_sound and each.cause)
+            if not only_sound or (each.cause is None and len(each.of_sections) > 1)
         ]
 
     def excess_alarms(odds: float) -> float:
         return float(np.mean([cause is not None for _, cause in flags(odds, only_sound=True)])) - _FALSE_ALARMS
 
-    odds = optimize.bisect(excess_alarms, -30, 10, xtol=0.02)
-    judgement = _judgement(fit_weights(list(chain(*by_fold))), odds)
-    stored = torch.nn.Module()
-    stored.register_buffer("usual_textures", usual_textures)
-    settings = {"judgement": judgement.model_dump(), "sides": fit_side_weights(side_signs).model_dump()}
-    save_weights(stored, options.out / JUDGEMENT_FILE, settings)
-    write_table(options.out / "judgement.csv", *_summary(flags(odds)))
+    odds = optimize.bisect(excess_alarms, -60, 60, xtol=0.02)
+    return _judgement(fit_weights(list(chain(*by_fold))), odds), flags(odds)
 
 
 def fit_weights(examples: Sequence[Example]) -> Array:
@@ -124,7 +142,8 @@ def fit_side_weights(cases: Sequence[SideSigns]) -> SideWeights:
 
 
 def _judgement(weights: Array, case_odds: float) -> Judgement:
-    return Judgement(weights=weights.tolist(), case_odds=case_odds, section_odds=case_odds - _RARER_ALONE)
+    section_odds = [case_odds + _ALONE[each] for each in Cause]
+    return Judgement(weights=weights.tolist(), case_odds=case_odds, section_odds=section_odds)
 
 
 def _named_cause(judgement: Judgement, example: Example) -> Cause | None:
@@ -132,12 +151,11 @@ def _named_cause(judgement: Judgement, example: Example) -> Cause | None:
     return max(Cause, key=worst.causes.__getitem__) if worst.soundness < 0.5 else None
 
 
-def _summary(flags: Sequence[tuple[Example, Cause | None]]) -> tuple[list[str], list[list[str | float]]]:
+def _summary(flags: Sequence[tuple[Example, Cause | None]]) -> list[list[str | float]]:
     groups: dict[tuple[str, str], list[tuple[bool, bool, bool]]] = {}
     for example, cause in flags:
         outcome = cause is not None, cause is not None or example.mended, cause == example.cause
         groups.setdefault((example.name, "one" if len(example.of_sections) == 1 else "several"), []).append(outcome)
-    rows: list[list[str | float]] = [
+    return [
         [*key, len(outcomes), *np.mean(outcomes, axis=0).round(3).tolist()] for key, outcomes in sorted(groups.items())
     ]
-    return ["case", "sections", "count", "flagged", "flagged_or_mended", "rightly_named"], rows

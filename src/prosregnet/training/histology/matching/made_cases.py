@@ -44,7 +44,7 @@ class Example:
 
 
 class Patient:
-    """One patient's stated sections, stored upright, with the MRI outlined by three hands."""
+    """One patient's stated sections, stored upright, with the MRI outlined in four ways."""
 
     def __init__(self, inputs: CaseInputs, generator: np.random.Generator) -> None:
         self._generator = generator
@@ -63,6 +63,7 @@ class Patient:
             "given": inputs.mri,
             "smoothed": mistakes.with_outlines(inputs.mri, mistakes.smoothed),
             "freehand": mistakes.with_outlines(inputs.mri, by_hand),
+            "found": mistakes.with_found_gland(inputs.mri),
         }
         self._by_eye = [
             mistakes.stored_as(each, Orientation(False, generator.normal(0, _BY_EYE_DEG))) for each in self.sections
@@ -107,9 +108,20 @@ class Patient:
             sound = changed(lambda each: each)
             yield Made(name, Cause.WRONG_OUTLINE, replace(sound, mri=mistakes.with_outlines(sound.mri, change)))
 
-    def side_signs(self, comparer: Comparer) -> SideSigns:
-        """Only with freehand outlines, since outlines that were derived from the sections give the side away."""
-        return Examination(self._case(self._by_eye, "freehand"), comparer).side_signs(thoroughly=True)
+    def cases_on_found_gland(self, strangers: Sequence["Patient"]) -> Iterator[Made]:
+        """The gland finder's outline owes nothing to the sections, so no outline then fits as well as those above."""
+        on_found = partial(self._case, hand="found")
+        yield Made("sound, found outlines", None, on_found(self.sections))
+        yield Made("mirrored", Cause.MIRRORED, on_found(list(map(mistakes.mirrored, self.sections))))
+        for step in (self._generator.choice([-1, 1]), self._generator.choice([-2, 2])):
+            yield Made(f"slices {abs(step)} off", Cause.WRONG_SLICE, on_found(self.sections, step=step))
+        for stranger in strangers[:1]:
+            yield Made("another patient", Cause.MISMATCH, on_found(stranger.sections))
+
+    def side_signs(self, comparer: Comparer, *, on_found_gland: bool) -> SideSigns:
+        """Never with the given outlines, since those that were derived from the sections give the side away."""
+        case = self._case(self.sections, "found") if on_found_gland else self._case(self._by_eye, "freehand")
+        return Examination(case, comparer).side_signs(thoroughly=True)
 
     def _case(self, sections: Sequence[SectionInputs], hand: str, step: int = 0, first: int = 0) -> CaseInputs:
         usable = self._inputs.usable_levels

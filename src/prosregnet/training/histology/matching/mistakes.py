@@ -10,6 +10,7 @@ from shapely import affinity
 
 from prosregnet.geometry.affine import Array, affine_from, resized_to_original
 from prosregnet.geometry.outlines import Region, filled, mask_of, moved_by
+from prosregnet.gland.finding import find_gland
 from prosregnet.histology.inputs.mri import MriInputs
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.sections import SectionInputs
@@ -71,6 +72,15 @@ def with_outlines(mri: MriInputs, change: Callable[[Region], Region]) -> MriInpu
         changed = change(mri.gland_on(mri.level(index)))
         mri.stack.view(gland)[index] = mask_of(changed, mri.stack.size, mri.stack.pixel_to_plane)
     return replace(mri, gland=gland)
+
+
+def with_found_gland(mri: MriInputs) -> MriInputs:
+    """A slice on which the finder sees under half the gland keeps its own outline."""
+    gland = find_gland(mri.t2).gland.copy()
+    for found, given in zip(mri.stack.view(gland), mri.stack.view(mri.gland), strict=True):
+        if 2 * np.count_nonzero(found) < np.count_nonzero(given):
+            found[:] = given
+    return replace(mri, gland=gland, gland_source="found")
 
 
 def smoothed(gland_mm: Region) -> Region:

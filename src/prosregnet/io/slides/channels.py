@@ -121,7 +121,7 @@ class _OneChannel(SlideSource):
         self.full_scale = 1.2 * (bright - self._dark) or 1.0
 
     def read(self, level: int, box: Box) -> Samples:
-        return self._channels.read(level, box, self._index).astype(np.float32)[..., None] - self._dark
+        return np.asarray(self._channels.read(level, box, self._index).astype(np.float32)[..., None] - self._dark)
 
     def close(self) -> None:
         """The whole image owns the file."""

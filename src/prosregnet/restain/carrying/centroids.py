@@ -38,7 +38,7 @@ def map_centroids(result: RestainResult, table: CentroidTable, out: Path, to: st
                 images |= {row[image_column].strip() for row in rows} - {""}
                 _check_images(images, result, table.path, source, to)
             points = centroids / (facts.pixel_size_um if table.is_in_um and facts.pixel_size_um else 1) - 0.5
-            is_off = ((points < -1) | (points > np.array(facts.size))).any(axis=1).tolist()
+            is_off = np.asarray(((points < -1) | (points > np.array(facts.size))).any(axis=1)).tolist()
             for row, (x, y), off in zip(rows, result.map_points(points, to=to).tolist(), is_off, strict=True):
                 cells = list(map(as_cell, row)) if _MAY_RUN.search("\0".join(row)) else row
                 writer.writerow([*cells, "", "", OFF_SLIDE] if off else [*cells, f"{x:.3f}", f"{y:.3f}", ""])

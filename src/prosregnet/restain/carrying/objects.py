@@ -80,7 +80,7 @@ class _Carrier:
         leeways: list[int] = []
         for feature in features:
             feature.pop("bbox", None)
-            properties, geometry = feature.get("properties") or {}, feature.get("geometry")
+            properties, geometry = feature.get("properties") or {}, feature.get("geometry") or {}
             own = list(_simple_parts(geometry))
             kind = properties.get("objectType") or properties.get("object_type") or str(feature.get("id"))
             is_cell = any(word in kind.lower() for word in ("detection", "cell", "tile"))

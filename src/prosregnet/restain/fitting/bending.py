@@ -54,7 +54,7 @@ def fit_bend(affine: Array, seen: Sightings, extent: float, nodes_across: int, s
     products = weights[:, later // 2] * weights[:, earlier // 2] * seen.precisions[:, later % 2, earlier % 2]
     bending, tension = _roughness(columns, rows)
     places = (unknowns[:, later] - unknowns[:, earlier]) * bending.shape[1] + unknowns[:, earlier]
-    normal = np.bincount(places.ravel(), products.ravel(), bending.size).reshape(bending.shape)
+    normal: Array = np.bincount(places.ravel(), products.ravel(), bending.size).reshape(bending.shape)
     normal += stiffness / spacing**2 * (bending + _TENSION * (spacing / extent) ** 2 * tension)
     normal[0] += 1e-6 / spacing**2
     pull = np.bincount(unknowns.ravel(), pulls.ravel(), bending.shape[1])

@@ -131,7 +131,8 @@ class SlidePairing:
             values |= {"transform": SlideTransform.from_values(values["transform"]), "stage": Stage(values["stage"])}
         slides = {key: SlideFile(**slide | {"size": tuple(slide["size"])}) for key, slide in saved["slides"].items()}
         alignments = {key: Alignment(**values) for key, values in saved["alignments"].items()}
-        return cls(**saved | {"slides": slides, "alignments": alignments})
+        saved.update(slides=slides, alignments=alignments)
+        return cls(**saved)
 
 
 def _deformation_role(key: str) -> str:

@@ -27,11 +27,8 @@ def centres_matched(pair: ScanPair, turn_deg: np.ndarray) -> Transform:
 def elastix_rows(cases: list[Case]) -> list[list[str]]:
     command = [peers_python(), Path(__file__).with_name("elastix_worker.py"), *(case.folder for case in cases)]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    rigid_mm, bent_mm, seconds = np.array([line.split() for line in lines], float).T
-    return [
-        ["elastix on both contours, rigid", "", mean_and_spread(rigid_mm), ""],
-        ["elastix on both contours, then a B-spline", "", mean_and_spread(bent_mm), f"{seconds.mean():.2f}"],
-    ]
+    errors_mm, seconds = np.array([line.split() for line in lines], float).T
+    return [["elastix on both contours", "", mean_and_spread(errors_mm), f"{seconds.mean():.2f}"]]
 
 
 def main() -> None:

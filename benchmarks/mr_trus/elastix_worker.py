@@ -1,7 +1,7 @@
 """elastix on each folder's two contours, in the peers' environment: `python elastix_worker.py FOLDER...`.
 
 It matches the contours' distance maps by mean squares from their centres, rigidly and then with a B-spline of 20 mm.
-Each line gives the landmark error after either stage, and the CPU seconds of both.
+Each line gives the landmark error and the CPU seconds.
 """
 
 import sys
@@ -30,17 +30,17 @@ def main(folder: Path) -> None:
         settings["Metric"] = ["AdvancedMeanSquares", *settings["Metric"][1:]]
         settings["AutomaticTransformInitialization"] = ["true"]
         settings["AutomaticTransformInitializationMethod"] = ["CenterOfGravity"]
+        settings["MaximumNumberOfIterations"], settings["NumberOfSpatialSamples"] = ["100"], ["1024"]
         settings["WriteResultImage"] = ["false"]
         parameters.AddParameterMap(settings)
     method = itk.ElastixRegistrationMethod.New(fixed, moving, parameter_object=parameters, log_to_console=False)
     began = time.process_time()
     method.Update()
     seconds = time.process_time() - began
-    pairs, errors_mm = np.loadtxt(folder / "landmarks.csv", delimiter=",", skiprows=1), []
-    for transform in (method.GetNthTransform(0), method.GetCombinationTransform()):
-        found = [list(transform.TransformPoint(point.tolist())) for point in pairs[:, :3]]
-        errors_mm.append(np.linalg.norm(found - pairs[:, 3:], axis=1).mean())
-    print(*errors_mm, seconds)
+    pairs = np.loadtxt(folder / "landmarks.csv", delimiter=",", skiprows=1, ndmin=2)
+    transform = method.GetCombinationTransform()
+    found = [list(transform.TransformPoint(point.tolist())) for point in pairs[:, :3]]
+    print(np.linalg.norm(found - pairs[:, 3:], axis=1).mean(), seconds)
 
 
 if __name__ == "__main__":

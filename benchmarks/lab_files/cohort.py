@@ -32,6 +32,7 @@ def scaling(scratch: Path) -> None:
     rows = []
     for copies in (1, 10):
         for number, case in enumerate(cases * copies):
+            case.id = f"case-{number}"
             write_case(case, scratch / f"cases-{copies}" / str(number) / "case.json")
         cost = cost_of("cohort", scratch / f"cases-{copies}", "--out", scratch / f"results-{copies}")
         rows.append([len(cases) * copies, f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"])

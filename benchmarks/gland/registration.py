@@ -1,4 +1,4 @@
-"""The interior error of `register` on cases with no gland mask: `python -m benchmarks.gland.registration [SPLIT]`."""
+"""The interior error of `register`: `python -m benchmarks.gland.registration [SPLIT] [found|given]`."""
 
 import sys
 import tempfile
@@ -14,13 +14,14 @@ from ..tables import print_table
 from .cases import scan_folders
 
 
-def main(split: str = "validation") -> None:
+def main(split: str = "validation", gland: str = "found") -> None:
     rows, errors_mm = [], []
     for folder in scan_folders("wholemount", split):
         table = read_point_table(folder / "landmarks.csv", ["section", "x", "y", "l", "p", "s", "kind"])
         names = np.where(np.array(table.texts("kind")) == "interior", table.texts("section"), "")
+        case = read_case(folder).model_copy(update={} if gland == "given" else {"gland": None})
         with tempfile.TemporaryDirectory() as scratch:
-            result = register(read_case(folder).model_copy(update={"gland": None}), Path(scratch) / "out")
+            result = register(case, Path(scratch) / "out")
             own = [
                 np.linalg.norm(each.transform.section_to_mri(table.points("xy")[at]) - table.points("lps")[at], axis=1)
                 for each in result.sections

@@ -17,7 +17,7 @@ from prosregnet.tissue.shapes import without_holes
 from ..tables import print_table
 from ..wholemount.cases import DATA
 
-_FIRST_UNSEEN_PATIENT = "TCIA-0016"
+_FIRST_SCORED_PATIENT = "TCIA-0016"
 _BLACK = 40
 MARKS: dict[str, Callable[[GlassSlide, tuple[int, int, int]], object]] = {
     "Nothing": lambda slide, _: None,
@@ -38,7 +38,7 @@ def main(split: str = "validation") -> None:
     cut_outs = [
         path
         for path in sorted((DATA / "unpaired").glob("hist_*"))
-        if (path.name.split("_")[1] >= _FIRST_UNSEEN_PATIENT) == (split == "validation")
+        if (path.name.split("_")[1] >= _FIRST_SCORED_PATIENT) == (split == "validation")
     ][::2]
     scores, seconds = defaultdict(list), []
     for seed, path in enumerate(cut_outs):

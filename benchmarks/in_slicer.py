@@ -36,7 +36,7 @@ def _timed_s(user, action, *, with_jobs=True):
         start = _clocks_s()
         action()
         while with_jobs and user.panel and not user.panel.jobs.idle:
-            time.sleep(0.001)
+            time.sleep(0.002)
             slicer.app.processEvents()
         return _clocks_s() - start
 

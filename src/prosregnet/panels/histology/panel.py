@@ -38,7 +38,7 @@ class HistologyPanel(Panel):
         self._fragments = sections.fragments
         self.case, self._display = CasePresenter(self.session), Display(self.session, sections.planes, self._fragments)
         self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
-        self.session.on_redrawn = self._display.update
+        self.session.on_redrawn = self._display.redrawn
         mri = MriPresenter(self.session, self._display)
         self._parts = (
             MriPart(self, self.session, mri),

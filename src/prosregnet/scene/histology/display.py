@@ -35,6 +35,14 @@ class Display:
         with self._session.only_reading():
             self._update()
 
+    def redrawn(self) -> None:
+        """Only a section's outlines have changed, which must be quick enough to follow a drag."""
+        with self._session.only_reading():
+            earlier = self._models.on_sections()
+            self._models.update()
+            if self._shows_specimen or self._session.draft.view.grid or self._models.on_sections() != earlier:
+                self._update()
+
     def _update(self) -> None:
         session = self._session
         self._models.update()

@@ -11,6 +11,7 @@ from prosregnet.scene.state import Node
 from prosregnet.scene.views.owner import ViewOwner
 
 _EDITOR = "SegmentEditor"
+_PANEL_PX = 455
 
 
 class SlicerDesktop:
@@ -72,6 +73,14 @@ def view_owner() -> ViewOwner:
     return ViewOwner(slicer.mrmlScene, SlicerDesktop())
 
 
+@cache
+def _size_panel() -> None:
+    """To at most a third of the window. Only once, so that a width which the user then chooses stays."""
+    window = slicer.util.mainWindow()
+    dock = slicer.util.findChild(window, "PanelDockWidget")
+    window.resizeDocks([dock], [min(window.width // 3, max(dock.width, _PANEL_PX))], qt.Qt.Horizontal)
+
+
 class PanelRoom:
     """Slicer's logo and Data Probe take a third of a laptop's panel, so they make way while a module is on screen."""
 
@@ -80,6 +89,8 @@ class PanelRoom:
 
     def make(self) -> None:
         window = slicer.util.mainWindow()
+        if window:
+            _size_panel()
         for name, setting, value in (
             ("LogoLabel", "visible", False),
             ("DataProbeCollapsibleWidget", "collapsed", True),

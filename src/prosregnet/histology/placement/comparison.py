@@ -79,15 +79,14 @@ class Comparer:
             self._level_squares[shown] = prepare_level(*shown)
         return self._level_squares[shown]
 
-    def prepare(self, shown: Sequence[View] | Sequence[Cut]) -> None:
+    def prepare(self, shown: Sequence[View | Cut]) -> None:
         """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
-        unique = dict[View | Cut, None].fromkeys(shown)
-        new: list[View | Cut] = [each for each in unique if each not in self._glands]
+        new = [each for each in dict.fromkeys(shown) if each not in self._glands]
         described = in_batches(self._describe, new, self.method.backbone_device, PICTURES_AT_ONCE)
         for each, (glands, aspect) in zip(new, described, strict=True):
             self._glands[each], self._aspects[each] = glands, aspect
 
-    def describe(self, shown: Sequence[View] | Sequence[Cut]) -> Glands:
+    def describe(self, shown: Sequence[View | Cut]) -> Glands:
         self.prepare(shown)
         return Glands.joined(self._glands[each] for each in shown)
 

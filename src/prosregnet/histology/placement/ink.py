@@ -61,7 +61,7 @@ def read_ink(section: SectionInputs, ink: Ink | None, orientations: Sequence[Ori
 
 def _runs_front_to_back(backward: Array) -> bool:
     """As ink does. A pen that rings a tumour at the margin keeps to one quarter of it."""
-    return min(np.count_nonzero(backward > _LEVEL), np.count_nonzero(backward < -_LEVEL)) > 1
+    return all(np.count_nonzero(way * backward > _LEVEL) > 1 for way in (-1, 1))
 
 
 def _inked_arcs(picture: Array, tissue: shapely.Geometry) -> dict[str, Array]:

@@ -96,7 +96,7 @@ def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig)
     assert volumes.grid_of_node(trus).origin_lps - before == pytest.approx([15, 0, 0])
     assert 12 < shown_mm(rig) < 18
     assert "poor" in rig.ui.estimateLabel.text
-    assert len(live.trace_mm) - answers == 2
+    assert len(live.trace_mm) - answers in (1, 2)  # The last, and the first unless the worker was still warming up.
     rig.click(rig.ui.undoButton)
     assert pose(rig) == pytest.approx(registered)
     assert rig.ui.shiftLSlider.value == 0

@@ -21,7 +21,7 @@ class GlassSlide:
         self.gland = self.tissue = np.pad(gland[box], margin)
         self._colours = np.pad(section[box], ((margin, margin), (margin, margin), (0, 0))).astype(np.float32)
         self._stain = np.median(self._colours[self.gland], axis=0)
-        self._colours = np.minimum(self._colours, np.float32(_GLASS))
+        self._colours = np.minimum(self._colours, np.array(_GLASS, np.float32))
         self._colours[~self.gland] = _GLASS
 
     @property
@@ -67,7 +67,7 @@ class GlassSlide:
             point = np.rint(point + self._random.normal(0, 0.008 * self._radius, 2)).astype(int)
             cv2.circle(dots, point.tolist(), max(2, round(0.018 * self._radius)), (1,), cv2.FILLED)
         self._ink(dots * self.gland, colour)
-        return np.asarray(cv2.fillPoly(self._blank(), [np.array(ring)], (1,)) > 0) & self.gland
+        return np.asarray(cv2.fillPoly(self._blank(), [np.array(ring)], (1,)) * self.gland > 0)
 
     def add_blot(self) -> None:
         """A drop of the section's own stain, against its edge."""

@@ -81,11 +81,12 @@ def _even_patches(rgb: Array, seen: Mask) -> Mask:
 
     def share_unlike(where: Mask, levels: int) -> Array:
         unlike = np.abs(smooth[where] - colours[nearest[where]]).max(axis=1) > levels
-        return np.bincount(nearest[where], unlike, len(counts)) / np.bincount(nearest[where], None, len(counts)).clip(1)
+        totals = np.bincount(nearest[where], minlength=len(counts)).clip(1)
+        return np.asarray(np.bincount(nearest[where], unlike, len(counts)) / totals)
 
     around = (away > _EDGE_PX) & (away < 2 * _EDGE_PX)
     is_patch = (share_unlike(level, _EVEN_LEVELS) < 0.1) & (share_unlike(around, _EDGE_LEVELS) > 0.65)
-    even = is_patch[nearest] & (away <= _EDGE_PX)
+    even: Mask = is_patch[nearest] & (away <= _EDGE_PX)
     holes = Parts(without_holes(even) & ~even)
     return even | holes.where(holes.areas < np.count_nonzero(even) / 4)
 

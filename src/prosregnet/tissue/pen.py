@@ -14,6 +14,8 @@ _SIDE = 480
 _DARK, _DIM = 0.45, 0.7
 # As shares of the tissue's radius: half a stroke's width, half the gap between dots, a dot, and the inked margin.
 _THINNEST, _HALF_GAP, _LARGEST_DOT, _MARGIN = 0.006, 0.085, 0.13, 0.06
+_RIM = 0.015
+"""Ink this near the capsule is the margin's."""
 _LEAST_INK = 0.04
 _FEWEST_DOTS = 5
 _MOST_DIM_BESIDE = 0.2
@@ -27,7 +29,9 @@ def find_pen_outlines(rgb: Array, tissue: Region, gland: Region) -> Region:
     usual, inward = float(np.median(red[view.inside])), depth(view.inside)
     is_tinted = cv2.subtract(np.maximum(green, blue // 2), red) > 10
     ink = (inward > 2) & ((red < _DARK * usual) | (is_tinted & (red < _DIM * usual)))
-    ink = opened(ink, _THINNEST * view.radius)
+    capsule, rim_px = view.mask_of(gland), _RIM * view.radius
+    on_rim = grown(capsule, rim_px) & grown(~capsule, rim_px)
+    ink = opened(ink & ~on_rim, _THINNEST * view.radius)
     if not 0 < np.count_nonzero(ink) < _MOST_INK * np.count_nonzero(view.inside):
         return shapely.MultiPolygon()
     marks = Parts(ink)
@@ -35,7 +39,7 @@ def find_pen_outlines(rgb: Array, tissue: Region, gland: Region) -> Region:
     half_gap, ringed = _HALF_GAP * view.radius, np.zeros_like(ink)
     bands = grown(ink, half_gap)
     chains, bare_edge = Parts(bands), (inward < 2) & ~bands
-    for number in np.flatnonzero(chains.most(depth(view.mask_of(gland)) * ink) > _MARGIN * view.radius):
+    for number in np.flatnonzero(chains.most(depth(capsule) * ink) > _MARGIN * view.radius):
         band = chains.numbers == number
         line = ink & band
         dots = np.count_nonzero(is_dot[np.unique(marks.numbers[line])])
@@ -43,7 +47,8 @@ def find_pen_outlines(rgb: Array, tissue: Region, gland: Region) -> Region:
         is_drawn = dots >= _FEWEST_DOTS or is_tinted[line].mean() > 0.5 or without_holes(line).sum() > 2 * line.sum()
         is_crisp = np.mean(red[grown(line, 4) & ~grown(line, 2) & view.inside] < _DIM * usual) < _MOST_DIM_BESIDE
         if is_drawn and is_crisp and line.sum() > (_LEAST_INK * view.radius) ** 2:
-            ringed |= _enclosed(line, band, view.inside, bare_edge, half_gap)
+            # Fat is in it only where the pen goes round that too.
+            ringed |= _enclosed(line, band, view.inside, bare_edge, half_gap) & (capsule | hulls(line))
     return moved_by(view.to_picture, region_of(ringed & view.inside))
 
 

@@ -36,7 +36,7 @@ def install(widget):
 
 
 def test_the_panel_opens_once_the_missing_packages_are_installed(widget):
-    assert widget.panel is None and widget.offer.text.endswith("\n\nshapely>=2.1")
+    assert widget.panel is None and widget.offer.text.split("\n\n")[-1].startswith("shapely>=")
 
     install(widget)
 

@@ -26,7 +26,7 @@ def measure(specimen, planes: str, pictures: bool, method) -> tuple[float, float
     misses = np.concatenate([found.transform.section_to_mri(true.section_xy) - true.mri_lps for found, true in pairs])
     interval = placed.inputs.blocks and placed.inputs.blocks.record.tilt_interval_deg
     holds = interval[0] <= specimen.slant.tilt_deg <= interval[1] if interval else np.nan
-    told = any(each.code == "slanted" for each in placed.reasons) if planes == "slices" else np.nan
+    told = any(each.code == "slanted" for each in placed.reasons()) if planes == "slices" else np.nan
     return np.linalg.norm(misses, axis=1).mean(), holds, told
 
 

@@ -22,6 +22,7 @@ from prosregnet.histology.mapping.saving import save_sections
 from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import WITHOUT_NETWORKS, load_method
+from prosregnet.io.volumes.volume import write_volume
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import describe_input
@@ -30,6 +31,7 @@ from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
+from prosregnet.threads import begun
 
 
 def register(
@@ -65,10 +67,10 @@ def register(
     mri = inputs.mri
     clock.lap("read")
 
-    with ThreadPoolExecutor(1) as hasher:
+    with ThreadPoolExecutor(2) as aside:
         # Hashing a scanner slide takes as long as all the rest.
         described = {
-            name: hasher.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
+            name: aside.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
         }
         inputs, stains = with_stains(inputs, portion(progress, 0.25, 0.3))
         progress(0.3, "Loading the method")
@@ -82,7 +84,7 @@ def register(
             weights if method == "best" else None,
             examine_stated=method not in WITHOUT_NETWORKS,
         )
-        inputs = placed.inputs
+        inputs, stack_reasons = placed.inputs, aside.submit(placed.reasons)
         sections = by_fragment(
             inputs, register_sections(inputs, placed.placements, chosen, portion(progress, 0.5, 0.6))
         )
@@ -108,7 +110,7 @@ def register(
         gland_source=mri.gland_source,
         mri_series={name: series.units for name, series in mri.series.items()},
         case_reasons=[
-            *placed.reasons,
+            *stack_reasons.result(),
             *coded("series", series_review),
             *coded("repeated-file", repeated_files(sections, input_files)),
         ],
@@ -128,8 +130,11 @@ def register(
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
         save_stains(result, stains)
-        save_sections(result, mri, sections, histology)
-        write_verdicts()
+        volumes = save_sections(result, mri, sections, histology)
+        with begun(lambda path: write_volume(volumes[path], path), volumes) as writing:
+            write_verdicts()
+            for written in writing:
+                written.result()
     progress(1, "Done")
     return HistologyResult.load(out)
 

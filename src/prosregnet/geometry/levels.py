@@ -91,6 +91,12 @@ class Level:
     def paint(self, voxels: Array, grid: VolumeGrid, pixels: Array, raster: Raster) -> None:
         """Write a picture of the plane into the voxels within this level's thickness. Its zeros change nothing."""
         stack = AxialStack(grid)
+        if (index := self.slice_in(stack)) is not None and self.thickness_mm < 1.5 * stack.thickness_mm:
+            own = self.raster(grid)
+            if raster.size == own.size and np.allclose(raster.pixel_to_plane, own.pixel_to_plane):
+                filled = pixels != 0 if pixels.ndim == 2 else pixels.any(axis=2, keepdims=True)
+                np.copyto(stack.view(voxels)[index], pixels, "unsafe", filled)
+                return
         for index, layer in enumerate(stack.view(voxels)):
             layer_to_level = self.plane.lps_to_plane @ stack.plane(index).plane_to_lps[:, [0, 1, 3]]
             layer_to_level = (layer_to_level @ stack.pixel_to_plane)[:3]
@@ -126,4 +132,4 @@ class Level:
         return index if lies_on and 0 <= index < stack.count else None
 
     def _is_along(self, stack: AxialStack) -> bool:
-        return np.allclose(self.plane.plane_to_lps[:3, :3], stack.plane(0).plane_to_lps[:3, :3], atol=1e-4)
+        return bool(np.abs(self.plane.plane_to_lps - stack.plane(0).plane_to_lps)[:3, :3].max() < 1e-4)

@@ -1,6 +1,7 @@
 """Axial slices as radiologists view them, however a volume stores its axes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ class SlicePlane:
 
     plane_to_lps: Array
 
-    @property
+    @cached_property
     def lps_to_plane(self) -> Array:
         return np.linalg.inv(self.plane_to_lps)
 
@@ -55,13 +56,18 @@ class AxialStack:
 
     def plane(self, index: int) -> SlicePlane:
         """The plane of a slice. Its origin is the centre of the top left pixel of `view`."""
+        plane_to_lps = self._first_to_lps.copy()
+        plane_to_lps[:3, 3] += index * self.grid.index_to_lps[:3, self._axes[2]]
+        return SlicePlane(plane_to_lps)
+
+    @cached_property
+    def _first_to_lps(self) -> Array:
         corner = np.zeros(3)
-        corner[self._axes[2]] = index
         for axis, sign in zip(self._axes, self._signs, strict=False):
             corner[axis] = 0 if sign > 0 else self.grid.size[axis] - 1
         left, posterior = (self.grid.direction[:, self._axes[each]] * self._signs[each] for each in (0, 1))
         axes = np.column_stack([left, posterior, np.cross(left, posterior)])
-        return SlicePlane(affine_from(axes, apply_affine(self.grid.index_to_lps, corner)))
+        return affine_from(axes, apply_affine(self.grid.index_to_lps, corner))
 
     @property
     def pixel_to_plane(self) -> Array:

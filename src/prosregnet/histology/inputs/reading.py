@@ -15,6 +15,7 @@ from prosregnet.histology.cutting.blocks import Blocks, cut_blocks
 from prosregnet.histology.inputs.mri import MriInputs, read_mri
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.inputs.slide_content import LOOK_AHEAD, look_ahead
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
@@ -69,11 +70,15 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
     in_pieces = [name for name, each in zip(case.section_ids, case.sections, strict=True) if each.fragments]
     _check_ids([*in_pieces, *(name for name, _ in case.pictures)], problems)
     progress(0, "Reading the MRI")
+    images, done = [picture.image for _, picture in case.pictures], 0
+    look_ahead(images[:LOOK_AHEAD])
     mri = read_mri(case, problems, check_gland=check_gland)
     sections, assemblies, spellings = [], {}, Spellings()
     slices: list[int | None] = [None] * len(case.sections)
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress((number + 1) / (len(case.sections) + 1), f"Reading section {name}")
+        look_ahead(images[done : done + LOOK_AHEAD])
+        done += len(entry.fragments) or 1
         read = read_pieces(case, number, spellings, problems)
         if isinstance(read, Assembly):
             assemblies[name], read = read, read.section

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,14 +21,13 @@ from prosregnet.histology.inputs.label_checks import (
     missed_cancer_reasons,
     pen_reasons,
 )
-from prosregnet.histology.inputs.slide_content import SlideContent
+from prosregnet.histology.inputs.slide_content import SlideContent, content_of
 from prosregnet.io.annotations.checks import other_pixels_reasons
 from prosregnet.io.annotations.drawing import Drawing, check_outlines_on_slide, read_drawing
 from prosregnet.io.class_names import Spellings, class_key
 from prosregnet.io.slides.slide import Slide, believable_pixel_size_um, open_slide, read_mask_image
 from prosregnet.results.reasons import Reason, coded
 
-_THUMBNAIL_SIDE = 1024
 _LEAST_GLAND_PIXELS = 400
 _LOOSE_TISSUE = 0.05
 """Tags of tissue this near, as a share of the gland's size, are carried with it."""
@@ -77,12 +77,11 @@ def read_section(
     """`spellings` holds the class names that the case's earlier sections used. A piece's cut edges are not trimmed."""
     spellings = spellings or Spellings()
     problems = Problems()
-    size, thumbnail, stated_um = None, None, entry.pixel_size_um
-    slide = None
+    size, thumbnail, stated_um, content = None, None, entry.pixel_size_um, None
     if entry.image:
-        with problems.about("image"), open_slide(entry.image) as slide:
-            thumbnail = slide.thumbnail(_THUMBNAIL_SIDE)
-            size, stated_um = slide.size, stated_um or slide.stated_pixel_size_um
+        with problems.about("image"):
+            content = content_of(entry.image)
+            size, thumbnail, stated_um = content.size, content.thumbnail, stated_um or content.stated_pixel_size_um
 
     masks: dict[str, Region] = {}
     mask_files = {"mask": entry.mask, "exclude": entry.exclude} | {f"labels.{k}": v for k, v in entry.labels.items()}
@@ -99,7 +98,8 @@ def read_section(
                 masks[key] = _mask_region(Path(path), mask, size)
 
     drawings, doubts = [], []
-    with problems.about("annotations"):
+    is_drawn_on = entry.image if content and entry.annotations else None
+    with problems.about("annotations"), open_slide(is_drawn_on) if is_drawn_on else nullcontext() as slide:
         drawings.append(_read_drawing(entry.annotations, size, slide, spellings, classes))
         doubts += other_pixels_reasons(drawings[-1], slide) if slide else []
     for number, stain in enumerate(entry.stains, start=1):
@@ -113,7 +113,7 @@ def read_section(
 
     annotated, *stain_outlines = (drawing.outlines for drawing in drawings)
     drawn = [*((spellings.of(label), masks[f"labels.{label}"]) for label in entry.labels), *annotated.items()]
-    content = SlideContent(thumbnail, size)
+    content = content or SlideContent(None, size)
     found = content.tissue
     names = {class_key(label) for label, _ in drawn}
     if entry.annotations is None and PEN_OUTLINE not in names and not (ringed := content.ringed_in_pen).is_empty:

@@ -1,22 +1,33 @@
 """What a section's picture shows without anybody's outlines. Regions are in the pixels of the section's file."""
 
-from functools import cached_property
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, moved_by, region_of
+from prosregnet.io.slides.slide import open_slide
+from prosregnet.threads import THREADS
 from prosregnet.tissue.capsule import trim_to_capsule
 from prosregnet.tissue.finding import find_tissue
 from prosregnet.tissue.ground import is_cut_out
 from prosregnet.tissue.pen import find_pen_outlines
 from prosregnet.tissue.shapes import without_holes
 
+LOOK_AHEAD = 12
+_THUMBNAIL_SIDE = 1024
+_READERS = ThreadPoolExecutor(THREADS)
+
 
 class SlideContent:
     """All is empty for a section that has no picture."""
 
-    def __init__(self, thumbnail: Array | None, size: tuple[int, int]) -> None:
+    def __init__(self, thumbnail: Array | None, size: tuple[int, int], stated_um: float | None = None) -> None:
+        self.thumbnail, self.size, self.stated_pixel_size_um = thumbnail, size, stated_um
         self._picture = np.zeros((1, 1, 3), np.uint8) if thumbnail is None else thumbnail
         self._to_section = resized_to_original(self._picture.shape[1::-1], size)
         self._mask = without_holes(find_tissue(self._picture))
@@ -43,3 +54,35 @@ class SlideContent:
     @cached_property
     def _gland(self) -> Region:
         return self._tissue if self._tissue.is_empty else trim_to_capsule(self._picture, self._tissue)
+
+
+def content_of(path: Path) -> SlideContent:
+    """A file that has not changed is read once, so that changing one section of a case reads only that one again."""
+    try:
+        return _reading(path, _stamp(path)).result() if path.is_file() else _read(path)
+    except BaseException:
+        _reading.cache_clear()  # The cause may pass, as when a network drive comes back.
+        raise
+
+
+def look_ahead(paths: Iterable[Path | None]) -> None:
+    """Begin to read slides that will soon be asked for."""
+    for path in filter(None, paths):
+        with suppress(OSError):
+            if path.is_file():
+                _reading(path, _stamp(path))
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=3 * LOOK_AHEAD)
+def _reading(path: Path, stamp: tuple[int, ...]) -> Future[SlideContent]:
+    return _READERS.submit(_read, path)
+
+
+def _read(path: Path) -> SlideContent:
+    with open_slide(path) as slide:
+        return SlideContent(slide.thumbnail(_THUMBNAIL_SIDE), slide.size, slide.stated_pixel_size_um)

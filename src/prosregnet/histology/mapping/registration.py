@@ -25,6 +25,7 @@ from prosregnet.histology.placement.placement import Placement
 from prosregnet.progress import Progress, silent
 from prosregnet.results.histology_record import SectionRecord
 from prosregnet.results.reasons import coded
+from prosregnet.threads import begun
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,12 @@ def register_sections(
     apex_first = sorted(placements, key=lambda each: each.level.height_mm)
     estimates = dict(zip(apex_first, method.estimate([each.pair for each in apex_first]), strict=True))
     problems, registered = Problems(), []
-    for number, (section, placement) in enumerate(zip(inputs.sections, placements, strict=True)):
-        progress((number + 1) / (len(placements) + 1), f"Measuring section {section.id}")
-        with problems.about(f"section {section.id}"):
-            registered.append(_finish(inputs, section, placement, estimates[placement]))
+    placed = zip(inputs.sections, placements, strict=True)
+    with begun(lambda each: _finish(inputs, *each, estimates[each[1]]), placed) as finishing:
+        for number, (section, finished) in enumerate(zip(inputs.sections, finishing, strict=True)):
+            progress((number + 1) / (len(placements) + 1), f"Measuring section {section.id}")
+            with problems.about(f"section {section.id}"):
+                registered.append(finished.result())
     problems.raise_any()
     return registered
 

@@ -1,20 +1,23 @@
 """Writing registered sections into a result folder."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from prosregnet.histology.inputs.mri import MriInputs
 from prosregnet.histology.mapping.registration import RegisteredSection
-from prosregnet.io.volumes.volume import Volume, write_volume
+from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.histology import HistologyResult
 
 
 def save_sections(
     result: HistologyResult, mri: MriInputs, sections: Sequence[RegisteredSection], histology: Volume
-) -> None:
-    """Write all but the labels and the record, which follow from the verdicts. `result` keeps what it is given,
-    so that its labels and report need read nothing back."""
+) -> dict[Path, Volume]:
+    """Write the transforms and outlines, and give the volumes that are left to write, which takes longer.
+
+    `result` keeps what it is given, so that its labels and report need read nothing back.
+    """
     grid = mri.t2.grid
     result.t2, result.gland, result.histology = mri.t2, Volume(mri.gland, grid), histology
     result.mri_labels = {name: Volume(mask, grid) for name, mask in mri.labels.items()}
@@ -33,6 +36,6 @@ def save_sections(
             section.level.paint(errors_mm, grid, section.errors_mm, section.level.raster(grid))
     if errors_mm.any():
         result.uncertainty = volumes[result.uncertainty_path] = Volume(errors_mm, grid)
-    for path, volume in volumes.items():
+    for path in volumes:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_volume(volume, path)
+    return volumes

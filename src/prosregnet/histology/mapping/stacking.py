@@ -16,8 +16,13 @@ from prosregnet.results.reasons import SLICE_UNCONFIRMED, Reason
 class PlacedCase:
     inputs: CaseInputs
     placements: list[Placement]
-    reasons: list[Reason]
-    """Those that concern the stack as a whole."""
+
+    def reasons(self) -> list[Reason]:
+        """Those that concern the stack as a whole."""
+        if self.inputs.blocks:
+            return tilt_reasons(self.inputs.blocks.record)
+        centres_lps = np.array([each.centre_lps for each in self.placements])
+        return slant_reasons(self.inputs, [each.orientation for each in self.placements], centres_lps)
 
 
 def place_case(
@@ -40,17 +45,15 @@ def place_case(
     placements = place(inputs, portion(progress, 0, 0.6))
     orientations = [each.orientation for each in placements]
     if inputs.blocks is None:
-        centres_lps = np.array([each.centre_lps for each in placements])
-        return PlacedCase(inputs, placements, slant_reasons(inputs, orientations, centres_lps))
+        return PlacedCase(inputs, placements)
     if inputs.blocks.record.found and orientations != inputs.stated_orientations:
         progress(0.6, "Finding the planes with the sections upright")
         inputs = inputs.cut_into_blocks(orientations)
         placements = place(inputs, portion(progress, 0.7, 1))
     assert inputs.blocks is not None
-    cutting = inputs.blocks.record
     for number, placement in enumerate(placements):
         if inputs.blocks.is_found[number] or not inputs.sections[number].entry.slice_confirmed:
             reasons = [each for each in placement.reasons if each.code != SLICE_UNCONFIRMED]
             estimated = ["mri_slice"] * inputs.blocks.is_found[number] + placement.estimated
             placements[number] = replace(placement, reasons=[*reasons, found_plane_reason()], estimated=estimated)
-    return PlacedCase(inputs, placements, tilt_reasons(cutting))
+    return PlacedCase(inputs, placements)

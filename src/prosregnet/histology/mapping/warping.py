@@ -1,6 +1,7 @@
 """Sampling each section once, from its own pixels, onto its level."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import cv2
@@ -18,6 +19,7 @@ from prosregnet.geometry.transform import Transform
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.progress import Progress
+from prosregnet.threads import begun
 
 if TYPE_CHECKING:
     from prosregnet.histology.mapping.registration import RegisteredSection
@@ -51,11 +53,20 @@ def warp_sections(
     grid = layers_of.patch_grid(slices, corner_mm, pixel_mm, (width, height))
     volume = Volume(np.zeros((*grid.shape, 3), np.uint8), grid)
     layers = AxialStack(grid).view(volume.array)
-    for number, (section, place) in enumerate(zip(sections, places, strict=True)):
-        progress(number / len(sections), f"Warping section {section.record.id}")
-        picture = _warp(section, corner_mm, pixel_mm, (width, height))
-        layer = layers[place - slices.start]
-        np.maximum(layer, picture, out=layer)
+    placing = Lock()
+
+    def add(number: int) -> None:
+        picture, layer = (
+            _warp(sections[number], corner_mm, pixel_mm, (width, height)),
+            layers[places[number] - slices.start],
+        )
+        with placing:  # Fragments share a layer.
+            np.maximum(layer, picture, out=layer)
+
+    with begun(add, range(len(sections))) as warping:
+        for number, (section, warped) in enumerate(zip(sections, warping, strict=True)):
+            progress(number / len(sections), f"Warping section {section.record.id}")
+            warped.result()
     return volume
 
 

@@ -1,7 +1,5 @@
 """Putting one section's fragments together, for the ProsRegNet module to show."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -24,7 +22,7 @@ _MASK_ONLY_GREY = 200
 @handles(Assemble)
 def lay_out(job: Assemble, progress: Progress) -> Assembled:
     write_scene_files(job.files)
-    pieces = [replace(read_section(str(each.id), each, job.classes), is_piece=True) for each in job.pieces]
+    pieces = [read_section(str(each.id), each, job.classes, is_piece=True) for each in job.pieces]
     assembly, lies, cutouts = assemble(str(job.whole.id), job.whole, pieces), [], []
     for piece, position, to_mm in zip(pieces, assembly.positions, assembly.fragment_to_mm, strict=True):
         orientation = Orientation.nearest(to_mm)

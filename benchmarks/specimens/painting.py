@@ -77,10 +77,16 @@ def paint_specimen(scan: Path, out: Path, *, slanted: bool) -> PaintedSpecimen:
     return PaintedSpecimen(scan, slant, sections)
 
 
+def sections_in(specimen: PaintedSpecimen, planes: str) -> list[PaintedSection]:
+    """On the MRI's slices, there is room for only one of two sections that are nearest the same slice."""
+    by_slice = {specimen.slant.stack.index_at(each.centre_lps): each for each in specimen.sections}
+    return [*by_slice.values()] if planes == "slices" else specimen.sections
+
+
 def case_of(specimen: PaintedSpecimen, planes: str, *, pictures: bool) -> dict:
     """`planes` are `stated`, `found`, `along` the MRI's at a found height, or the nearest `slices`."""
     case: dict = {"mri": specimen.scan / "t2.nii.gz", "gland": specimen.scan / "gland.nii.gz", "sections": []}
-    for section in specimen.sections:
+    for section in sections_in(specimen, planes):
         entry = {"image": section.image} if pictures else {"mask": section.mask}
         if planes in ("stated", "slices"):
             entry["mri_position_lps"] = section.centre_lps.tolist()

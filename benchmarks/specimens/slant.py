@@ -14,7 +14,7 @@ from prosregnet.histology.methods.interface import load_method
 
 from ..tables import print_table
 from ..wholemount.cases import DATA
-from .painting import case_of, paint_specimen
+from .painting import case_of, paint_specimen, sections_in
 
 ROWS = [(True, "stated"), (True, "found"), (True, "slices"), (False, "found"), (False, "along")]
 
@@ -22,7 +22,7 @@ ROWS = [(True, "stated"), (True, "found"), (True, "slices"), (False, "found"), (
 def measure(specimen, planes: str, pictures: bool, method) -> tuple[float, float, float]:
     """The error in three dimensions, whether the interval holds the tilt, and whether a slant was reported."""
     placed = place_case(read_inputs(parse_case(case_of(specimen, planes, pictures=pictures), Path.cwd())))
-    pairs = zip(register_sections(placed.inputs, placed.placements, method), specimen.sections, strict=True)
+    pairs = zip(register_sections(placed.inputs, placed.placements, method), sections_in(specimen, planes), strict=True)
     misses = np.concatenate([found.transform.section_to_mri(true.section_xy) - true.mri_lps for found, true in pairs])
     interval = placed.inputs.blocks and placed.inputs.blocks.record.tilt_interval_deg
     holds = interval[0] <= specimen.slant.tilt_deg <= interval[1] if interval else np.nan

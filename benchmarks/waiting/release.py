@@ -18,9 +18,12 @@ from benchmarks.tables import print_table
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("PROSREGNET_DATA", ROOT.parent / "shared" / "data")) / "wholemount" / "validation"
 _ROUNDS = 3
+# Warmed on another patient, since what has been read once is not read again.
 _WARM = """
 import sys, timeit, prosregnet
-print(min(timeit.repeat(lambda: prosregnet.register(*sys.argv[1:]), number=1, repeat=4)[1:]))
+other, case, out = sys.argv[1:]
+prosregnet.register(other, out + "-other")
+print(timeit.timeit(lambda: prosregnet.register(case, out), number=1))
 """
 
 
@@ -47,15 +50,18 @@ def main() -> None:
     parser.add_argument("other", type=Path, help="the other checkout, which must run on the same libraries")
     checkouts = [ROOT, parser.parse_args().other.resolve()]
     patient = next(each for each in sorted(DATA.iterdir()) if len([*each.glob("sections/*")]) == 6)
+    other = next(each for each in sorted(DATA.iterdir()) if each != patient)
 
     def warm(out: Path) -> float:
-        return float(subprocess.check_output([sys.executable, "-c", _WARM, patient / "case.json", out]))
+        return float(
+            subprocess.check_output([sys.executable, "-c", _WARM, other / "case.json", patient / "case.json", out])
+        )
 
     def command(out: Path) -> float:
         return cost_of("register", patient / "case.json", "--out", out).seconds
 
     def rows() -> Iterator[list[str]]:
-        yield ["Six stated sections, warm", *in_turns(checkouts, warm, 2)]
+        yield ["Six stated sections, warm", *in_turns(checkouts, warm)]
         yield ["The same, whole command", *in_turns(checkouts, command)]
         with one_core_busy():
             yield ["Six stated sections, warm, with one core busy", *in_turns(checkouts, warm, 1)]

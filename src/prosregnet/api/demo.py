@@ -12,6 +12,7 @@ from prosregnet.api.trus import trus_demo
 from prosregnet.errors import InputError
 from prosregnet.io.tables.points import read_point_table
 from prosregnet.phantoms.prostate import write_phantom
+from prosregnet.phantoms.specimen import write_specimen
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.results.histology import HistologyResult
 
@@ -30,7 +31,7 @@ def run_demo(out: str | Path, progress: Progress = silent) -> list[DemoOutcome]:
     """Write the phantoms and their results to the folder `out`.
 
     >>> [outcome.title for outcome in prosregnet.run_demo("demo")]
-    ['Histology to MRI', 'MR to ultrasound', 'Re-stained slides']
+    ['Histology to MRI', 'Slanted blocks in quarters', 'MR to ultrasound', 'Re-stained slides']
     """
     out = Path(out)
     # The phantoms have ordinary names such as t2.nii.gz, which must not replace a user's files.
@@ -42,11 +43,15 @@ def run_demo(out: str | Path, progress: Progress = silent) -> list[DemoOutcome]:
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another folder.") from error
 
-    histology, error_mm = histology_demo(out / "histology", portion(progress, 0, 0.4))
-    trus = trus_demo(out / "ultrasound", portion(progress, 0.4, 0.7))
-    slides, error_px = restain_demo(out / "slides", portion(progress, 0.7, 1))
+    histology, error_mm = histology_demo(out / "histology", portion(progress, 0, 0.35))
+    progress(0.35, "Cutting the prostate phantom into blocks")
+    specimen = write_specimen(out / "specimen" / "inputs")
+    blocks = register(specimen.case_path, out / "specimen" / "result", progress=portion(progress, 0.4, 0.55))
+    trus = trus_demo(out / "ultrasound", portion(progress, 0.55, 0.8))
+    slides, error_px = restain_demo(out / "slides", portion(progress, 0.8, 1))
     outcomes = (
         ("Histology to MRI", f"{error_mm:.2f} mm (Dice {histology.record.measures['dice']:.3f})", histology),
+        ("Slanted blocks in quarters", f"{specimen.error_mm(blocks):.2f} mm", blocks),
         ("MR to ultrasound", f"{trus.record.measures['landmark_error_mm']:.2f} mm", trus),
         ("Re-stained slides", f"{error_px:.2f} px", slides),
     )

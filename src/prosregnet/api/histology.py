@@ -33,6 +33,9 @@ from prosregnet.results.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
 from prosregnet.threads import begun
 
+_MOST_SECTIONS_ON_CPU = 20
+"""The networks are done with this many in about the time that CUDA takes to start."""
+
 
 def register(
     case: Case | Mapping[str, Any] | str | Path,
@@ -63,6 +66,7 @@ def register(
     files = {"case": Path(case)} if isinstance(case, str | Path) and not Path(case).is_dir() else {}
     if not isinstance(case, Case):
         case = parse_case(case, Path.cwd()) if isinstance(case, Mapping) else read_case(Path(case))
+    device = _device_for(device, len(case.sections))
     inputs = read_inputs(case, portion(progress, 0, 0.25), check_gland=method not in WITHOUT_NETWORKS)
     mri = inputs.mri
     clock.lap("read")
@@ -99,6 +103,7 @@ def register(
         inputs=input_files,
         method=method,
         model=chosen.model,
+        device=device,
         timings_s=clock.laps_s,
         case=case.model_dump(mode="json", exclude_unset=True),
         mri=case.mri,
@@ -137,6 +142,14 @@ def register(
                 written.result()
     progress(1, "Done")
     return HistologyResult.load(out)
+
+
+def _device_for(name: str, sections: int) -> str:
+    if name == "cpu" or (name == "auto" and sections <= _MOST_SECTIONS_ON_CPU):
+        return "cpu"
+    from prosregnet.networks.devices import choose_device
+
+    return choose_device(name).type
 
 
 class _Clock:

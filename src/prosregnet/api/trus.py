@@ -8,6 +8,7 @@ from prosregnet.api.trus_files import Source, read_marks, read_pairs, read_scans
 from prosregnet.errors import InputError, Problems
 from prosregnet.io.transforms.itk import read_rigid, write_transform
 from prosregnet.io.volumes.volume import write_volume
+from prosregnet.networks.devices import choose_device
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
@@ -113,6 +114,7 @@ def register_trus(
         inputs={role: describe_input(source_of(source).path) for role, source in given.items() if source},
         method=", ".join(stages),
         model="own weights" if weights else "trus",
+        device=choose_device(device).type,
         metric=metric,
         optimizer=optimizer,
         seed=seed,

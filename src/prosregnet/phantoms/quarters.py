@@ -63,6 +63,6 @@ def cut_into_pieces(
         Image.fromarray(shown).save(stem.with_name(f"{name}.png"), compress_level=1)
         for label, mask in labels.items():
             Image.fromarray(cv2.warpAffine((mask & kept) * np.uint8(255), to_piece[:2], size) > 127).save(paths[label])
-        entry = Fragment(id=name, image=stem.with_name(f"{name}.png"), position=position, flip=flip, labels=paths)
+        entry = Fragment(id=name, image=stem.with_name(f"{name}.png"), position=position, flip=flip, labels={**paths})
         pieces.append(CutPiece(entry, to_piece, kept))
     return pieces

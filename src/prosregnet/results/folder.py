@@ -33,6 +33,8 @@ class ResultRecord(BaseModel):
     inputs: dict[str, InputFile]
     method: str
     model: str | None = None
+    device: str | None = None
+    """Where its networks ran."""
     measures: dict[str, float] = {}
     timings_s: dict[str, float] = {}
     reasons: list[Reason] = []

@@ -43,12 +43,14 @@ def run_case(job: CaseJob) -> CaseOutcome:
             with _LOADING:  # Cases that begin together would each load the models.
                 # Imported here so that a cohort with nothing left to do never loads torch.
                 from prosregnet.api.histology import register
+                from prosregnet.networks.devices import choose_device
 
+                device = choose_device(job.device).type  # A cohort repays a GPU's start, where one case does not.
                 for name in ("best", job.method):  # `best` checks every method's orientations.
-                    load_method(name, job.device, None)
+                    load_method(name, device, None)
             state_file.unlink(missing_ok=True)
             _remove_unfinished(folder)
-            register(job.case_file, folder, method=job.method, device=job.device)
+            register(job.case_file, folder, method=job.method, device=device)
             gc.collect()  # A result and its sections refer to each other, which would keep its volumes for long.
         fingerprint.save(state_file, folder)
         result = HistologyResult.load(folder)

@@ -37,7 +37,7 @@ def read_pieces(case: Case, number: int, spellings: Spellings, problems: Problem
             return piece
         piece = read_section(name, entry, case.classes, spellings, is_piece=True)
         place = {key: value for key, value in entry if key not in _PICTURE_KEYS}
-        lone = Section(**place | {"id": name, "fragments": [Fragment(**_picture_keys(entry))]})
+        lone = Section.model_validate(place | {"id": name, "fragments": [Fragment(**_picture_keys(entry))]})
         return assemble(name, lone, [replace(piece, reasons=[*piece.reasons, *coded("lone-piece", [_LONE])])])
     return None
 

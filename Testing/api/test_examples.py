@@ -22,6 +22,8 @@ def folder(phantom, tmp_path_factory):
     shutil.copytree(fusion_phantom().mr.parent, folder / "fusion")
     write_slide_pair(folder / "slides", size=(1000, 750))
     add_case(phantom, folder / "cases" / "one")
+    for name in ("one", "two"):
+        add_case(phantom, folder / "patients" / name)
     prosregnet.register(folder / "patient" / "case.json", folder / "result")
     prosregnet.register_cohort(folder / "cases", folder / "cohort")
     study = {"fixed": "patient/t2.nii.gz", "fixed-segmentation": "patient/gland.nii.gz", "moving": "stack.json"}

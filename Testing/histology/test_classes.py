@@ -36,10 +36,10 @@ def test_numbered_mri_lesions_are_all_cancer(phantom, tmp_path):
     files = case.entries["mri_labels"]
     apart = read_inputs(read_case(case.save())).mri.labels
     case.entries["mri_labels"] = {"Lesion 1": files["cancer"], "lesion_2": files["urethra"]}
-    ((name, joined),) = read_inputs(read_case(case.save())).mri.labels.items()
+    labels = read_inputs(read_case(case.save())).mri.labels
 
-    assert name == "cancer"
-    assert (joined == apart["cancer"] | apart["urethra"]).all()
+    assert set(labels) == {"cancer", "Lesion 1", "lesion_2"}
+    assert (labels["cancer"] == apart["cancer"] | apart["urethra"]).all()
 
 
 @pytest.mark.parametrize(

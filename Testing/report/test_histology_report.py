@@ -215,7 +215,9 @@ def test_fingers_pinch_pan_and_swipe_on_an_upright_tablet(browser, board_result)
         page.tap("text=Swipe")
         touch(page, (place_in(page, ".overlay", 0.5, 0.6), place_in(page, ".overlay", 0.8, 0.6)))
         assert (page.input_value("#blend"), view_boxes(page)) == ("80", {pinched})
+        page.wait_for_timeout(1000)  # Chromium takes a tap that follows a flick for the wish to stop it.
         page.tap("#zoom-in")
+        page.wait_for_function("() => camera.zoom > 4")
         assert view_boxes(page).pop()[2] < pinched[2]
 
         page.locator("#lesions .counted tr").last.tap()

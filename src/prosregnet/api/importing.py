@@ -10,7 +10,7 @@ def import_radpathfusion(study: str | Path, case: str | Path) -> ImportedStudy:
     """Write the case file `case` for a Slicer-RadPathFusion study. The answer lists the files that cannot be found.
 
     >>> prosregnet.import_radpathfusion("study.json", "imported.json").case.section_ids
-    ['s01']
+    ['slice1']
     """
     imported = import_study(Path(study))
     write_new_case(imported.case, Path(case))

@@ -34,7 +34,7 @@ def train_network(
     """Train `network` on the cases below `data`, into `out`. A run that was stopped there is resumed.
 
     >>> briefly = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2, "width": 4}
-    >>> prosregnet.train_network("voxelmorph", "patient", "weights", settings=briefly)
+    >>> prosregnet.train_network("voxelmorph", "patients", "weights", settings=briefly)
     >>> Path("weights/voxelmorph.safetensors").exists()
     True
     """

@@ -79,7 +79,7 @@ def _fields(outlines: Sequence[Outlined], raster: Raster, gland: Region) -> Arra
     # A missing piece reaches right up to its cut edges.
     blind = ~assessed & (_distance_mm(~blind) <= _RIM_MM + _PIXEL_MM)
     # The root rounds off a focus that ends between two levels, where the plain distance would end it in a point.
-    return np.array([*(np.sign(depths_mm) * np.sqrt(np.abs(depths_mm).clip(max=_REACH_MM))), blind - 0.5])
+    return np.array([*(np.cbrt(depths_mm.clip(-_REACH_MM, _REACH_MM))), blind - 0.5])
 
 
 def _distance_mm(mask: Mask) -> Array:

@@ -68,7 +68,7 @@ def _without_shared_ids(outcomes: list[CaseOutcome]) -> list[CaseOutcome]:
 
     def checked(each: CaseOutcome) -> CaseOutcome:
         others = [name for name in names[class_key(each.id or "")] if name != each.name]
-        if each.failed or not others:
+        if each.failed or not each.id or not others:
             return each
         message = f'Its id {each.id} is also that of {", ".join(others[:3])}. Give each case its own "id".'
         return CaseOutcome(each.name, Status.BAD_INPUT, [message], each.id, causes=["Another case has the same id."])

@@ -16,6 +16,7 @@ from prosregnet.histology.case.folder.listing import case_file_in
 from prosregnet.histology.case.model import Case, Correction, Cutting, Fragment, Ink, Section, Stain
 from prosregnet.io.files import staged_file
 from prosregnet.io.json_faults import json_fault
+from prosregnet.io.slides.label_pictures import MaskChoice
 from prosregnet.io.typed_entries import without_repeats
 from prosregnet.io.volumes.sources import VolumeSource
 
@@ -103,7 +104,7 @@ def _folded(name: str) -> str:
 
 
 def _explain(error: ErrorDetails) -> str:
-    location = error["loc"]
+    location = tuple(part for part in error["loc"] if part not in ("<path>", "<choice>"))  # The forms of a mask.
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     if error["type"] == "missing":
         return f'"{place}" is missing. Add it.'
@@ -131,4 +132,4 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     if isinstance(location[-2], int):
         return list(lists[str(location[-3])].model_fields)
     parts: dict[object, type[BaseModel]] = {("cutting",): Cutting, ("ink",): Ink}
-    return list(parts.get(location[:-1], VolumeSource).model_fields)
+    return list(parts.get(location[:-1], MaskChoice if location[0] == "sections" else VolumeSource).model_fields)

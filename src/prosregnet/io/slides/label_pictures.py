@@ -62,8 +62,8 @@ class MaskChoice(BaseModel):
 
 
 MaskFile = Annotated[
-    Annotated[NamedPath, Tag("path")] | Annotated[MaskChoice, BeforeValidator(lowered_keys), Tag("choice")],
-    Discriminator(lambda given: "choice" if isinstance(given, dict | MaskChoice) else "path"),
+    Annotated[NamedPath, Tag("<path>")] | Annotated[MaskChoice, BeforeValidator(lowered_keys), Tag("<choice>")],
+    Discriminator(lambda given: "<choice>" if isinstance(given, dict | MaskChoice) else "<path>"),
 ]
 """For a case's masks. `Path(mask_file)` is the file in either form."""
 

@@ -9,7 +9,7 @@ from prosregnet import InputError, load_result, register
 from prosregnet.api.points import map_points
 from prosregnet.api.report import write_report
 from prosregnet.results.folder import checksum
-from prosregnet.results.migrations import FORMAT
+from prosregnet.results.storage.migrations import FORMAT
 from prosregnet.results.verdicts import Verdict, Verdicts
 from support.cases import CaseCopy, error_mm, label_points_lps
 

@@ -1,4 +1,4 @@
-from prosregnet.api.slide_search import find_slide
+from prosregnet.api.parts.slide_search import find_slide
 from prosregnet.results.folder import describe_input
 
 

@@ -13,7 +13,7 @@ from prosregnet import InputError, load_result, register
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.results import histology
 from prosregnet.results.reasons import MIRRORED, SIDE_UNCONFIRMED, Reason, State
-from prosregnet.results.staging import check_replaceable
+from prosregnet.results.storage.staging import check_replaceable
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 

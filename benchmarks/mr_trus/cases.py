@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prosregnet.api.trus_files import read_scans
+from prosregnet.api.parts.trus_files import read_scans
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.tables.landmark_pairs import read_landmark_pairs

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from prosregnet.api.slide_search import find_slide
+from prosregnet.api.parts.slide_search import find_slide
 from prosregnet.errors import InputError
 from prosregnet.findings.cuts import cuts_of
 from prosregnet.findings.review_views import stains_of

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from prosregnet.api.stains import save_stains, with_stains
+from prosregnet.api.parts.stains import save_stains, with_stains
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import parse_case, read_case
 from prosregnet.histology.case.labels import label_name, role_of
@@ -29,7 +29,7 @@ from prosregnet.results.folder import describe_input
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
-from prosregnet.results.staging import check_replaceable, staged_result
+from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
 from prosregnet.threads import begun
 

@@ -16,7 +16,7 @@ from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
 from prosregnet.results.restain import RestainResult, read_slide_transform
-from prosregnet.results.staging import staged_result
+from prosregnet.results.storage.staging import staged_result
 
 
 def register_restain(

@@ -20,7 +20,7 @@ from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
 from prosregnet.results.reasons import Reason
 from prosregnet.results.restain import MERGED_FILE, PanelRecord, PanelResult, read_slide_transform
-from prosregnet.results.staging import staged_result
+from prosregnet.results.storage.staging import staged_result
 
 _AT_ONCE = 2
 

@@ -13,7 +13,7 @@ from prosregnet.progress import Progress, silent
 from prosregnet.report.gland import write_gland_report
 from prosregnet.results.folder import RESULT_FILE, checksum, describe_input, read_result_json
 from prosregnet.results.gland import GLAND_FILE, PERIPHERAL_ZONE, ZONES_FILE, GlandRecord, GlandResult
-from prosregnet.results.staging import check_replaceable, staged_result
+from prosregnet.results.storage.staging import check_replaceable, staged_result
 
 
 def segment(

@@ -4,7 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
-from prosregnet.api.trus_files import Source, read_marks, read_pairs, read_scans, source_of, write_marks, write_scans
+from prosregnet.api.parts.trus_files import (
+    Source,
+    read_marks,
+    read_pairs,
+    read_scans,
+    source_of,
+    write_marks,
+    write_scans,
+)
 from prosregnet.errors import InputError, Problems
 from prosregnet.io.transforms.itk import read_rigid, write_transform
 from prosregnet.io.volumes.volume import write_volume
@@ -13,7 +21,7 @@ from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import describe_input
-from prosregnet.results.staging import check_replaceable, staged_result
+from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.trus import (
     ELASTIC_FILE,
     MARGINS_FILE,

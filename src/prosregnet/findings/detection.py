@@ -16,8 +16,8 @@ from prosregnet.geometry.affine import Mask
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import parts_of
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.measure_names import figure, key_title
 from prosregnet.results.rule import OverlapRule
+from prosregnet.results.showing.measure_names import figure, key_title
 
 _LEAST_SIZE_RATIO = 1 / 3
 """A lesion too small to count still matches one of about its size, as MRI shows about a third of a tumour."""

@@ -13,7 +13,7 @@ from prosregnet.findings.tables import CaseFindings, SectorRow
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.palette import ORANGE, SKY_BLUE, YELLOW
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.stamp import stamp_of
+from prosregnet.results.showing.stamp import stamp_of
 
 _GROUND, _CLEAR, _UNKNOWN, _LINE, _INK = "#ffffff", "#f1f3f6", "#a9b0ba", "#4a5361", "#111111"
 _HALF_SIZES = {"base": (98, 74), "mid": (98, 74), "apex": (84, 64)}

@@ -21,7 +21,7 @@ from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.phantoms.anatomy import HALF_AXES_MM
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
-from prosregnet.results.staging import staged_result
+from prosregnet.results.storage.staging import staged_result
 from prosregnet.results.verdicts import Verdicts
 
 GRID = VolumeGrid((72, 64, 15), affine_from(np.diag([0.8, 0.8, 3.0]), [-28.4, -25.2, -21.0]))

@@ -24,9 +24,9 @@ from prosregnet.io.palette import label_colours
 from prosregnet.report.level_pages import Box, level_pages
 from prosregnet.report.page import REPORT_FILE, report_predates_verdicts, write_page
 from prosregnet.report.side_view import side_view
-from prosregnet.results.badges import badge_of, figures_of
 from prosregnet.results.cohort_summary import INDEX_FILE, cohort_above
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.showing.badges import badge_of, figures_of
 from prosregnet.results.verdict_file import as_on_page
 
 

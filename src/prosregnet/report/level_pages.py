@@ -17,8 +17,8 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
-from prosregnet.results.badges import Badge, badge_of_all
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.showing.badges import Badge, badge_of_all
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prosregnet.io.files import staged_file
 from prosregnet.results.folder import VERDICTS_FILE
-from prosregnet.results.measure_names import figure, key_title
+from prosregnet.results.showing.measure_names import figure, key_title
 from prosregnet.version import __version__
 
 REPORT_FILE = "report.html"

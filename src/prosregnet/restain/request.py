@@ -15,7 +15,7 @@ from prosregnet.io.annotations.objects import first_outlines
 from prosregnet.io.slides.slide import Slide
 from prosregnet.restain.carrying.outlines import points_in
 from prosregnet.restain.matching.matchers import MATCHERS
-from prosregnet.results.staging import check_replaceable
+from prosregnet.results.storage.staging import check_replaceable
 
 Role = Literal["fixed", "moving"]
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel, computed_field
 
 from prosregnet.errors import InputError
 from prosregnet.io.files import staged_file
-from prosregnet.results.migrations import FORMAT, migrated
-from prosregnet.results.pending import finish_pending
 from prosregnet.results.reasons import Reason, State, state_of
+from prosregnet.results.storage.migrations import FORMAT, migrated
+from prosregnet.results.storage.pending import finish_pending
 from prosregnet.version import __version__
 
 RESULT_FILE = "result.json"

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.results.folder import ResultRecord
-from prosregnet.results.notebooks import ShownInNotebooks
+from prosregnet.results.showing.notebooks import ShownInNotebooks
 
 GLAND_FILE, ZONES_FILE = "gland.nii.gz", "zones.nii.gz"
 PERIPHERAL_ZONE, OTHER_ZONE = 1, 2

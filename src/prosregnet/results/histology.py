@@ -24,12 +24,12 @@ from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
-from prosregnet.results.migrations import FORMAT
-from prosregnet.results.notebooks import ShownInNotebooks
 from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
 from prosregnet.results.rule import OverlapRule
-from prosregnet.results.staging import staged_update
+from prosregnet.results.showing.notebooks import ShownInNotebooks
 from prosregnet.results.stains import StainResult
+from prosregnet.results.storage.migrations import FORMAT
+from prosregnet.results.storage.staging import staged_update
 from prosregnet.results.verdicts import Verdict, Verdicts
 
 

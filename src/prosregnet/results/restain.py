@@ -15,7 +15,7 @@ from prosregnet.geometry.affine import Array
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.io.transforms.itk import read_transform, write_transform
 from prosregnet.results.folder import ResultRecord, read_result_json
-from prosregnet.results.notebooks import ShownInNotebooks
+from prosregnet.results.showing.notebooks import ShownInNotebooks
 
 TRANSFORM_FILE = "transform.h5"
 IMAGE_FILE = "aligned.ome.tif"

@@ -19,8 +19,8 @@ from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.io.transforms.itk import read_rigid, read_transform
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.results.folder import ResultRecord
-from prosregnet.results.notebooks import ShownInNotebooks
 from prosregnet.results.reasons import Reason, State, state_of
+from prosregnet.results.showing.notebooks import ShownInNotebooks
 
 TRANSFORM_FILE = "transform.tfm"
 ELASTIC_FILE = "transform.h5"

@@ -12,7 +12,7 @@ from prosregnet.io.files import staged_file
 from prosregnet.io.json_faults import json_fault
 from prosregnet.io.typed_entries import lowered, lowered_keys, meant_id, without_repeats
 from prosregnet.results.folder import VERDICTS_FILE
-from prosregnet.results.pending import finish_pending
+from prosregnet.results.storage.pending import finish_pending
 
 
 class Verdict(BaseModel, extra="forbid"):

@@ -13,7 +13,7 @@ from prosregnet.io.volumes.segmentations import Segment
 from prosregnet.io.volumes.sources import is_dicom
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.stamp import Stamp, stamp_of
+from prosregnet.results.showing.stamp import Stamp, stamp_of
 
 # Converters may rescale a series, but leave the picture the same.
 _LEAST_CORRELATION = 0.98

@@ -11,7 +11,7 @@ from prosregnet.io.annotations.drawing import write_qupath_geojson
 from prosregnet.io.files import staged_file
 from prosregnet.io.palette import label_colours
 from prosregnet.results.histology import HistologyResult, SectionResult
-from prosregnet.results.stamp import stamp_of
+from prosregnet.results.showing.stamp import stamp_of
 
 
 def export_geojson(result: HistologyResult, files: Mapping[SectionResult, Path]) -> None:

@@ -23,7 +23,7 @@ from prosregnet.progress import Progress, silent
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import State
-from prosregnet.results.stamp import stamp_of
+from prosregnet.results.showing.stamp import stamp_of
 
 # nnU-Net wants consecutive values, with `ignore` the highest.
 _UNGRADED, _IGNORE = 6, 7

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 import tifffile
 
-from prosregnet.api.slide_search import find_slide
+from prosregnet.api.parts.slide_search import find_slide
 from prosregnet.errors import InputError, Problems
 from prosregnet.findings.cuts import Cut
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
@@ -23,7 +23,7 @@ from prosregnet.io.slides.pyramid_writer import TILE, write_pyramid, write_warpe
 from prosregnet.io.slides.slide import Slide, open_slide
 from prosregnet.progress import Progress, portion
 from prosregnet.results.histology import HistologyResult, SectionResult
-from prosregnet.results.stamp import stamp_of
+from prosregnet.results.showing.stamp import stamp_of
 
 _MARGIN_MM, _FRINGE_MM = 1.0, 0.1
 

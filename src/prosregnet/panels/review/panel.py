@@ -13,8 +13,8 @@ from prosregnet.panels.review.notes import NoteBox
 from prosregnet.panels.review.outputs_part import OutputsPart
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import say, set_items
-from prosregnet.results.badges import badge_of, figures_of
-from prosregnet.results.measure_names import measures_line
+from prosregnet.results.showing.badges import badge_of, figures_of
+from prosregnet.results.showing.measure_names import measures_line
 from prosregnet.results.verdict_file import as_on_page
 from prosregnet.results.verdicts import Verdict
 from prosregnet.scene.review.presenter import ReviewPresenter

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
-from prosregnet.results.measure_names import measures_line
 from prosregnet.results.reasons import State, state_of
+from prosregnet.results.showing.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.session import Session
 

@@ -10,9 +10,9 @@ from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.io.volumes.volume import Volume
-from prosregnet.results.badges import badge_of_all
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.measure_names import key_title
+from prosregnet.results.showing.badges import badge_of_all
+from prosregnet.results.showing.measure_names import key_title
 from prosregnet.scene import volumes
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.lesson import Lesson

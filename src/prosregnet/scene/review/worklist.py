@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.results.badges import badge_of
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.reasons import State
+from prosregnet.results.showing.badges import badge_of
 
 
 @dataclass(frozen=True)

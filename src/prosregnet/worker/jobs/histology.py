@@ -14,7 +14,7 @@ from prosregnet.progress import Progress
 from prosregnet.report.histology import write_histology_report
 from prosregnet.report.page import REPORT_FILE
 from prosregnet.results.histology import HistologyResult
-from prosregnet.results.staging import staged_result
+from prosregnet.results.storage.staging import staged_result
 from prosregnet.results.verdicts import Verdicts
 from prosregnet.worker.jobs import handles
 from prosregnet.worker.jobs.scene_case import case_on_disk

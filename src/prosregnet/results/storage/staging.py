@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from prosregnet.errors import InputError
 from prosregnet.results.folder import RESULT_FILE, VERDICTS_FILE, read_result_json
-from prosregnet.results.pending import LOCK_FILE, PARTIAL_FOLDER, PENDING_FOLDER, files_below, finish_pending
+from prosregnet.results.storage.pending import LOCK_FILE, PARTIAL_FOLDER, PENDING_FOLDER, files_below, finish_pending
 
 # Written into a result after it is made.
 _LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html", "findings.json"}

@@ -1,0 +1,1 @@
+"""Steps that the public functions share, or that would crowd them."""

@@ -1,0 +1,1 @@
+"""How every front words a result's state and measures."""

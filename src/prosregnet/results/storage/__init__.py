@@ -1,0 +1,1 @@
+"""Changing a result's folder whole or not at all, and opening earlier formats."""

@@ -36,6 +36,11 @@ def register(
     for section in result.record.sections:
         measures = ", ".join(f"{name} {value:.3f}" for name, value in section.measures.items())
         print(f"{section.id} on slice {section.mri_slice}: {measures}")
+    if (cutting := result.record.cutting) and cutting.tilt_interval_deg:
+        low, high = cutting.tilt_interval_deg
+        print(
+            f"The planes lean {cutting.tilt_deg:.0f}° from the MRI's slices (90% interval {low:.0f}° to {high:.0f}°)."
+        )
     print(f"The result is in {out}. Open {out / 'report.html'} to review it.")
     finish(result.record.review)
 

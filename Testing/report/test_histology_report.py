@@ -15,7 +15,7 @@ from prosregnet.findings.teaching import score_marks
 from prosregnet.io.palette import SKY_BLUE, YELLOW
 from prosregnet.phantoms.planted import Ball, write_planted
 from prosregnet.report.histology import write_histology_report
-from prosregnet.results.reasons import Reason
+from prosregnet.results.reasons import Reason, gathered
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 from support.board_case import FALSE_POSITIVE_LP, UNSAMPLED_SLICE, copy_of, pixels_of
@@ -202,6 +202,11 @@ def test_doubts_verdicts_and_notes_are_shown_and_text_stays_text(browser, result
         page.click("nav >> text=s02")
         assert page.locator(".current .overlay .side").all_inner_texts() == ["R?", "L?"]
         assert "Left posterior (side unconfirmed)" in page.inner_text("#lesions")
+
+
+def test_a_reason_that_sections_share_is_said_once():
+    reasons = [Reason(code="turn", text="Turned?", section=name) for name in ("s01", "s02")]
+    assert gathered([Reason(code="series", text="Moved?"), *reasons]) == ["Moved?", "s01, s02: Turned?"]
 
 
 def test_fingers_pinch_pan_and_swipe_on_an_upright_tablet(browser, board_result):

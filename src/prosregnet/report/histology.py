@@ -26,6 +26,7 @@ from prosregnet.report.page import REPORT_FILE, report_predates_verdicts, write_
 from prosregnet.report.side_view import side_view
 from prosregnet.results.cohort_summary import INDEX_FILE, cohort_above
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.reasons import gathered
 from prosregnet.results.showing.badges import badge_of, figures_of
 from prosregnet.results.verdict_file import as_on_page
 
@@ -50,6 +51,7 @@ def write_histology_report(result: HistologyResult, folder: Path | None = None) 
         "histology/page.html",
         title=record.id,
         record=record,
+        open_reasons=gathered(record.reasons),
         section_count=len({each.section or each.id for each in record.sections}),
         index_link=cohort and "../" * len(result.folder.resolve().relative_to(cohort).parts) + INDEX_FILE,
         levels=level_pages(result, cuts, findings, box, layers),

@@ -24,6 +24,14 @@ def coded(code: str, sentences: Iterable[str]) -> list[Reason]:
     return [Reason(code=code, text=text) for text in sentences]
 
 
+def gathered(reasons: Iterable[Reason]) -> list[str]:
+    """Each sentence once, after all the sections that it concerns."""
+    sections: dict[str, list[str]] = {}
+    for reason in reasons:
+        sections.setdefault(reason.text, []).extend([reason.section] if reason.section else [])
+    return [f"{', '.join(names)}: {text}" if names else text for text, names in sections.items()]
+
+
 class State(StrEnum):
     NEEDS_REVIEW = "needs review"
     PASSED = "passed"

@@ -8,7 +8,7 @@ from support.rig import Rig, aim_of, column, overlays_of, turn_to, words_in
 
 # isort: split
 from prosregnet import load_result
-from prosregnet.histology.case.file import read_case
+from prosregnet.histology.case.file import read_case, write_case
 from prosregnet.io.palette import YELLOW
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.phantoms.specimen import write_specimen
@@ -137,3 +137,22 @@ def test_slides_are_joined_into_one_section_whose_side_is_a_guess(rig, specimen,
     assert [each.position for each in joined.fragments] == [None, None] and "guess" in ui.assemblyLabel.text
     rig.click(ui.separateButton)
     assert [len(each.fragments) for each in saved_case(rig, tmp_path / "apart.json").sections] == [0, 4, 1, 0]
+
+
+def test_planes_are_found_and_stay_under_review(tmp_path):
+    specimen = write_specimen(tmp_path / "in", quartered=(), side_px=320)
+    case = read_case(specimen.case_path)
+    true_normal, case.cutting.normal_lps = case.cutting.normal_lps, "auto"
+    for section in case.sections:
+        section.mri_position_lps = None
+    write_case(case, specimen.case_path)
+    with Rig("ProsRegNet") as rig:
+        rig.click(rig.ui.openCaseButton, specimen.case_path)
+        turn_to(rig.ui.specimenPage)
+        rig.click(rig.ui.findPlanesButton)
+        assert np.dot(normal_in_view(), true_normal) > np.cos(np.radians(6))
+        rig.click(rig.ui.registerButton)
+        rig.click(rig.ui.saveResultButton, tmp_path / "result")
+    result = load_result(tmp_path / "result")
+    assert specimen.error_mm(result) < 1.5
+    assert not any(each.record.slice_confirmed for each in result.sections)

@@ -64,6 +64,7 @@ def figures(folder: Path, times: int, worker: ProcessPoolExecutor) -> dict[str, 
         _remove(out)
         cost = cost_of(*arguments)
         rows[name] = [f"{warm_s:.2f}", f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"]
+        print(f"{name}, {times}×:", *rows[name], file=sys.stderr)
     return rows | {"Opening the report in Chromium": ["", f"{_opening_s(folder / 'result' / 'report.html'):.1f}", ""]}
 
 

@@ -76,8 +76,8 @@ def main() -> None:
         raw = shutil.copytree(
             patient, Path(scratch, "raw"), ignore=shutil.ignore_patterns("*.json", "gland.*", "*.csv")
         )
-        seconds, peak_gb, _ = cost_of("register", raw, "--out", Path(scratch, "out"))
-    print(f"The same patient as a raw folder, with nothing stated, takes {seconds:.1f} s and {peak_gb:.2f} GB.")
+        cost = cost_of("register", raw, "--out", Path(scratch, "out"))
+    print(f"As a raw folder, with nothing stated, takes {cost.seconds:.1f} s and {cost.peak_gb:.2f} GB.")
 
 
 if __name__ == "__main__":

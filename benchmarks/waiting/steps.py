@@ -40,7 +40,7 @@ def _export(format: str, out: str) -> Step:
 
 
 _SCANS, _SLIDES = ("fusion/mr.nii.gz", "fusion/trus.nii.gz"), ("slides/he.ome.tif", "slides/ihc.ome.tif")
-_FUSION = {"mr_gland": "fusion/mr_gland.nii.gz", "out": "fused"}
+_FUSION = {"mr": _SCANS[0], "trus": _SCANS[1], "mr_gland": "fusion/mr_gland.nii.gz", "out": "fused"}
 STEPS = [
     Step("segment", "segment", "segment", ("raw/t2.nii.gz",), {"out": "outline"}),
     Step("new", "new", "new_case", ("raw",), {"out": "new.json"}),
@@ -54,8 +54,8 @@ STEPS = [
     *(_export(*each) for each in (("ome-tiff", "ome"), ("nnunet", "Dataset001_Phantom"))),
     Step("cohort", "cohort", "register_cohort", ("cases",), {"out": "cohort"}),
     Step("study", "study", "run_study", ("cohort",), {"out": "study", "include_flagged": True}),
-    Step("trus register", "trus register", "register_trus", _SCANS, _FUSION),
-    Step("trus register --deformable", "trus register", "register_trus", _SCANS, _FUSION | {"deformable": True}),
+    Step("trus register", "trus register", "register_trus", (), _FUSION),
+    Step("trus register --deformable", "trus register", "register_trus", (), _FUSION | {"deformable": True}),
     Step("restain", "restain", "register_restain", _SLIDES, {"out": "aligned"}),
     Step("restain --deformable", "restain", "register_restain", _SLIDES, {"out": "aligned", "deformable": True}),
     Step("restain --write-image", "restain", "register_restain", _SLIDES, {"out": "aligned", "write_image": True}),

@@ -20,8 +20,3 @@ def begun(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[li
         yield [pool.submit(work, item) for item in items]
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def side_by_side(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    with begun(work, items) as parts:
-        return [each.result() for each in parts]

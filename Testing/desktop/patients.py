@@ -8,7 +8,9 @@ import sys
 import SimpleITK as sitk
 
 import prosregnet
+from prosregnet.io.volumes.volume import read_volume
 from prosregnet.phantoms.prostate import write_phantom
+from support.dicom import write_series
 
 ORIGINS_LPS = {"case-a": (20.0, -30.0, 60.0), "case-b": (-15.0, 40.0, -90.0)}
 """Where the middle of each gland lies."""
@@ -28,6 +30,15 @@ def case_of(user, name):
         case = json.loads(phantom.case_path.read_text(encoding="utf-8"))
         (folder / "named.json").write_text(json.dumps(case | {"id": name}), encoding="utf-8")
     return folder / "named.json"
+
+
+def raw_folder_of(user, name):
+    """The T2 as DICOM, and two slides with their cancer masks."""
+    source, folder = case_of(user, name).parent, user.folder / f"raw-{name}"
+    write_series(read_volume(source / "t2.nii.gz"), folder / "mri", WindowCenter=4500, WindowWidth=9000)
+    for file in ("s01.png", "s01-cancer.png", "s02.png", "s02-cancer.png"):
+        shutil.copy(source / file, folder)
+    return folder
 
 
 def result_of(user, name):

@@ -30,6 +30,18 @@ def the_planes_and_the_assembly_show(user):
     user.assert_in_sight(ui.leanBackSlider, ui.pieceTurnSlider, ui.registerButton)
 
 
+def the_planes_are_found_again(user):
+    ui, true_deg = user.ui, user.panel.session.slant.lean_deg
+    ui.leanBackSlider.value, ui.heightSlider.value = 5, 3
+
+    user.click(ui.findPlanesButton)
+
+    user.picture("specimen-found")
+    assert user.aim(MRI).faces(user.panel.session.level_of(user.panel.session.current).plane)
+    np.testing.assert_allclose([ui.leanLeftSlider.value, ui.leanBackSlider.value], true_deg, atol=6)
+    assert not ui.planesBox.checked and ui.tiltLabel.text.startswith("Tilted")
+
+
 def registering_gives_a_solid_lesion(user):
     user.click(user.ui.registerButton)
     assert pixels_of(YELLOW, user.pixels(OVERLAY), tolerance=12)[:, 0].min() > 0.5

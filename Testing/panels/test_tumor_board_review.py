@@ -161,7 +161,7 @@ def test_a_click_on_a_lesion_goes_to_it_and_the_rule_can_be_changed(rig, result)
 
     click_row(rig.ui.lesionTable, 1)
 
-    assert rig.panel.presenter.section.id in ("s02", "s03")
+    assert rig.panel.presenter.place.section.id in ("s02", "s03")
     for pane in panes.LINKED:
         assert aim_of(pane).centre_lps[:2] == pytest.approx(MISSED_LP, abs=2)
 
@@ -369,7 +369,7 @@ def test_slanted_fragments_are_shown_judged_pooled_and_exported(tmp_path, monkey
     folder = write_planted(tmp_path / "cohort" / "p1", foci, lesions, levels=levels, halved=True).folder
     with Rig("TumorBoardReview") as rig:
         rig.click(rig.ui.addButton, folder)
-        level = rig.panel.presenter.cut.level
+        level = rig.panel.presenter.place.cut.level
         assert column(rig.ui.lesionTable, 2) == ["Detected", "Cancer confirmed"]
         assert all(aim_of(pane).faces(levels[0].plane) for pane in panes.SLICES)
         assert abs(level.plane.depth_mm(aim_of(panes.T2).centre_lps)) < 0.01

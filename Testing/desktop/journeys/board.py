@@ -54,12 +54,12 @@ def teaching_hides_the_pathology_until_it_is_marked(user):
 
     focus = presenter.patient.findings[0].lesion
     user.press(qt.Qt.Key_M)
-    user.click_in(panes.T2, presenter.cut.plane.to_lps(presenter.cut.plane.from_lps(focus.centre_lps)))
+    user.click_in(panes.T2, presenter.place.cut.plane.to_lps(presenter.place.cut.plane.from_lps(focus.centre_lps)))
     user.picture("board-question")
     user.click(ui.revealButton)
 
     assert "found 1 of 1" in ui.scoreLabel.text and count_of(user, panes.OVERLAY, YELLOW) > 50
-    assert all(presenter.cut.level.holds(user.aim(pane).centre_lps) for pane in panes.SLICES)
+    assert all(presenter.place.cut.level.holds(user.aim(pane).centre_lps) for pane in panes.SLICES)
     user.picture("board-answer")
     user.click(ui.teachButton)
 
@@ -85,15 +85,15 @@ def slanted_fragments_are_scrolled_block_by_block(user):
     user.assert_in_sight(user.ui.fragmentCombo, user.ui.wrongSideButton, user.ui.nextPatientButton)
     user.picture("board-slanted")
     presenter = user.panel.presenter
-    seen = [presenter.cut.level.height_mm]
+    seen = [presenter.place.cut.level.height_mm]
 
     for _ in range(2):
         user.wheel(panes.T2, 1)
-        seen.append(presenter.cut.level.height_mm)
+        seen.append(presenter.place.cut.level.height_mm)
 
     assert np.allclose(np.abs(np.diff(seen)), 4.5, atol=0.01), seen
-    assert all(abs(presenter.cut.plane.depth_mm(user.aim(pane).centre_lps)) < 0.01 for pane in panes.SLICES)
-    assert all(user.aim(pane).faces(presenter.cut.plane) for pane in panes.SLICES)
+    assert all(abs(presenter.place.cut.plane.depth_mm(user.aim(pane).centre_lps)) < 0.01 for pane in panes.SLICES)
+    assert all(user.aim(pane).faces(presenter.place.cut.plane) for pane in panes.SLICES)
 
 
 def a_study_and_a_training_set_are_written(user):

@@ -92,4 +92,6 @@ def both_stand_at_the_board(user):
 
     user.picture("folder-board")
     assert len({entry.folder for entry in user.panel.presenter.worklist}) == 2
-    assert abs(user.panel.presenter.patient.middle_of(user.panel.presenter.cut) - ORIGINS_LPS["case-b"]).max() < 10
+    assert (
+        abs(user.panel.presenter.patient.middle_of(user.panel.presenter.place.cut) - ORIGINS_LPS["case-b"]).max() < 10
+    )

@@ -38,7 +38,7 @@ def the_board_opens_on_the_section_that_it_names(user):
 
     assert ui.patientLabel.text == "case-a"
     assert_shows_only(user, board.SLICES, "case-a")
-    assert all(user.panel.presenter.section.level.holds(user.aim(pane).centre_lps) for pane in board.SLICES)
+    assert all(user.panel.presenter.place.section.level.holds(user.aim(pane).centre_lps) for pane in board.SLICES)
     user.assert_in_sight(ui.acceptButton, ui.nextSliceButton, ui.nextPatientButton)
     user.picture("board")
 

@@ -6,7 +6,7 @@ from prosregnet.panels import dialogs
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import say, set_items
 from prosregnet.scene.histology.mri_nodes import SLOT_TITLES, is_mask
-from prosregnet.scene.histology.mri_presenter import MriPresenter
+from prosregnet.scene.histology.presenters.mri import MriPresenter
 from prosregnet.scene.histology.session import Session
 
 

@@ -10,7 +10,7 @@ from prosregnet.panels import dialogs
 from prosregnet.panels.dialogs import ANNOTATION_FILES, SLIDE_FILES
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import fit_height, set_items
-from prosregnet.scene.histology.outlines_presenter import PARTS, OutlinesPresenter
+from prosregnet.scene.histology.presenters.outlines import PARTS, OutlinesPresenter
 from prosregnet.scene.histology.session import Session
 
 _MASK_FILES = "Masks (*.png *.tif *.tiff *.jpg *.jpeg);;All files (*)"

@@ -11,12 +11,12 @@ from prosregnet.panels.histology.sections_part import SectionsPart
 from prosregnet.panels.histology.specimen_part import SpecimenPart
 from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import set_items
-from prosregnet.scene.histology.case_presenter import CasePresenter
-from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
 from prosregnet.scene.histology.display import Display
-from prosregnet.scene.histology.mri_presenter import MriPresenter
-from prosregnet.scene.histology.outlines_presenter import OutlinesPresenter
-from prosregnet.scene.histology.sections_presenter import SectionsPresenter
+from prosregnet.scene.histology.presenters.case import CasePresenter
+from prosregnet.scene.histology.presenters.corrections import CorrectionsPresenter
+from prosregnet.scene.histology.presenters.mri import MriPresenter
+from prosregnet.scene.histology.presenters.outlines import OutlinesPresenter
+from prosregnet.scene.histology.presenters.sections import SectionsPresenter
 from prosregnet.scene.histology.session import Session
 
 _JSON_FILES = "JSON files (*.json)"
@@ -38,7 +38,7 @@ class HistologyPanel(Panel):
         self._fragments = sections.fragments
         self.case, self._display = CasePresenter(self.session), Display(self.session, sections.planes, self._fragments)
         self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
-        self.session.on_redrawn = self._display.redrawn
+        self.session.drawing.on_redrawn = self._display.redrawn
         mri = MriPresenter(self.session, self._display)
         self._parts = (
             MriPart(self, self.session, mri),
@@ -84,7 +84,7 @@ class HistologyPanel(Panel):
         self._corrections.show_points()
         self._display.update()
         session.reframe = False
-        with self.showing(), session.only_reading():
+        with self.showing(), session.bases.held():
             for part in self._parts:
                 part.show()
             ui.questionRow.visible = session.question is not None

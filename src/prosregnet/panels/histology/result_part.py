@@ -8,8 +8,8 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import set_items
 from prosregnet.report.page import REPORT_FILE
 from prosregnet.scene.histology.mri_nodes import T2
-from prosregnet.scene.histology.mri_presenter import MriPresenter
-from prosregnet.scene.histology.result_presenter import ResultPresenter
+from prosregnet.scene.histology.presenters.mri import MriPresenter
+from prosregnet.scene.histology.presenters.result import ResultPresenter
 from prosregnet.scene.histology.session import Session
 
 _DEVICES = ("auto", "cpu", "cuda", "mps")

@@ -6,8 +6,8 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import legend_html, say, set_items
 from prosregnet.scene.histology import mri_nodes, wording
-from prosregnet.scene.histology.corrections_presenter import CorrectionsPresenter
 from prosregnet.scene.histology.draft import DraftSection
+from prosregnet.scene.histology.presenters.corrections import CorrectionsPresenter
 from prosregnet.scene.histology.session import Session
 
 

@@ -15,8 +15,8 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.widgets import fill_table, fit_height, icon_of
 from prosregnet.scene.histology import wording
 from prosregnet.scene.histology.draft import DraftSection
+from prosregnet.scene.histology.presenters.sections import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.section_nodes import SPAN_MM, orientation_of, section_to_view
-from prosregnet.scene.histology.sections_presenter import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.session import Session
 
 _NAME_PX = 140

@@ -9,8 +9,8 @@ from prosregnet.panels.panel import Panel
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import legend_html, say, set_items
 from prosregnet.scene.histology import wording
+from prosregnet.scene.histology.presenters.sections import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.section_nodes import orientation_of
-from prosregnet.scene.histology.sections_presenter import SectionsPresenter, fine_turn_deg
 from prosregnet.scene.histology.session import Session
 
 _POSITIONS: list[Position | None] = [None, *get_args(Position)]

@@ -73,7 +73,7 @@ class LesionsPart:
     def _go_to(self, row: int) -> None:
         with self._panel.showing():
             self._ui.lesionTable.setCurrentCell(row, 0)
-        self._presenter.go_to_lesion(self._rows[row])
+        self._presenter.place.go_to_lesion(self._rows[row])
         say(self._ui.lesionLabel, tables.describe_lesion(self._rows[row]))
 
     def _next(self) -> None:

@@ -47,8 +47,8 @@ class ReviewPanel(Panel):
             (ui.reportButton, self._open_report),
             (ui.previousPatientButton, partial(presenter.step_patient, -1)),
             (ui.nextPatientButton, partial(presenter.step_patient, 1)),
-            (ui.previousSliceButton, partial(presenter.step_slice, -1)),
-            (ui.nextSliceButton, partial(presenter.step_slice, 1)),
+            (ui.previousSliceButton, partial(presenter.place.step_slice, -1)),
+            (ui.nextSliceButton, partial(presenter.place.step_slice, 1)),
             *((button, partial(self._judge, *choice)) for choice, button in self._verdict_buttons.items()),
             (ui.verdictsButton, self._take_verdicts),
             (ui.teachButton, lambda: presenter.teach(ui.teachButton.checked)),
@@ -56,16 +56,18 @@ class ReviewPanel(Panel):
             (ui.unmarkButton, presenter.lesson.take_back),
             (ui.revealButton, presenter.reveal),
             (ui.againButton, partial(presenter.teach, True)),
-            (ui.fitButton, presenter.fit),
+            (ui.fitButton, presenter.place.fit),
             (ui.findSlidesButton, self._find_slides),
         ]
         for button, action in clicks:
             self.on(button.clicked, action)
         tables.on_row_chosen(self, ui.worklistTable, presenter.choose)
-        self.on(ui.fragmentCombo.currentTextChanged, lambda: presenter.choose_section(ui.fragmentCombo.currentText))
+        self.on(
+            ui.fragmentCombo.currentTextChanged, lambda: presenter.place.choose_section(ui.fragmentCombo.currentText)
+        )
         self.on(ui.opacitySlider.valueChanged, lambda: presenter.set_opacity(ui.opacitySlider.value / 100))
         self.on(ui.seriesCombo.currentTextChanged, lambda: presenter.choose_series(ui.seriesCombo.currentText))
-        self.on(ui.stainCombo.currentTextChanged, lambda: presenter.choose_stain(ui.stainCombo.currentText))
+        self.on(ui.stainCombo.currentTextChanged, lambda: presenter.place.choose_stain(ui.stainCombo.currentText))
         self.on(ui.outlinesBox.toggled, self._show_outlines)
         self.on(ui.legendList.itemChanged, self._choose_layers)
 
@@ -149,7 +151,12 @@ class ReviewPanel(Panel):
         self.busy_changed()
 
     def show_slice(self) -> None:
-        ui, patient, cut, section = self.ui, self.presenter.patient, self.presenter.cut, self.presenter.section
+        ui, patient, cut, section = (
+            self.ui,
+            self.presenter.patient,
+            self.presenter.place.cut,
+            self.presenter.place.section,
+        )
         self._section_note.show((patient, section.id) if patient and section else None)
         self.show_zoom_problem()
         if patient is None or cut is None:
@@ -168,9 +175,9 @@ class ReviewPanel(Panel):
         say(ui.warningLabel, "\n".join(reasons))
         say(ui.measuresLabel, measures_line(figures_of(section)) if section else "")
         with self.showing():
-            set_items(ui.stainCombo, [_OWN_SLIDE, *self.presenter.stains])
-            ui.stainCombo.currentText = self.presenter.stain or _OWN_SLIDE
-            ui.stainCombo.visible = bool(self.presenter.stains)
+            set_items(ui.stainCombo, [_OWN_SLIDE, *self.presenter.place.stains])
+            ui.stainCombo.currentText = self.presenter.place.stain or _OWN_SLIDE
+            ui.stainCombo.visible = bool(self.presenter.place.stains)
             set_items(ui.fragmentCombo, [each.id for each in cut.sections])
             ui.fragmentCombo.currentText = section.id if section else ""
             ui.fragmentCombo.visible = len(cut.sections) > 1
@@ -179,8 +186,8 @@ class ReviewPanel(Panel):
             button.checked, button.enabled = getattr(verdict, key) == value, section is not None
 
     def show_zoom_problem(self) -> None:
-        say(self.ui.zoomLabel, self.presenter.zoom.problem)
-        self.ui.findSlidesButton.visible = bool(self.presenter.zoom.problem)
+        say(self.ui.zoomLabel, self.presenter.place.zoom.problem)
+        self.ui.findSlidesButton.visible = bool(self.presenter.place.zoom.problem)
 
     def _add_results(self) -> None:
         if folder := dialogs.ask_folder("Choose a result folder, or a folder above several"):
@@ -188,7 +195,7 @@ class ReviewPanel(Panel):
 
     def _find_slides(self) -> None:
         if folder := dialogs.ask_folder("Choose the folder that holds the slides"):
-            self.presenter.look_for_slides_in(folder)
+            self.presenter.place.look_for_slides_in(folder)
 
     def _open_report(self) -> None:
         if self.presenter.patient:

@@ -32,12 +32,12 @@ class Display:
         self._views.on_moved = self._moved
 
     def update(self) -> None:
-        with self._session.only_reading():
+        with self._session.bases.held():
             self._update()
 
     def redrawn(self) -> None:
         """Only a section's outlines have changed, which must be quick enough to follow a drag."""
-        with self._session.only_reading():
+        with self._session.bases.held():
             earlier = self._models.on_sections()
             self._models.update()
             if self._shows_specimen or self._session.draft.view.grid or self._models.on_sections() != earlier:
@@ -158,7 +158,7 @@ class Display:
         return session.slice_in_view(), in_view
 
     def _moved(self, pane: Pane) -> None:
-        with self._session.only_reading():
+        with self._session.bases.held():
             if self._place_in_view() != self._captioned:
                 self._state_views()
 

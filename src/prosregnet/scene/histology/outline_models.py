@@ -47,7 +47,7 @@ class OutlineModels:
         for section in session.draft.sections:
             record, level = session.record_of(section), session.registered_level(section)
             if record and level and record.assessed and session.is_registered(section):
-                outlines = session.outlines_of(section)
+                outlines = session.drawing.outlines_of(section)
                 kept = not session.verdict_of(section).rejects
                 assessed += [Outlined(level, outlines.get(CANCER, shapely.Polygon()), outlines[SAMPLED])] * kept
         if any(not each.label.is_empty for each in assessed):
@@ -90,7 +90,7 @@ class OutlineModels:
             level = session.registered_level(section)
             if level is None or session.verdict_of(section).rejects:
                 continue
-            outlines = session.outlines_of(section)
+            outlines = session.drawing.outlines_of(section)
             for number, (name, colour) in enumerate(colours.items()):
                 if name != SAMPLED and name in outlines and not outlines[name].is_empty:
                     role = f"{_ON_SECTIONS}{section.key}-{number}"

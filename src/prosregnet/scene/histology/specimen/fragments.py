@@ -41,7 +41,7 @@ class Fragments:
             self._forget()
         if chosen is None or chosen.fragment_of is None or self._is_dragging:
             return
-        name, pieces, basis = chosen.fragment_of, session.pieces_with(chosen), session.assembly_basis(chosen)
+        name, pieces, basis = chosen.fragment_of, session.pieces_with(chosen), session.bases.of_assembly(chosen)
         if self._asked.get(name) == basis:
             return
         self._asked[name] = basis

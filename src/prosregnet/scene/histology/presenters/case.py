@@ -6,8 +6,8 @@ from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.case_request import EDITED_KEYS, case_request
 from prosregnet.scene.histology.draft import MriInput
-from prosregnet.scene.histology.mri_presenter import load_t2, tell_of_found_gland
-from prosregnet.scene.histology.sections_presenter import append_section
+from prosregnet.scene.histology.presenters.mri import load_t2, tell_of_found_gland
+from prosregnet.scene.histology.presenters.sections import append_section
 from prosregnet.scene.histology.session import Question, Session
 from prosregnet.worker.messages.histology import SaveCase
 from prosregnet.worker.messages.histology_inputs import (
@@ -101,7 +101,7 @@ class CasePresenter:
                 piece.position,
                 piece.centre_mm,
             )
-            section.corrections_basis = session.corrections_basis(section)
+            section.corrections_basis = session.bases.of_corrections(section)
         draft.opening_notes = read.notes
         if case.gland is None:
             tell_of_found_gland(session, read.gland_doubts)

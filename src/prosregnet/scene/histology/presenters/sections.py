@@ -53,7 +53,7 @@ def adopt_estimates(
             section.position, entry.side_confirmed = cast(Position, estimate.position), False
             entry.flip, entry.rotation_deg = estimate.flip, estimate.rotation_deg
     for section in current:
-        section.corrections_basis = session.corrections_basis(section)
+        section.corrections_basis = session.bases.of_corrections(section)
 
 
 def _adopt_orientation(section: DraftSection, estimate: Guess | SectionRecord, fields: Collection[str]) -> None:
@@ -105,14 +105,14 @@ class SectionsPresenter:
         session = self._session
         section = session.chosen_section()
         if session.result and session.record_of(section):
-            session.draw_picture(section, None)
+            session.drawing.draw_picture(section, None)
         session.section_nodes.remove(section)
         session.state.remove_node(f"grid-{section.key}")
         session.draft.sections.remove(section)
-        session.count_labels(section)
+        session.drawing.count_labels(section)
         if not session.draft.sections:
             session.result_nodes.remove()
-            session.result = None
+            session.take_result(None)
         self.select(session.draft.current)
 
     def select(self, index: int) -> None:

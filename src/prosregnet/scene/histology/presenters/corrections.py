@@ -89,11 +89,11 @@ class CorrectionsPresenter:
                 Correction(section_xy=pair.section_xy, mri_lps=plane.to_lps(plane.from_lps(pair.mri_lps)).tolist())
                 for pair in pairs
             ]
-        section.corrections_basis = session.corrections_basis(section)
+        section.corrections_basis = session.bases.of_corrections(section)
         self._apply(section)
 
     def _commit(self, section: DraftSection, pairs: list[Correction]) -> None:
-        basis = self._session.corrections_basis(section)
+        basis = self._session.bases.of_corrections(section)
         if pairs and section.corrections_basis != basis:  # Undo must not revive pairs made on something else.
             section.earlier_corrections, section.corrections_basis = [], basis
         section.earlier_corrections = [*section.earlier_corrections, section.entry.corrections][-_UNDO_STEPS:]
@@ -109,7 +109,7 @@ class CorrectionsPresenter:
                 self._apply(section)
             self._session.status.show_error(reason)
 
-        self._session.redraw(section, on_refused=take_back)
+        self._session.drawing.redraw(section, on_refused=take_back)
         self._session.changed()
 
     def _lists(self) -> tuple[Node, Node]:
@@ -166,7 +166,7 @@ class CorrectionsPresenter:
         if self._dragging:
             section = self._session.chosen_section()
             try:
-                self._session.redraw(section, self._pairs_in_lists(section), self._session.status.show_message)
+                self._session.drawing.redraw(section, self._pairs_in_lists(section), self._session.status.show_message)
             except InputError as error:
                 self._session.status.show_message(str(error))
 

@@ -10,7 +10,7 @@ from prosregnet.results.cohort_summary import INDEX_FILE
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.scene.histology.case_request import case_request
-from prosregnet.scene.histology.sections_presenter import adopt_estimates
+from prosregnet.scene.histology.presenters.sections import adopt_estimates
 from prosregnet.scene.histology.session import Session
 from prosregnet.worker.messages.histology import Export, Register, RegisterCohort, Registered, SaveResult
 from prosregnet.worker.wire import Answer, Job
@@ -25,7 +25,7 @@ class ResultPresenter:
         folder = session.jobs.new_folder()
         request = case_request(session, folder)
         # The user may edit segments in other modules meanwhile; the result must then show as out of date.
-        sent_mri, sent = session.mri, [session.registration_basis(section) for section in draft.sections]
+        sent_mri, sent = session.mri, [session.bases.of_registration(section) for section in draft.sections]
 
         def show(answer: Registered) -> None:
             is_first = session.result is None
@@ -33,17 +33,17 @@ class ResultPresenter:
             session.result_nodes.load(result, answer)
             session.mri = sent_mri
             unedited = [
-                basis == session.registration_basis(each) for each, basis in zip(draft.sections, sent, strict=True)
+                basis == session.bases.of_registration(each) for each, basis in zip(draft.sections, sent, strict=True)
             ]
             records = [result.section(section.id).record for section in draft.sections]
             adopt_estimates(session, records, result.record.cutting.normal_lps if result.record.cutting else None)
             for section, basis, is_unedited in zip(draft.sections, sent, unedited, strict=True):
-                section.registered_basis = session.registration_basis(section) if is_unedited else basis
+                section.registered_basis = session.bases.of_registration(section) if is_unedited else basis
                 section.registered_corrections = list(session.valid_corrections(section))
-            draft.result_basis = session.result_basis()
+            draft.result_basis = session.bases.of_result()
             session.survey_mri()
             for section in draft.sections:
-                session.redraw(section)
+                session.drawing.redraw(section)
             session.reframe |= is_first or any(record.estimated for record in result.record.sections)
             session.changed()
             then()
@@ -60,9 +60,9 @@ class ResultPresenter:
             session.changed()
             raise InputError(f"The views showed another slice than that of {section.id}. Look at it, then judge.")
         stands = section.verdict == verdict and not session.verdict_of(section).out_of_date
-        section.verdict, section.verdict_basis = None if stands else verdict, session.verdict_basis(section)
+        section.verdict, section.verdict_basis = None if stands else verdict, session.bases.of_verdict(section)
         section.saved_verdict = Verdict()
-        session.count_labels(section)
+        session.drawing.count_labels(section)
         session.changed()
 
     def set_note(self, note: str) -> None:
@@ -80,7 +80,7 @@ class ResultPresenter:
                 if (verdict.verdict, verdict.side) != (section.verdict, section.saved_verdict.side):
                     # Someone judged it in that folder, on an earlier result.
                     section.verdict, section.verdict_basis, section.saved_verdict = verdict.verdict, "", verdict
-                    session.count_labels(section)
+                    session.drawing.count_labels(section)
             session.status.show_message(f"Saved the result in {out}.")
             session.changed()
 
@@ -122,7 +122,7 @@ class ResultPresenter:
             assert session.result is not None
             session.jobs.run(job(session.result.folder, session.verdicts()), on_done, title="Writing")
 
-        if session.draft.result_basis == session.result_basis():
+        if session.draft.result_basis == session.bases.of_result():
             run()
         else:
             self.register(then=run)

@@ -44,6 +44,9 @@ class SliceController(QtWidgets.QWidget):
         self.jumped.connect(self._jump, QtCore.Qt.QueuedConnection)
         logic.GetSliceCompositeNode().AddObserver("ModifiedEvent", self._share_opacity)
 
+    def sliceOffsetSlider(self):
+        return SimpleNamespace()
+
     def come_on_screen(self):
         if self.is_new:
             self.is_new = False

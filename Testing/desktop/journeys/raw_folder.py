@@ -73,8 +73,10 @@ def the_next_patients_pen_is_proposed_and_is_not_cancer(user):
 def the_pen_is_confirmed_as_cancer(user):
     ui = user.ui
 
-    user.choose(ui.classTable.cellWidget(0, 1), "Cancer")
-    user.picture("pen-given-a-role")
+    user.assert_in_sight(ui.choiceCombo, ui.useChoiceButton, ui.registerButton)
+    user.choose(ui.choiceCombo, "Cancer")
+    user.click(ui.useChoiceButton)
+    assert not ui.questionRow.visible and ui.currentLabel.text.endswith("register again")
     user.click(ui.registerButton)
 
     user.picture("pen-confirmed")

@@ -21,6 +21,8 @@ REACH_MM = 30.0
 # Part of any miss is peculiar to its spot, or to the click, and must not be passed on to distant tissue.
 _NEAR_MM, _NEAR_SHARE = 8.0, 0.22
 _ANCHORS = 64
+_CACHED_NODES = 200
+"""The kernel of this many nodes stays in the processor's cache."""
 _ON_OUTLINE_MM = 1.0
 _LANDING_MM = 0.1
 _MOST_PLAUSIBLE_PULL_MM = 15.0
@@ -101,22 +103,32 @@ def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
     fade = edge_fade(lattice.shifts.shape, 8 / lattice.spacing)
     coarse = lattice.nodes[stride, stride]
     moved, shifts = coarse.copy(), (ends - starts) / effort.steps
+    points, fades = moved.reshape(-1, 2), fade[stride, stride].reshape(-1, 1)
     for step in range(effort.steps):
         here = starts + shifts * step
         weights = np.linalg.solve(_kernel(here, here) + 1e-6 * np.eye(len(here)), shifts)
-        for row, row_fade in zip(moved, fade[stride, stride], strict=True):  # A row at a time stays in the cache.
-            row += row_fade * (_kernel(row, here) @ weights)
+        for first in range(0, len(points), _CACHED_NODES):
+            block = np.s_[first : first + _CACHED_NODES]
+            points[block] += fades[block] * (_kernel(points[block], here) @ weights)
     splines = [RectBivariateSpline(rows[stride], columns[stride], each) for each in np.moveaxis(moved - coarse, -1, 0)]
     return replace(lattice, shifts=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 
 def _kernel(points: Array, centres: Array) -> Array:
     distances_mm = cdist(points, centres)
-    return (1 - _NEAR_SHARE) * _wendland(distances_mm / REACH_MM) + _NEAR_SHARE * _wendland(distances_mm / _NEAR_MM)
+    values = _wendland(distances_mm, REACH_MM, 1 - _NEAR_SHARE)
+    is_near = distances_mm < _NEAR_MM
+    values[is_near] += _wendland(distances_mm[is_near], _NEAR_MM, _NEAR_SHARE)
+    return values
 
 
-def _wendland(distances: Array) -> Array:
-    """Falls smoothly from 1 at 0 to nothing at 1."""
-    near = np.maximum(1 - distances, 0)
-    values: Array = np.square(np.square(near)) * (5 - 4 * near)
+def _wendland(distances: Array, reach: float, height: float) -> Array:
+    """Falls smoothly from `height` at 0 to nothing at `reach`. Working in place makes it quick enough for a drag."""
+    near = reach - distances
+    np.maximum(near, 0, out=near)
+    values: Array = near * (-4 * height / reach**5)
+    values += 5 * height / reach**4
+    near *= near
+    near *= near
+    values *= near
     return values

@@ -1,6 +1,7 @@
 """Displacement fields, in two or three dimensions, in the units of the frame that they move."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -39,10 +40,17 @@ class Field:
     def nodes(self) -> Array:
         return apply_affine(self.node_to_frame, np.moveaxis(np.indices(self.shifts.shape[:-1])[::-1], 0, -1))
 
+    @cached_property
+    def _frame_to_node(self) -> Array:
+        return np.linalg.inv(self.node_to_frame)
+
     def at(self, points: Array) -> Array:
-        index = apply_affine(np.linalg.inv(self.node_to_frame), points.reshape(-1, points.shape[-1])).T[::-1]
-        parts = [ndimage.map_coordinates(part, index, order=1) for part in np.moveaxis(self.shifts, -1, 0)]
-        return np.stack(parts, axis=-1).reshape(points.shape)
+        count = points.shape[-1]
+        index = apply_affine(self._frame_to_node, points.reshape(-1, count)).T[::-1]
+        shifts = np.empty(index.shape, self.shifts.dtype)
+        for axis in range(count):
+            ndimage.map_coordinates(self.shifts[..., axis], index, shifts[axis], order=1)
+        return shifts.T.reshape(points.shape)
 
     def move(self, points: Array) -> Array:
         moved: Array = points + self.at(points)
@@ -93,19 +101,20 @@ class Field:
     def _newton(self, guesses: Array, targets: Array) -> tuple[Array, Array]:
         """Refined guesses, and the indices of those that did not converge."""
         active, damping, probe = np.arange(len(targets)), np.ones(len(targets)), 1e-4 * self.spacing
+        probes, here = probe * np.eye(targets.shape[1])[:, None], self.move(guesses)
         for _ in range(_NEWTON_STEPS):
-            here = self.move(guesses[active])
             unsettled = np.abs(targets[active] - here).max(axis=1, initial=0) > _TOLERANCE_NODES * self.spacing
             active, here = active[unsettled], here[unsettled]
             if not active.size:
                 break
             points, miss = guesses[active], targets[active] - here
-            slopes = [(self.move(points + probe * unit) - here) / probe for unit in np.eye(targets.shape[1])]
+            slopes = list((self.move(points + probes) - here) / probe)
             # Cramer's rule, which unlike a solver gives a step where the field folds too.
             step = np.column_stack([_determinant([*slopes[:n], miss, *slopes[n + 1 :]]) for n in range(len(slopes))])
             trial = points + step * (damping[active] / np.maximum(_determinant(slopes), 1e-3))[:, None]
-            better = np.linalg.norm(targets[active] - self.move(trial), axis=1) < np.linalg.norm(miss, axis=1)
-            guesses[active[better]] = trial[better]
+            there = self.move(trial)
+            better = np.linalg.norm(targets[active] - there, axis=1) < np.linalg.norm(miss, axis=1)
+            guesses[active[better]], here[better] = trial[better], there[better]
             damping[active] = np.where(better, 1.0, damping[active] / 2)
         return guesses, active
 

@@ -130,20 +130,30 @@ def trace(region: Region, count: int) -> tuple[Array, Array]:
     total = sum(ring.length for ring in rings)
     points, normals = [], []
     for ring in rings:
-        vertices = shapely.get_coordinates(ring)
-        lengths = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1))])
         steps = max(3, round(count * ring.length / total))
         # Starting at the top makes the points independent of where the ring happens to begin.
-        along = (_arc_at_top(vertices, lengths) + np.arange(steps) * ring.length / steps) % ring.length
-        spaced = np.column_stack([np.interp(along, lengths, axis) for axis in vertices.T])
+        along = (_arc_at_top(shapely.get_coordinates(ring)) + np.arange(steps) * ring.length / steps) % ring.length
+        spaced = points_along(ring, along)
         tangents = np.roll(spaced, -1, axis=0) - np.roll(spaced, 1, axis=0)
         points.append(spaced)
         normals.append(tangents[:, ::-1] * (1, -1) / np.linalg.norm(tangents, axis=1, keepdims=True))
     return np.concatenate(points), np.concatenate(normals)
 
 
-def _arc_at_top(vertices: Array, lengths: Array) -> float:
+def points_along(ring: Region, distances: Array) -> Array:
+    """Shapely's own interpolation walks the ring anew for each point."""
+    vertices = shapely.get_coordinates(ring)
+    lengths = _arc_lengths(vertices)
+    return np.column_stack([np.interp(distances, lengths, axis) for axis in vertices.T])
+
+
+def _arc_lengths(vertices: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1))])
+
+
+def _arc_at_top(vertices: Array) -> float:
     """How far along a ring it crosses the vertical through its middle, at the top."""
+    lengths = _arc_lengths(vertices)
     offsets = vertices[:, 0] - (vertices[:, 0].min() + vertices[:, 0].max()) / 2
     crossings = np.flatnonzero((offsets[:-1] <= 0) != (offsets[1:] <= 0))
     edge = crossings[np.argmin(vertices[crossings, 1])]

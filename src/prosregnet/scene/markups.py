@@ -50,14 +50,16 @@ def set_colour(node: Node, colour: Sequence[float]) -> None:
     node.GetDisplayNode().SetColor(*colour)
 
 
-def write_words(node: Node, places_lps: Array, words: Sequence[str]) -> None:
+def write_words(
+    node: Node, places_lps: Array, words: Sequence[str], colour: Sequence[float] = (1, 1, 1), size: float = 4.5
+) -> None:
     """Make the list show these words, with no point to see or move."""
     node.SetLocked(True)
     set_points(node, places_lps, words)
-    set_colour(node, (1, 1, 1))
+    set_colour(node, colour)
     display = node.GetDisplayNode()
     display.SetGlyphScale(0.1)
-    display.SetTextScale(4.5)
+    display.SetTextScale(size)
     display.SetOccludedVisibility(True)
     display.SetOccludedOpacity(1)
 

@@ -5,40 +5,57 @@ from typing import Any
 
 import numpy as np
 import shapely
+import slicer
 import vtk
 from scipy.ndimage import gaussian_filter1d
 from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, parts_of
+from prosregnet.geometry.outlines import Region, parts_of, points_along
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, ras_from_lps, vtk_matrix
+from prosregnet.scene.state import Node
 
-_WALL_TOLERANCE_MM = 0.002  # Finer than a cell, as outlines are also seen over the slide at full resolution.
+_FINE_TOLERANCE_MM = 0.002  # Finer than a cell, for outlines that are seen over the slide at full resolution.
+_WALL_TOLERANCE_MM = 0.04  # Finer than a pixel of the warped histology. Every view cuts every wall at each step.
 _SOLID_TOLERANCE_MM = 0.3  # Coarser than the steps between pixels, which shading would show as ribs.
 
 
-def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool) -> Any:
-    """Each region, as thick as its level. A slice view cuts its walls into the exact outline at any zoom."""
-    triangles = [np.empty((0, 3, 3))]
-    for level, region in regions:
-        half_mm = 0.499 * level.thickness_mm
-        parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM if capped else _WALL_TOLERANCE_MM))
-        on_plane = []
-        for ring in shapely.get_rings(parts):
-            low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
-            on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
-        if capped:
-            on_plane += [_at_depth(_triangles(parts), depth) for depth in (-half_mm, half_mm)]
-        triangles += [apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, each) for each in on_plane]
-    return mesh_of(np.concatenate(triangles))
+def set_surface(model: Node, surface: Any) -> None:
+    """In place where the model has one, since every view builds its pipeline anew for another mesh."""
+    if (mesh := model.GetPolyData()) is None:
+        model.SetAndObservePolyData(surface)
+    elif mesh.GetNumberOfPoints() or surface.GetNumberOfPoints():
+        with slicer.util.NodeModify(model):
+            mesh.ShallowCopy(surface)
+            mesh.Modified()
+
+
+def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool, fine: bool = False) -> Any:
+    """Each region, as thick as its level. A slice view cuts its walls into a smooth outline at any zoom."""
+    return joined(slab_triangles(level, region, capped=capped, fine=fine) for level, region in regions)
+
+
+def slab_triangles(level: Level, region: Region, *, capped: bool, fine: bool = False) -> Array:
+    tolerance_mm = _SOLID_TOLERANCE_MM if capped else _FINE_TOLERANCE_MM if fine else _WALL_TOLERANCE_MM
+    half_mm, parts = 0.499 * level.thickness_mm, parts_of(shapely.simplify(region, tolerance_mm))
+    on_plane = [np.empty((0, 3, 3))]
+    for ring in shapely.get_rings(parts):
+        low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
+        on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
+    if capped:
+        on_plane += [_at_depth(_triangles(parts), depth) for depth in (-half_mm, half_mm)]
+    return apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, np.concatenate(on_plane))
+
+
+def joined(triangles_ras: Iterable[Array]) -> Any:
+    return mesh_of(np.concatenate([np.empty((0, 3, 3)), *triangles_ras]))
 
 
 def sheets(regions: Iterable[tuple[Level, Region]]) -> Any:
     """Each region, flat on its level's plane."""
-    triangles = [ras_from_lps(level.plane.to_lps(_triangles(parts_of(region)))) for level, region in regions]
-    return mesh_of(np.concatenate([np.empty((0, 3, 3)), *triangles]))
+    return joined(ras_from_lps(level.plane.to_lps(_triangles(parts_of(region)))) for level, region in regions)
 
 
 def _triangles(polygons: Any) -> Array:
@@ -52,7 +69,7 @@ def without_steps(region: Region, pixel_mm: float) -> Region:
 
     def rounded(ring: Any) -> Array:
         places = np.linspace(0, ring.length, max(24, round(3 * ring.length / pixel_mm)), endpoint=False)
-        points = shapely.get_coordinates(shapely.line_interpolate_point(ring, places))
+        points = points_along(ring, places)
         return np.asarray(gaussian_filter1d(points, min(3, len(points) / 16), axis=0, mode="wrap"))
 
     return shapely.MultiPolygon(

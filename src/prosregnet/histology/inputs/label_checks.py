@@ -45,7 +45,7 @@ def pen_reasons(drawn: Iterable[tuple[str, Region]], classes: Mapping[str, Role]
         return []
     return [
         f'What is ringed in pen is proposed as the class "{PEN_OUTLINE}", and does not count as cancer yet. '
-        "Check it on every section, then give the class a role, as with `prosregnet confirm --pen cancer`."
+        "Check it on every section, then give the class a role, in Slicer or with `prosregnet confirm --pen cancer`."
     ]
 
 

@@ -10,7 +10,15 @@ CLOSE_ENOUGH_MM = 3.0
 _ASTRAY_MM = 7.0
 _MOST_SOUNDNESS_IN_DOUBT = 0.4
 # These ask for a person's word, or question what was drawn. Every other reason questions where the tissue lies.
-_NOT_ABOUT_THE_FIT = (SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, "missed-cancer", "misplaced-cancer", "other-pixels", "stain")
+_NOT_ABOUT_THE_FIT = (
+    SIDE_UNCONFIRMED,
+    SLICE_UNCONFIRMED,
+    "missed-cancer",
+    "misplaced-cancer",
+    "other-pixels",
+    "pen-outline",
+    "stain",
+)
 
 
 def soundness_with(reasons: Iterable[Reason], judged: float) -> float:

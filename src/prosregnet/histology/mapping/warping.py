@@ -130,9 +130,11 @@ def section_places(transform: SectionTransform, corner_mm: Array, pixel_mm: floa
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     shifts_px = (field.shifts @ transform.affine[:2, :2].T).astype(np.float32)
     places: Array = cv2.warpAffine(shifts_px, pixel_to_node, size, flags=flags)
-    columns, rows = (pixel_mm * np.arange(count)[:, None] for count in size)
-    places += (apply_affine(transform.affine, corner_mm) + columns * transform.affine[:2, 0]).astype(np.float32)
-    places += (rows * transform.affine[:2, 1]).astype(np.float32)[:, None]
+    # As complex numbers, since NumPy is slow to broadcast over an axis of two.
+    corner, across, down = np.array([apply_affine(transform.affine, corner_mm), *transform.affine[:2, :2].T]) @ [1, 1j]
+    pairs = places.view(np.complex64)[..., 0]
+    pairs += (corner + across * pixel_mm * np.arange(size[0])).astype(np.complex64)
+    pairs += (down * pixel_mm * np.arange(size[1])).astype(np.complex64)[:, None]
     return places
 
 

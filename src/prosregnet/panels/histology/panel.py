@@ -17,7 +17,7 @@ from prosregnet.scene.histology.presenters.corrections import CorrectionsPresent
 from prosregnet.scene.histology.presenters.mri import MriPresenter
 from prosregnet.scene.histology.presenters.outlines import OutlinesPresenter
 from prosregnet.scene.histology.presenters.sections import SectionsPresenter
-from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.session import Question, Session
 
 _JSON_FILES = "JSON files (*.json)"
 
@@ -25,9 +25,14 @@ _JSON_FILES = "JSON files (*.json)"
 class HistologyPanel(Panel):
     preloads = (
         "prosregnet.worker.jobs.histology_inputs",
+        "prosregnet.io.volumes.nifti",
+        "prosregnet.io.slides.picture",
+        "prosregnet.io.slides.tiff",
         "torch",
+        "prosregnet.gland.finding",
         "prosregnet.worker.jobs.histology",
         "prosregnet.histology.methods.best",
+        "prosregnet.histology.placement.placing",
         "prosregnet.worker.jobs.histology_redraw",
     )
 
@@ -39,12 +44,12 @@ class HistologyPanel(Panel):
         self.case, self._display = CasePresenter(self.session), Display(self.session, sections.planes, self._fragments)
         self._corrections = CorrectionsPresenter(self.session, lambda action: qt.QTimer.singleShot(0, action))
         self.session.drawing.on_redrawn = self._display.redrawn
-        mri = MriPresenter(self.session, self._display)
+        mri, self._outlines = MriPresenter(self.session, self._display), OutlinesPresenter(self.session, self._display)
         self._parts = (
             MriPart(self, self.session, mri),
             SectionsPart(self, self.session, sections),
             SpecimenPart(self, self.session, sections),
-            OutlinesPart(self, self.session, OutlinesPresenter(self.session, self._display)),
+            OutlinesPart(self, self.session, self._outlines),
             ReviewPart(self, self.session, self._corrections),
             ResultPart(self, self.session, mri),
         )
@@ -52,7 +57,7 @@ class HistologyPanel(Panel):
         self.on(ui.steps.currentChanged, self._show)
         self.on(ui.openCaseButton.clicked, self._open_case)
         self.on(ui.openFolderButton.clicked, self._open_folder)
-        self.on(ui.useChoiceButton.clicked, lambda: self.session.answer(ui.choiceCombo.currentIndex))
+        self.on(ui.useChoiceButton.clicked, lambda: self.session.answer(self._question(), ui.choiceCombo.currentIndex))
         self.on(ui.openStudyButton.clicked, self._open_study)
         self.on(ui.demoButton.clicked, lambda: self.case.open_demo() if self._may_close() else None)
         self.on(ui.newCaseButton.clicked, lambda: self.case.close() if self._may_close() else None)
@@ -78,18 +83,24 @@ class HistologyPanel(Panel):
     def _show(self) -> None:
         if not self.entered or not self.has_scene:
             return
-        ui, session = self.ui, self.session
+        session = self.session
         self._turn_to_next_step()
         self._fragments.update()
-        self._corrections.show_points()
-        self._display.update()
-        session.reframe = False
-        with self.showing(), session.bases.held():
+        with session.bases.held():
+            self._corrections.show_points()
+            self._display.update()
+            session.reframe = False
+            self._fill_form()
+
+    def _fill_form(self) -> None:
+        ui, session = self.ui, self.session
+        with self.showing():
             for part in self._parts:
                 part.show()
-            ui.questionRow.visible = session.question is not None
-            ui.questionLabel.text = session.question.prompt if session.question else ""
-            set_items(ui.choiceCombo, session.question.options if session.question else [])
+            question = self._question()
+            ui.questionRow.visible = question is not None
+            ui.questionLabel.text = question.prompt if question else ""
+            set_items(ui.choiceCombo, question.options if question else [])
         # A job's answer is applied to the draft that it was asked about.
         for step in (ui.caseRow, ui.mriPage, ui.sectionsPage, ui.correctStep, ui.savePage, ui.nextSteps):
             step.enabled = not self.jobs.busy
@@ -98,6 +109,9 @@ class HistologyPanel(Panel):
         ui.specimenPage.enabled = not self.jobs.busy and bool(
             session.current and session.mri and session.mri.gland.any()
         )
+
+    def _question(self) -> Question | None:
+        return self.session.question or self._outlines.question_about_pen()
 
     def _turn_to_next_step(self) -> None:
         ui, session = self.ui, self.session

@@ -15,7 +15,7 @@ from prosregnet.scene.histology.specimen.display import SpecimenDisplay
 from prosregnet.scene.histology.specimen.fragments import Fragments
 from prosregnet.scene.histology.specimen.planes import Planes
 from prosregnet.scene.views.content import Content, SideLetters
-from prosregnet.scene.views.layouts import Pane
+from prosregnet.scene.views.layouts import Layout, Pane
 
 _ZOOM_MARGIN = 1.3
 _WAY_BACK = "\nWhen you are done, press the button at the top of the panel"
@@ -31,19 +31,15 @@ class Display:
         self._framed_on: object = None
         self._views.on_moved = self._moved
 
-    def update(self) -> None:
-        with self._session.bases.held():
-            self._update()
-
     def redrawn(self) -> None:
         """Only a section's outlines have changed, which must be quick enough to follow a drag."""
         with self._session.bases.held():
             earlier = self._models.on_sections()
             self._models.update()
             if self._shows_specimen or self._session.draft.view.grid or self._models.on_sections() != earlier:
-                self._update()
+                self.update()
 
-    def _update(self) -> None:
+    def update(self) -> None:
         session = self._session
         self._models.update()
         if session.mri is None and not session.draft.sections:
@@ -51,12 +47,13 @@ class Display:
             return
         if session.current:
             session.section_nodes.stand_upright(session.current)
-            session.section_nodes.show_tissue(session.current, session.draft.view.tissue)
-        self._state_views()
+            session.section_nodes.style_outlines(session.current, session.draft)
+        if not self._views.already_show(self._layout, self._subject):  # There must be views to aim.
+            self._state_views()
         if session.reframe:
             self._frame()
         self._follow_plane()
-        self._moved(MRI)
+        self._state_views()
 
     def draw_gland(self) -> None:
         session = self._session
@@ -78,6 +75,10 @@ class Display:
     @property
     def _shows_specimen(self) -> bool:
         return self._session.shows_specimen and self._session.mri is not None
+
+    @property
+    def _layout(self) -> Layout:
+        return panes.SPECIMEN if self._shows_specimen else panes.REVIEW if self._session.result else panes.PAIRING
 
     @property
     def _in_patient(self) -> list[Pane]:
@@ -104,9 +105,8 @@ class Display:
             caption = " · ".join(filter(None, dict.fromkeys(parts)))
             contents[MRI] = Content(node(slot), overlays=[*on_mri, node(ON_MRI)], caption=caption)
         if self._shows_specimen:
-            self._views.show(panes.SPECIMEN, contents | self._specimen.contents(contents[SECTION]), self._subject)
-            return
-        if session.result is not None:
+            contents |= self._specimen.contents(contents[SECTION])
+        elif session.result is not None:
             overlays = [*on_mri, node(ON_MRI), *(self._models.on_sections() if settings.outlines else [])]
             for grid in filter(None, map(node, session.state.roles("grid-") if settings.grid else [])):
                 grid.SetDisplayVisibility(True)
@@ -116,7 +116,7 @@ class Display:
             contents[OVERLAY] = replace(
                 warped, background=node(slot), foreground=warped.background, opacity=settings.opacity
             )
-        self._views.show(panes.REVIEW if session.result else panes.PAIRING, contents, self._subject)
+        self._views.show(self._layout, contents, self._subject)
 
     def _on_slide(self) -> Content:
         session, section = self._session, self._session.current

@@ -6,7 +6,9 @@ from typing import Any
 import shapely
 import slicer
 
+from prosregnet.geometry.affine import Array
 from prosregnet.geometry.levels import Level
+from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.solids import Outlined, solid_of
 from prosregnet.histology.case.labels import CANCER, SAMPLED
 from prosregnet.io.palette import label_colours, rgb_fractions
@@ -15,7 +17,7 @@ from prosregnet.scene.histology import mri_nodes
 from prosregnet.scene.histology.draft import fingerprint
 from prosregnet.scene.histology.session import Session
 from prosregnet.scene.state import Node
-from prosregnet.scene.surfaces import sheets, slabs, smooth_surface, without_steps
+from prosregnet.scene.surfaces import joined, set_surface, sheets, slab_triangles, slabs, smooth_surface, without_steps
 
 _ON_MRI, _ON_SECTIONS = "line-mri-", "line-section-"
 _CLOSE_FIT = 0.1
@@ -25,7 +27,9 @@ _CLOSE_FIT = 0.1
 class OutlineModels:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._drawn_from: dict[str, object] = {}
+        self._drawn_from: dict[str, str] = {}
+        self._walls: dict[int, tuple[Region, Array]] = {}
+        """By the identity of each region on screen, which is held so that no other can take it."""
 
     def on_mri(self) -> list[Node | None]:
         return list(map(self._session.state.node, self._session.state.roles(_ON_MRI)))
@@ -84,30 +88,37 @@ class OutlineModels:
                 yield role
 
     def _draw_on_sections(self) -> Iterable[str]:
-        session = self._session
+        """One model a label, since each model slows every step through the views."""
+        session, earlier = self._session, self._walls
         colours = label_colours(session.result.record.labels) if session.result else {}
-        for section in session.draft.sections:
-            level = session.registered_level(section)
-            if level is None or session.verdict_of(section).rejects:
-                continue
-            outlines = session.drawing.outlines_of(section)
-            for number, (name, colour) in enumerate(colours.items()):
-                if name != SAMPLED and name in outlines and not outlines[name].is_empty:
-                    role = f"{_ON_SECTIONS}{section.key}-{number}"
-                    if self._is_behind(role, outlines[name]):
-                        walls = slabs([(level, outlines[name])], capped=False)
-                        self.draw(role, f"{section.id} {name}", walls, colour, bold=name == CANCER)
-                    yield role
+        placed = [(session.registered_level(each), each) for each in session.draft.sections]
+        kept = [
+            (level, session.drawing.outlines_of(each))
+            for level, each in placed
+            if level and not session.verdict_of(each).rejects
+        ]
+        self._walls = {}
+        for number, (name, colour) in enumerate(colours.items()):
+            regions = [(level, each[name]) for level, each in kept if name != SAMPLED and each.get(name)]
+            for level, region in regions:
+                key = id(region)
+                self._walls[key] = earlier.get(key) or (region, slab_triangles(level, region, capped=False))
+            if regions:
+                role, keys = f"{_ON_SECTIONS}{number}", [id(region) for _, region in regions]
+                if self._is_behind(role, f"{name} {keys}"):
+                    walls = joined(self._walls[key][1] for key in keys)
+                    self.draw(role, f"Histology {name}", walls, colour, bold=name == CANCER)
+                yield role
 
-    def _is_behind(self, role: str, source: object) -> bool:
+    def _is_behind(self, role: str, source: str) -> bool:
         earlier, self._drawn_from[role] = self._drawn_from.get(role), source
-        is_same = earlier == source if isinstance(source, str) else earlier is source
-        return not is_same or self._session.state.node(role) is None
+        return earlier != source or self._session.state.node(role) is None
 
     def draw(self, role: str, name: str, surface: Any, colour: str, *, bold: bool = False, opacity: float = 1) -> Node:
         """`opacity` is for the 3D view."""
         node = self._session.state.own_node(role, "vtkMRMLModelNode", f"{name} outline", hidden=True)
-        node.SetAndObservePolyData(surface)
+        node.SetName(f"{name} outline")
+        set_surface(node, surface)
         display = node.GetDisplayNode()
         with slicer.util.NodeModify(display):
             display.SetColor(*rgb_fractions(colour))

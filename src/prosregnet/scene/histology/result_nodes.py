@@ -21,7 +21,7 @@ from prosregnet.results.histology import HistologyResult, SectionResult
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import ras_from_lps
 from prosregnet.scene.state import SceneState
-from prosregnet.scene.surfaces import mesh_of
+from prosregnet.scene.surfaces import mesh_of, set_surface
 from prosregnet.worker.messages.histology import Registered
 
 HISTOLOGY, LABELS = "histology", "labels"
@@ -94,7 +94,7 @@ class ResultNodes:
         ends_lps = section.plane.to_lps(edges_mm)
         corners = np.concatenate([ends_lps - half_lps, ends_lps[:, ::-1] + half_lps], axis=1)
         node = self._state.own_node(f"grid-{key}", "vtkMRMLModelNode", f"{section.id} deformed grid", hidden=True)
-        node.SetAndObservePolyData(mesh_of(ras_from_lps(corners)))
+        set_surface(node, mesh_of(ras_from_lps(corners)))
         node.GetDisplayNode().SetColor(0.6, 0.96, 0.88)
         node.GetDisplayNode().SetVisibility2D(True)
 

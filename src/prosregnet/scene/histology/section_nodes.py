@@ -4,6 +4,7 @@ Sections lie far above the patient, where no MRI view cuts them. One transform s
 axial MRI is viewed, so flipping and turning resample nothing and the view's side letters hold for it too.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,11 +77,14 @@ class SectionNodes:
         if not np.allclose(transforms.fixed_to_moving_lps(node), matrix):  # Every section would be cut anew.
             transforms.set_fixed_to_moving_lps(node, matrix)
 
-    def show_tissue(self, section: DraftSection, visible: bool) -> None:
+    def style_outlines(self, section: DraftSection, draft: Draft) -> None:
+        """Show or hide the tissue's outline, and colour each class by the role that it has now."""
         node = self.outlines_node(section)
         for segment_id, outline in section.outlines.items():
-            if node and outline.kind == "mask":
-                node.GetDisplayNode().SetSegmentVisibility(segment_id, visible)
+            if node and (segment := node.GetSegmentation().GetSegment(segment_id)):
+                segment.SetColor(*_colour_of(outline, draft))
+                if outline.kind == "mask":
+                    node.GetDisplayNode().SetSegmentVisibility(segment_id, draft.view.tissue)
 
     def load(self, section: DraftSection, read: SectionRead, draft: Draft, replaced: tuple[str, str] | None) -> None:
         """Show what the worker read. Edits in the scene stay, unless the picture or that very outline was replaced."""
@@ -148,12 +152,9 @@ class SectionNodes:
 
     def _draw(self, section: DraftSection, segment_id: str, mask: Mask, draft: Draft) -> None:
         outline = section.outlines[segment_id]
-        role = role_of(outline.name, draft.classes)
-        label = GLAND if outline.kind == "mask" else role if role in (CANCER, "urethra") else outline.name
-        colour = GREY if outline.kind == "exclude" else label_colours([str(label)])[str(label)]
         title = _TITLES.get(outline.kind, outline.name)
         volume = self._as_volume(section, mask)
-        segments.set_segment(self.outlines_node(section), segment_id, volume, rgb_fractions(colour), title)
+        segments.set_segment(self.outlines_node(section), segment_id, volume, _colour_of(outline, draft), title)
 
     def _mask(self, section: DraftSection, segment_id: str) -> Mask:
         node, grid = self.outlines_node(section), volumes.grid_of_node(self.picture_node(section))
@@ -175,6 +176,12 @@ class SectionNodes:
 
     def _upright_node(self) -> Node:
         return self._state.own_node("upright", transforms.LINEAR, "Section orientation")
+
+
+def _colour_of(outline: Outline, draft: Draft) -> Sequence[float]:
+    role = role_of(outline.name, draft.classes)
+    label = GLAND if outline.kind == "mask" else str(role) if role in (CANCER, "urethra") else outline.name
+    return rgb_fractions(GREY if outline.kind == "exclude" else label_colours([label])[label])
 
 
 def _content(mask: Mask) -> str:

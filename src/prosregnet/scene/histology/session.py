@@ -79,8 +79,8 @@ class Session:
         self.question = question
         self.changed()
 
-    def answer(self, index: int) -> None:
-        question, self.question = self.question, None
+    def answer(self, question: Question | None, index: int) -> None:
+        self.question = None
         self.changed()
         if question:
             question.on_pick(index)

@@ -15,7 +15,7 @@ from prosregnet.scene import markups
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import Node, SceneState
-from prosregnet.scene.surfaces import slabs, smooth_surface, without_steps
+from prosregnet.scene.surfaces import set_surface, slabs, smooth_surface, without_steps
 from prosregnet.scene.views.layouts import Pane
 
 _MODEL = "vtkMRMLModelNode"
@@ -29,15 +29,18 @@ class Models:
         self._shown: Sequence[bool] = ()
 
     def clear(self) -> None:
-        for role in [*self._state.roles("outline"), *self._state.roles("names"), *_ROLES_IN_3D]:
-            self._state.remove_node(role)
+        """The nodes stay, empty, as removing and adding them takes longer than reading the next patient."""
+        for node in map(self._state.node, [*self._state.roles("outline"), *self._state.roles("names"), *_ROLES_IN_3D]):
+            if node and node.IsA(_MODEL):
+                set_surface(node, slabs([], capped=False))
+            elif node:
+                markups.set_points(node, np.empty((0, 3)))
 
     def shown_in(self, pane: Pane) -> list[Node | None]:
         names = self._state.roles("names") if pane in (panes.T2, panes.OVERVIEW) else []
         return list(map(self._state.node, [*self._state.roles("outline"), *names] if pane.is_slice else _ROLES_IN_3D))
 
     def show_patient(self, patient: Patient) -> None:
-        self.clear()
         self._add("gland3d", "Gland", smooth_surface(patient.result.gland), WHITE).SetOpacity(0.2)
         self.show_findings(patient)
 
@@ -59,7 +62,7 @@ class Models:
         across = np.array([patient.home_span_mm / 2, 0, 0])
         doubt = "" if all(section.side_is_certain for section in patient.result.kept_sections) else "?"
         sides = [patient.gland_centre_lps - across, patient.gland_centre_lps + across]
-        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"], WHITE)
+        self._write("sides", "Patient's sides", sides, [f"R{doubt}", f"L{doubt}"], WHITE, 4.5)
 
     def show_cut(self, patient: Patient, cut: Cut) -> None:
         """Only the level on screen has outlines, so that none of a neighbour's can show on it."""
@@ -80,7 +83,8 @@ class Models:
                 node.GetDisplayNode().SetVisibility(visible)
 
     def _outline(self, role: str, layer: Layer, cut: Cut, region: Region, width_px: int) -> None:
-        display = self._add(role, layer.title, slabs([(cut.level, region)], capped=False), layer.colour)
+        walls = slabs([(cut.level, region)], capped=False, fine=not layer.on_mri)
+        display = self._add(role, layer.title, walls, layer.colour)
         display.SetVisibility2D(True)
         display.SetSliceIntersectionThickness(width_px)
 
@@ -89,8 +93,8 @@ class Models:
         # Slicer writes a label above and to the right of its point.
         to_corner_mm = _LETTER_SHARE * patient.home_span_mm * np.array([-0.7, 0.6])
         corners = [cut.plane.to_lps(each.centre_mm + to_corner_mm) for each in places]
-        display = self._write(words_role, "Lesion names", corners, [each.lesion.id for each in places], layer.colour)
-        display.SetTextScale(3.2)
+        names = [each.lesion.id for each in places]
+        display = self._write(words_role, "Lesion names", corners, names, layer.colour, 3.2)
         display.GetTextProperty().SetBackgroundColor(0, 0, 0)
         display.GetTextProperty().SetBackgroundOpacity(0.7)
         lines = union_of(shapely.LineString(each.leader_mm).buffer(0.01, cap_style="flat") for each in places)
@@ -99,17 +103,17 @@ class Models:
     def _add(self, role: str, name: str, surface: Any, colour: str) -> Node:
         """Gives the model's display node."""
         node = self._state.own_node(role, _MODEL, f"Review: {name}", hidden=True)
-        node.SetAndObservePolyData(surface)
+        node.SetName(f"Review: {name}")
+        set_surface(node, surface)
         display = node.GetDisplayNode()
         display.SetColor(*rgb_fractions(colour))
         display.SetAmbient(0.25)
         return display
 
-    def _write(self, role: str, name: str, places_lps: Any, words: list[str], colour: str) -> Node:
+    def _write(self, role: str, name: str, places_lps: Any, words: list[str], colour: str, size: float) -> Node:
         """Gives the point list's display node."""
         node = self._state.own_node(role, markups.POINTS, f"Review: {name}", hidden=True)
-        markups.write_words(node, np.array(places_lps), words)
-        markups.set_colour(node, rgb_fractions(colour))
+        markups.write_words(node, np.array(places_lps), words, rgb_fractions(colour), size)
         return node.GetDisplayNode()
 
 

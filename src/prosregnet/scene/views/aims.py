@@ -60,7 +60,7 @@ class Aim:
         with slicer.util.NodeModify(self.node):
             slicer.util.updateVTKMatrixFromArray(self.node.GetSliceToRAS(), slice_to_ras)
             self.node.SetSliceOrigin(0, 0, 0)
-            self._name_orientation()
+            self.name_orientation()
             self.zoom(span_mm or self.span_mm)
             self.node.UpdateMatrices()
 
@@ -80,7 +80,7 @@ class Aim:
         """Changes whenever the view scrolls, pans or turns."""
         return *self._slice_to_ras.ravel().tolist(), *self.node.GetXYZOrigin()
 
-    def _name_orientation(self) -> None:
+    def name_orientation(self) -> None:
         """Slicer logs an error on loading a view whose tilt has no name. The view's menu then also leads back to it."""
         if self.node.GetOrientation() == self.node.GetReformatOrientationName():
             axes = vtk.vtkMatrix3x3()

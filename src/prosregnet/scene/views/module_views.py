@@ -35,6 +35,9 @@ class ModuleViews:
         """Whether, besides, the user has not chosen one of Slicer's own layouts."""
         return self.are_held and self._owner.is_on_screen
 
+    def already_show(self, layout: Layout, subject: object) -> bool:
+        return self.are_held and (self._owner.layout, self._owner.subject) == (layout, subject)
+
     def show(self, layout: Layout, contents: Mapping[Pane, Content], subject: object) -> None:
         """State what every view shows; one that is left out is empty.
 

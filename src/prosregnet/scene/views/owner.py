@@ -10,7 +10,7 @@ from prosregnet.scene import markups
 from prosregnet.scene.observers import Observers
 from prosregnet.scene.state import Node
 from prosregnet.scene.views import overlays
-from prosregnet.scene.views.aims import LinkedAims
+from prosregnet.scene.views.aims import Aim, LinkedAims
 from prosregnet.scene.views.content import Content
 from prosregnet.scene.views.crosshair import Crosshair
 from prosregnet.scene.views.layouts import Layout, Pane
@@ -52,13 +52,14 @@ class ViewOwner:
         self.links = LinkedAims({}, self._moved, desktop.call_soon)
         self.crosshair: Crosshair | None = None
         self._contents: dict[Pane, Content] = {}
-        self._subject: object = None
+        self.subject: object = None
         self._users_layout = 0
         self._added: list[Node] = []
         self._drawn_by_user: list[Node] = []
         self._observers = Observers()
         self._observers.add_for_node(scene, scene.NodeAddedEvent, self._node_added)
         self._observers.add(scene, scene.StartCloseEvent, lambda: overlays.silence_segments(scene))
+        self._observers.add(scene, scene.StartSaveEvent, self._name_orientations)
         # Before the views' own selectors hear of it, which would move on to a neighbouring volume.
         self._observers.add_for_node(scene, scene.NodeAboutToBeRemovedEvent, self._drop, priority=100)
 
@@ -80,13 +81,13 @@ class ViewOwner:
         """Empty the views, and go back to the layout that the user had."""
         was_on_screen = self.is_on_screen
         self._release_layout()
-        self._subject, self._added, self._drawn_by_user = None, [], []
+        self.subject, self._added, self._drawn_by_user = None, [], []
         if was_on_screen:
             self.desktop.layout_manager.setLayout(self._users_layout)
 
     def show(self, layout: Layout, contents: Mapping[Pane, Content], subject: object) -> None:
-        if subject != self._subject:
-            self._subject, self._added, self._drawn_by_user = subject, [], []
+        if subject != self.subject:
+            self.subject, self._added, self._drawn_by_user = subject, [], []
         self._contents = {pane: contents.get(pane, Content()) for pane in layout.panes}
         if layout != self.layout:
             self._lay_out(layout)
@@ -141,6 +142,11 @@ class ViewOwner:
     def _moved(self, pane: Pane) -> None:
         if self.holder and not self.is_lent and not self.scene.IsBatchProcessing():
             self.holder.moved(pane)
+
+    def _name_orientations(self) -> None:
+        """Slicer's own views are tilted too when it loads an oblique scan."""
+        for node in slicer.util.getNodesByClass("vtkMRMLSliceNode", self.scene):
+            Aim(node).name_orientation()
 
     def _node_added(self, node: Node) -> None:
         if self.layout is not None and overlays.is_overlay_display(node):

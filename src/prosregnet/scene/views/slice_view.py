@@ -30,6 +30,7 @@ class SliceView:
         node.SetRulerType(node.RulerTypeThin if has_ruler else node.RulerTypeNone)
         # It names the nodes and, for a volume from DICOM, the patient.
         widget.sliceView().cornerAnnotation().SetVisibility(False)
+        widget.sliceController().sliceOffsetSlider().spinBoxVisible = False  # The caption says what is in view.
         if pane.is_slide:
             widget.sliceController().hide()
             self._composite.SetClipToBackgroundVolume(False)  # The upper slide may reach beyond the lower one.

@@ -1,5 +1,6 @@
 """One section of a result, drawn again through the corrections that the user is making."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def _warped(
 ) -> Array:
     corner_mm, pixel_mm, (width, height) = layer_to_plane[:2, 2], layer_to_plane[0, 0], size
     section_to_picture = np.linalg.inv(resized_to_original(picture.shape[1::-1], section.record.size))
-    places = cv2.transform(section_places(transform, corner_mm, pixel_mm, (width, height)), section_to_picture[:2])
+    to_picture = replace(transform, affine=section_to_picture @ transform.affine)
+    places = section_places(to_picture, corner_mm, pixel_mm, (width, height))
     return _within(tissue, cv2.remap(picture, places, None, cv2.INTER_LINEAR), layer_to_plane)
 
 

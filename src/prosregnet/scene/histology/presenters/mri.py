@@ -127,7 +127,7 @@ class MriPresenter:
 
 
 def tell_of_found_gland(session: Session, doubts: list[str]) -> None:
-    text = "\n".join([*doubts, "The gland was outlined automatically. Scroll through it, and mend it with Draw…"])
+    text = "\n".join([*doubts, "The gland was found automatically. Scroll through it; the MRI tab can edit it."])
     (session.status.show_warning if doubts else session.status.show_message)(text)
 
 

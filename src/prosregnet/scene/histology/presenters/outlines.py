@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.errors import InputError
-from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA, role_of
+from prosregnet.histology.case.labels import CANCER, LANDMARKS, PEN_OUTLINE, URETHRA, role_of
 from prosregnet.histology.case.model import Role, Section, Stain
 from prosregnet.scene.histology.display import Display
-from prosregnet.scene.histology.session import Session
+from prosregnet.scene.histology.session import Question, Session
 from prosregnet.worker.messages.histology_inputs import OutlineKind, ReadSections, SectionRead
+
+_PEN_ROLES: dict[Role, str] = {"cancer": "Cancer", "ignore": "Something else: ignore it"}
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,16 @@ class OutlinesPresenter:
         if role:
             draft.classes[name] = role
         self._session.changed()
+
+    def question_about_pen(self) -> Question | None:
+        """It stays open while a proposed outline has no role."""
+        if self.classes().get(PEN_OUTLINE, "ignore") is not None:
+            return None
+        return Question(
+            "Look at the outline in pen on every section. What is it?",
+            list(_PEN_ROLES.values()),
+            lambda index: self.set_role(PEN_OUTLINE, list(_PEN_ROLES)[index]),
+        )
 
     def _read(self, entry: Section, part: Part) -> None:
         """The section changes only once its new files have proved readable."""

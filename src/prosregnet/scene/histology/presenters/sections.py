@@ -216,7 +216,8 @@ class SectionsPresenter:
             if tilt and session.draft.cutting:
                 session.draft.cutting.normal_lps = "auto"
             adopt_estimates(session, estimates, estimates[0].normal_lps, asked, fields)
-            session.status.show_message("These are guesses. Check each section, and confirm its side and slice.")
+            to_confirm = "the planes" if tilt else "its side and slice"
+            session.status.show_message(f"These are guesses. Check each section, and confirm {to_confirm}.")
             self.select(session.draft.current)
 
         session.jobs.run(Suggest(request, session.draft.device), adopt, title="Comparing")

@@ -9,10 +9,13 @@ from PIL import Image
 import prosregnet
 from prosregnet import InputError
 from prosregnet.geometry.affine import apply_affine, fit_affine
+from prosregnet.geometry.outlines import moved_by, region_of
 from prosregnet.histology.case.file import parse_case
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.reading import read_inputs
+from prosregnet.io.annotations.drawing import write_qupath_geojson
 from prosregnet.phantoms.quarters import QUARTERS
+from prosregnet.phantoms.restaining import placement, rescanned, restained
 from prosregnet.phantoms.specimen import write_specimen
 from support.cases import label_points_lps
 
@@ -109,7 +112,8 @@ def test_a_fragment_takes_corrections_and_points(tmp_path):
     assert mapped == pytest.approx(wanted, abs=0.05)
 
 
-def test_fragments_on_one_slide_each_keep_their_own_outlines(tmp_path):
+@pytest.mark.parametrize("on_a_stain", [False, True])
+def test_fragments_on_one_slide_each_keep_their_own_outlines(tmp_path, on_a_stain):
     made = Quartered(tmp_path, positions=["right", "left"])
     slide, cancer, left = np.full((500, 1000, 3), 244, np.uint8), np.zeros((500, 1000), bool), 0
     for fragment in made.fragments:
@@ -122,6 +126,13 @@ def test_fragments_on_one_slide_each_keep_their_own_outlines(tmp_path):
         left += picture.shape[1]
     Image.fromarray(slide).save(tmp_path / "slide.png")
     Image.fromarray(cancer).save(tmp_path / "cancer.png")
+    if on_a_stain:
+        matrix, size = placement(slide.shape[1::-1], 20, 1.0)
+        stained = rescanned(restained(slide, "ihc", np.random.default_rng(0)), matrix, size)
+        Image.fromarray(stained).save(tmp_path / "p63.png")
+        write_qupath_geojson(tmp_path / "p63.geojson", {"Tumor": moved_by(matrix, region_of(cancer))})
+        for fragment in made.fragments:
+            fragment.update(labels={}, stains=[{"image": "p63.png", "annotations": "p63.geojson"}])
     right, left = made.register().sections
     assert right.outlines["cancer"].is_empty
     assert "misplaced-cancer" not in codes_of(right)

@@ -107,8 +107,12 @@ def moved_by(matrix: Array, region: Region) -> Region:
 
 def warp_region(region: Region, mapping: Callable[[Array], Array], step: float) -> Region:
     """Carry a region through a mapping, with vertices at most `step` apart so that its edges can bend."""
-    warped = shapely.transform(shapely.segmentize(region, step), mapping)
-    return warped if warped.is_valid else shapely.make_valid(warped, method="structure", keep_collapsed=False)
+    return repaired(shapely.transform(shapely.segmentize(region, step), mapping))
+
+
+def repaired(region: Region) -> Region:
+    """Even rounding can make a sliver cross itself, and no overlay takes it then."""
+    return region if region.is_valid else shapely.make_valid(region, method="structure", keep_collapsed=False)
 
 
 def region_on_plane(section_region: Region, transform: SectionTransform) -> Region:

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.histology.assembly.pieces import each_with_its_own_outlines
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.io.stain_names import stain_in
@@ -13,16 +15,25 @@ from prosregnet.results.histology_record import StainRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.restain import write_slide_transform
 
+if TYPE_CHECKING:
+    from prosregnet.restain.further_stains import AlignedStain
+
 Stains = list[tuple[StainRecord, SlideTransform]]
 
 
 def with_stains(inputs: CaseInputs, progress: Progress) -> tuple[CaseInputs, dict[str, Stains]]:
     """Align every stain to its section's slide, and add what was drawn on it. Gives the stains by section."""
     count, changed, stains = len(inputs.pictures), {}, {}
+    aligned: dict[str, list[AlignedStain]] = {}  # Fragments on one slide may share their stains.
     for index, each in enumerate(inputs.pictures):
-        changed[each.id], stains[each.id] = _with_own_stains(
-            each, portion(progress, index / count, (index + 1) / count)
-        )
+        slides = each.entry.model_dump_json(include={"image", "stains"})
+        if slides not in aligned:
+            aligned[slides] = _aligned(each, portion(progress, index / count, (index + 1) / count))
+        changed[each.id], stains[each.id] = _with_own_stains(each, aligned[slides])
+    for assembly in inputs.assemblies.values():
+        if any(each.entry.stains for each in assembly.fragments):
+            parted = each_with_its_own_outlines([changed[each.id] for each in assembly.fragments])
+            changed |= {each.id: each for each in parted}
     return inputs.with_pictures(changed), stains
 
 
@@ -35,13 +46,19 @@ def save_stains(result: HistologyResult, stains: dict[str, Stains]) -> None:
                 write_slide_transform(transform, saved.transform_path)
 
 
-def _with_own_stains(section: SectionInputs, progress: Progress) -> tuple[SectionInputs, Stains]:
+def _aligned(section: SectionInputs, progress: Progress) -> list["AlignedStain"]:
+    entries, image = section.entry.stains, section.entry.image
+    if not (entries and image):
+        return []
+    from prosregnet.restain.further_stains import align_stains
+
+    return align_stains(image, [each.image for each in entries], section.stain_outlines, progress)
+
+
+def _with_own_stains(section: SectionInputs, aligned: list["AlignedStain"]) -> tuple[SectionInputs, Stains]:
     entries, image = section.entry.stains, section.entry.image
     if not (entries and image):
         return section, []
-    from prosregnet.restain.further_stains import align_stains
-
-    aligned = align_stains(image, [each.image for each in entries], section.stain_outlines, progress)
     drawn, doubts, assessed, stains = list(section.drawn), list(section.reasons), section.assessed, []
     for number, (entry, outlines, stain) in enumerate(zip(entries, section.stain_outlines, aligned, strict=True), 1):
         drawn += stain.outlines.items()

@@ -9,7 +9,7 @@ import shapely
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, resized_to_original
-from prosregnet.geometry.outlines import Region, mask_of, moved_by, union_of
+from prosregnet.geometry.outlines import Region, mask_of, moved_by, repaired, union_of
 from prosregnet.histology.assembly.layouts import (
     SPANS_DEG,
     Layout,
@@ -198,5 +198,4 @@ def _paste(canvas: Array, fragment: SectionInputs, to_canvas: Array, region: Reg
 
 
 def _moved(matrix: Array, region: Region) -> Region:
-    # Rounding can make a sliver cross itself, and no overlay takes it then.
-    return shapely.make_valid(moved_by(matrix, region), method="structure", keep_collapsed=False)
+    return repaired(moved_by(matrix, region))

@@ -31,7 +31,7 @@ def read_pieces(case: Case, number: int, spellings: Spellings, problems: Problem
         return None
     with problems.about(f"section {name}"):
         if entry.fragments:
-            return assemble(name, entry, _each_with_its_own_outlines(pieces))
+            return assemble(name, entry, each_with_its_own_outlines(pieces))
         (piece,) = pieces
         if piece.excluded is not None or not is_quarter(piece.gland if entry.mask else piece.tissue):
             return piece
@@ -46,7 +46,7 @@ def _picture_keys(picture: Picture) -> dict[str, Any]:
     return {key: value for key, value in picture if key in _PICTURE_KEYS}
 
 
-def _each_with_its_own_outlines(pieces: list[SectionInputs]) -> list[SectionInputs]:
+def each_with_its_own_outlines(pieces: list[SectionInputs]) -> list[SectionInputs]:
     """Fragments on one slide may share a file of outlines. Each keeps those that are nearest to it."""
     kept = []
     for piece in pieces:

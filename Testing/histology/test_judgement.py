@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import shapely.affinity
 
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.reading import read_inputs
@@ -81,6 +82,35 @@ def test_another_patients_sections_are_doubted(real_data):
     own, stranger = (read_inputs(read_case(real_data / "wholemount/train" / each)) for each in ("p05", "p09"))
 
     assert_doubted(registered(own, sections=stranger.sections), Cause.MISMATCH)
+
+
+@pytest.fixture(scope="module")
+def on_found_gland(real_data):
+    inputs = read_inputs(read_case(real_data / "wholemount/train/p05"))
+    return replace(inputs, mri=mistakes.with_found_gland(inputs.mri))
+
+
+def test_on_a_found_gland_a_sound_case_passes_and_a_mirrored_one_does_not(on_found_gland):
+    assert not any(codes_of(registered(on_found_gland)))
+    mirrored = registered(on_found_gland, sections=list(map(mistakes.mirrored, on_found_gland.sections)))
+    assert all(Cause.MIRRORED in each for each in codes_of(mirrored))
+
+
+def test_on_a_found_gland_another_patients_sections_are_doubted(on_found_gland, real_data):
+    stranger = read_inputs(read_case(real_data / "wholemount/train/p09"))
+
+    assert_doubted(registered(on_found_gland, sections=stranger.sections), Cause.MISMATCH)
+
+
+def test_textures_draw_a_section_back_from_a_found_outline_that_is_off(inputs, phantom):
+    mri = mistakes.with_outlines(inputs.mri, lambda gland_mm: shapely.affinity.translate(gland_mm, 2, 0))
+
+    given, found = (
+        np.mean(list(map(error_mm, registered(inputs, mri=replace(mri, gland_source=each)), phantom.sections)))
+        for each in ("given", "found")
+    )
+
+    assert found < 0.85 * given
 
 
 def test_sure_neighbours_settle_the_side_of_a_section_that_leans_the_other_way():

@@ -1,13 +1,22 @@
-"""Running a network's work in batches that suit its device."""
+"""Running a network's work in batches that suit its device.
 
-from collections.abc import Callable, Sequence
+On a processor, each thread takes whole batches. Threads that share every operation, as torch's own do, spin while they
+wait for the slowest, which is ruinous while anything else needs a core.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
 import torch
 
 _AT_ONCE_ON_GPU = 256
+_threads_allowed: ContextVar[int] = ContextVar("threads_allowed")
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -16,21 +25,36 @@ Outcome = TypeVar("Outcome")
 def in_batches(
     work: Callable[[Sequence[Item]], Sequence[Outcome]], items: Sequence[Item], device: torch.device, on_cpu: int
 ) -> list[Outcome]:
-    """`work` gives an outcome for each item of a batch. `on_cpu` is how many items stay in a processor's cache.
+    """`work` gives an outcome for each item of a batch. `on_cpu` is the most items that stay in a processor's cache."""
+    if not items:
+        return []
+    with threads_for_batches() as threads:
+        size = min(on_cpu, -(-len(items) // threads)) if device.type == "cpu" else _AT_ONCE_ON_GPU
+        batches = [items[start : start + size] for start in range(0, len(items), size)]
+        is_shared = device.type == "cpu" and min(threads, len(batches)) > 1
+        return list(chain.from_iterable((_pool(threads, os.getpid()).map if is_shared else map)(work, batches)))
 
-    Each thread of the processor takes whole batches. Threads that share every operation, as torch's own do, all wait
-    for the slowest, which is ruinous while another program holds one core.
-    """
-    size = on_cpu if device.type == "cpu" else _AT_ONCE_ON_GPU
-    batches = [items[start : start + size] for start in range(0, len(items), size)]
+
+@contextmanager
+def threads_for_batches() -> Iterator[int]:
+    """Meanwhile torch's own threads rest, and `in_batches` has as many. Yields their number."""
+    if threads := _threads_allowed.get(0):
+        yield threads
+        return
     threads = torch.get_num_threads()
-    if device.type != "cpu" or threads == 1 or not batches:
-        return list(chain.from_iterable(map(work, batches)))
+    token = _threads_allowed.set(threads)
+    torch.set_num_threads(1)
     try:
-        with ThreadPoolExecutor(threads, initializer=_work_alone) as pool:
-            return list(chain.from_iterable(pool.map(work, batches)))
+        yield threads
     finally:
         torch.set_num_threads(threads)
+        _threads_allowed.reset(token)
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, so it needs a pool of its own."""
+    return ThreadPoolExecutor(threads, initializer=_work_alone)
 
 
 def _work_alone() -> None:

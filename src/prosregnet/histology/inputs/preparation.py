@@ -1,6 +1,7 @@
 """A section and its level as every method sees them: upright, cropped to the gland, and resampled to a square."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -56,10 +57,20 @@ class Square:
     """Where the gland's edge is not real, and a fit should ignore it."""
     to_frame: Array
     """From the square to section pixels, or to millimetres on the MRI's plane."""
+    is_rough: bool = False
+    """Whether a network found the outline, which may then be some millimetres off along a whole side."""
 
     @cached_property
     def mask(self) -> Array:
         return draw_square(self.gland, SIDE)
+
+    @property
+    def digest(self) -> bytes:
+        """Of all that a fit sees."""
+        digest = hashlib.sha256(self.gland.wkb + self.torn.wkb + self.to_frame.tobytes())
+        if self.picture is not None:
+            digest.update(np.ascontiguousarray(self.picture).data)
+        return digest.digest()
 
     @property
     def masked(self) -> Array:
@@ -109,7 +120,8 @@ def prepare_section(section: "SectionInputs", orientation: Orientation) -> Squar
 def prepare_level(mri: "MriInputs", level: Level) -> Square:
     gland = outline_to_fit(filled(mri.gland_on(level)))[0]
     picture = np.ascontiguousarray(level.sample(mri.t2.array, mri.t2.grid), dtype=np.float32)
-    return square_of(picture, level.raster(mri.t2.grid).pixel_to_plane, gland, np.eye(3))
+    square = square_of(picture, level.raster(mri.t2.grid).pixel_to_plane, gland, np.eye(3))
+    return replace(square, is_rough=mri.gland_source == "found")
 
 
 def _windowed(grey: Array, inside: Array) -> Array:

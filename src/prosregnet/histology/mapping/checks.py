@@ -9,21 +9,22 @@ from prosregnet.geometry.outlines import moved_by
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.inputs.preparation import Pair
 
-_LEAST_DICE = 0.93
-_MOST_HAUSDORFF_MM = 6.0
+# The least Dice and the largest gap in millimetres, for a fit that follows the outlines and for one that need not.
+_TIGHT_LIMITS, _FREE_LIMITS = (0.93, 6.0), (0.89, 9.0)
 _MOST_RESHAPING = 2.5
 _MOST_LOCAL_AREA_CHANGE = 3.0
 _MOST_LABEL_MISS_MM = 5.0
 _PLAUSIBLE_SCALES = (0.65, 1.6)
 
 
-def fit_reasons(measures: Mapping[str, float]) -> list[str]:
+def fit_reasons(measures: Mapping[str, float], *, follows_outline: bool = True) -> list[str]:
+    least_dice, most_gap_mm = _TIGHT_LIMITS if follows_outline else _FREE_LIMITS
     reasons = []
-    if measures.get("dice", 0) < _LEAST_DICE:
+    if measures.get("dice", 0) < least_dice:
         reasons.append(
             f"The outlines fit poorly (Dice {measures.get('dice', 0):.2f}). Check the slice, rotation and masks."
         )
-    elif measures["hausdorff_mm"] > _MOST_HAUSDORFF_MM:
+    elif measures["hausdorff_mm"] > most_gap_mm:
         reasons.append(
             f"The outlines are {measures['hausdorff_mm']:.1f} mm apart in one place. Check both masks there."
         )

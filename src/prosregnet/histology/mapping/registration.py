@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -70,9 +71,10 @@ def transform_of(estimate: SquareMap, pair: Pair, plane: SlicePlane) -> SectionT
 
 
 def labels_of(section: SectionInputs, classes: Mapping[str, Role]) -> dict[str, Region]:
-    labels = labels_from(section.drawn, classes) | {GLAND: section.gland}
+    labels = labels_from(section.drawn, classes)
     # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
-    return labels | {SAMPLED: union_of([section.tissue, *labels.values()])}
+    sampled = union_of([section.tissue, *(region for name, region in labels.items() if name != GLAND)])
+    return labels | {GLAND: section.gland, SAMPLED: sampled}
 
 
 def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: SquareMap) -> RegisteredSection:
@@ -82,13 +84,14 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
     transform = corrected(automatic, section, level)
 
     labels = labels_of(section, inputs.case.classes)
-    outlines = {name: region_on_plane(region, transform) for name, region in labels.items()}
+    on_plane = cache(partial(region_on_plane, transform=transform))  # A class is often the whole of its role's label.
+    outlines = {name: on_plane(region) for name, region in labels.items()}
     mri_masks = {name: level.sample(mask, mri.t2.grid) for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
     torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
     measures = measure_section(outlines, mri_masks, raster, torn)
 
     faults = [
-        *coded("poor-fit", fit_reasons(measures)),
+        *coded("poor-fit", fit_reasons(measures, follows_outline=estimate.follows_outline)),
         *coded("stretched", stretch_reasons(transform, pair, section.pixel_size_um)),
     ]
     reasons = [*placement.reasons, *section.reasons, *faults]

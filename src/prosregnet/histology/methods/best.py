@@ -58,10 +58,15 @@ class Best:
     def _estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)
         sections = self.describe([pair.section for pair in pairs], is_mri=False)
-        fits = fit_pairs(mri, sections)
+        roughly = all(pair.mri.is_rough for pair in pairs)
+        fits = fit_pairs(mri, sections, roughly=roughly)
         found = unfolded(fits.codes, mri, sections), fits.belief.shift_covariances(), fits.qualities, mri.cover
         return [
-            SquareMap(partial(_mapped, code), self._expected_error_mm(pair, *rest))
+            SquareMap(
+                partial(_mapped, code),
+                self._expected_error_mm(pair, *rest),
+                follows_outline=not roughly or pair.section.picture is None,
+            )
             for pair, code, *rest in zip(pairs, *(each.cpu() for each in found), strict=True)
         ]
 

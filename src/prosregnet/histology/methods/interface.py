@@ -25,6 +25,8 @@ class SquareMap:
     """From (n, 2) points of the MRI's square, and also well outside it, to points of the section's square."""
     expected_error_mm: float | None = None
     """The mean over the gland, if the section is on its slice and rightly oriented."""
+    follows_outline: bool = True
+    """False where the textures were trusted above the MRI's outline."""
 
 
 class Method(Protocol):

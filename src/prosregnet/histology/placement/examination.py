@@ -7,7 +7,7 @@ import numpy as np
 
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.placement.comparison import Comparer, Comparison, Cut, View
-from prosregnet.histology.placement.extent import Extent, extent_of
+from prosregnet.histology.placement.extent import PLAIN_GAIN, Extent, completed, extent_of
 from prosregnet.histology.placement.orientation import (
     NEAR_DEG,
     Stance,
@@ -27,6 +27,7 @@ _BESIDE = {"one level nearer the apex": -1, "one level nearer the base": 1}
 _FURTHER = {"two levels nearer the apex": -2, "two levels nearer the base": 2}
 # Fits to two levels vary more than two fits to one, so their difference gives only this share of log odds.
 _BETWEEN_LEVELS = 0.5
+_KINSHIP_WEIGHT = 20.0  # It tells neighbouring levels apart a little better than the score alone.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ class Examination:
         progress(0.25, "Comparing the sections with the MRI")
         self.indices = self._paired(self.first_stances)
         progress(0.6, "Checking the sections' turns")
-        self.stances = refined(self.first_stances, self.cuts, comparer)
+        turned = refined(self.first_stances, self.cuts, comparer)
+        self.stances = list(map(self._unless_broken, turned, self.first_stances, self.cuts))
         turned_far = [
             abs(new.turn_from(old)) > NEAR_DEG for new, old in zip(self.stances, self.first_stances, strict=True)
         ]
@@ -136,6 +138,17 @@ class Examination:
             for each, others, best_turn in zip(case, elsewhere, best_turns, strict=True)
         ]
 
+    def _unless_broken(self, turned: Stance, stated: Stance, cut: Cut) -> Stance:
+        """A section that lacks a part can fit better askew, and then the gap would go unseen."""
+        if turned is stated or stated.section.entry.rotation_deg is None:
+            return turned
+        view, comparer = stated.views[0], self.comparer
+        extent = extent_of(view, cut, comparer)
+        if extent.missing_gain <= PLAIN_GAIN:
+            return turned
+        whole, *askew = comparer.compare([(completed(view, cut, extent.missing, comparer), cut), *turned.trials(cut)])
+        return stated if whole.agreement > max(each.agreement for each in askew) else turned
+
     def _fitted_elsewhere(
         self, views: Sequence[View], rivals: Sequence[Mapping[str, int]]
     ) -> list[dict[str, tuple[int, Comparison]]]:
@@ -178,7 +191,7 @@ class Examination:
             return [own[0] for own in self._candidates]
         scores = np.full((len(stances), len(usable)), -np.inf)
         for row, own, tried in zip(scores, self._candidates, trials, strict=True):
-            found = np.reshape([each.score for each in comparer.compare(tried)], (len(own), -1))
+            found = np.reshape([e.score + _KINSHIP_WEIGHT * e.kinship for e in comparer.compare(tried)], (len(own), -1))
             row[[usable.index(index) for index in own]] = _BETWEEN_LEVELS * found.max(axis=1)
         sections = self.inputs.sections
         pixel_sizes = [each.pixel_size_um or 0 for each in sections]

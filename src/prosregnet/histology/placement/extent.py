@@ -20,6 +20,8 @@ from prosregnet.networks.histology.warps import square_points
 _OUTWARD = {"front": (0, -1), "back": (0, 1), "right side": (-1, 0), "left side": (1, 0)}
 _MISSING_SHARES, _SURPLUS_SHARES = (0.14, 0.21, 0.28, 0.35, 0.42, 0.5), (0.2, 0.3)
 _SHAPE_WEIGHT = 3.0
+PLAIN_GAIN = 0.1
+"""A missing part that gains more is worth a fit. One sound section in ten has such a gain."""
 # In the square's units: how far into the section a broken edge may reach, and the margin in which it is not trusted.
 _RAGGED, _MARGIN = 0.15, 0.03
 

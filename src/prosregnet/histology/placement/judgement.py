@@ -105,6 +105,8 @@ class Judgement(BaseModel):
     """The log of the prior odds of each cause, for all of a case's sections at once."""
     section_odds: list[float]
     """The same, cause by cause, for a section on its own."""
+    least_stranger_odds: float = -1.5
+    """Another patient's sections are the worst mistake, and must not go unnamed because others use up the alarms."""
 
     def opinions(self, case: Sequence[Examined]) -> list[Opinion | None]:
         """There is none of a section without a picture."""
@@ -117,7 +119,8 @@ class Judgement(BaseModel):
     def opinions_from(self, of_case: Array, of_sections: Array) -> list[Opinion]:
         """Either one mistake is common to all the sections, or each is sound or mistaken on its own."""
         weights = np.array(self.weights)
-        common = self.case_odds + independent_sections(len(of_sections)) * weights @ of_case
+        odds = [max(self.case_odds, self.least_stranger_odds if each == Cause.MISMATCH else -np.inf) for each in Cause]
+        common = odds + independent_sections(len(of_sections)) * weights @ of_case
         single = np.pad(np.array(self.section_odds) + of_sections @ weights.T, ((0, 0), (0, 1)))
         share_common = expit(logsumexp(common) - logsumexp(single, axis=1).sum())
         alone = (1 - share_common) * softmax(single, axis=1)[:, :-1]

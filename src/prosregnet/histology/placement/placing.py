@@ -11,7 +11,7 @@ from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.placement import doubts
 from prosregnet.histology.placement.comparison import Comparer, View
 from prosregnet.histology.placement.examination import Examination, Examined
-from prosregnet.histology.placement.extent import completed
+from prosregnet.histology.placement.extent import PLAIN_GAIN, completed
 from prosregnet.histology.placement.ink import InkReading, read_ink
 from prosregnet.histology.placement.judge import Judge, load_judge
 from prosregnet.histology.placement.judgement import Cause, Opinion, best_rival
@@ -23,6 +23,7 @@ from prosregnet.histology.placement.placement import (
     unconfirmed_slice,
 )
 from prosregnet.histology.placement.sides import SideWeights
+from prosregnet.networks.batches import threads_for_batches
 from prosregnet.progress import Progress, silent
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, Reason
 
@@ -30,6 +31,8 @@ _MOST_FLIP_CONFIDENCE = 0.99
 _PLAINLY_SOUND = 0.7
 # Log odds that the ink adds.
 _INK_ODDS = 6.0
+# The log odds against all of a case's sides at once that are worth a look. One sound training case in 26 has more.
+_ALL_MIRRORED = 1.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class _Side:
     """Which of its stance's two views a section takes."""
     odds: float
     """The log odds for it from the MRI and the neighbouring sections."""
+    own_odds: float
+    """From the MRI alone."""
     is_stated: bool
     ink: InkReading | None
 
@@ -76,6 +81,7 @@ def place_sections(
     return placed_by(load_judge(device, weights), inputs, progress)
 
 
+@threads_for_batches()
 def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> list[Placement]:
     examined = Examination(inputs, judge.comparer(), progress)
     scales = judge.scales[inputs.mri.gland_source]
@@ -86,13 +92,20 @@ def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> 
     if not is_plain or examined.may_be_counted_back(case):
         progress(0.8, "Looking closer at the sections")
         case = examined.closer_look(case)
-    # One habit in the laboratory mirrors every section, and then weak signs add up.
-    leads = [each.fit.score - each.mirrored.score for each, side in zip(case, sides, strict=True) if not side.is_guess]
-    case_mirrored = sum(leads) < -CLEARLY * doubts.noise_of(case[0])
+    case_mirrored = _seem_mirrored(case, sides)
     return [
         _placement(examined, number, case, side, opinion, case_mirrored=case_mirrored)
         for number, (side, opinion) in enumerate(zip(sides, opinions, strict=True))
     ]
+
+
+def _seem_mirrored(case: Sequence[Examined], sides: Sequence[_Side]) -> bool:
+    """One habit in the laboratory mirrors every section, and then weak signs add up."""
+    known = [(each, side) for each, side in zip(case, sides, strict=True) if not side.is_guess]
+    lead = sum(each.fit.score - each.mirrored.score for each, _ in known)
+    # A flip that is both stated and inked has two witnesses, and textures alone do not outweigh them.
+    odds = sum(side.own_odds for each, side in known if each.has_picture and not (side.is_stated and side.is_inked))
+    return lead < -CLEARLY * doubts.noise_of(case[0]) or odds < -_ALL_MIRRORED
 
 
 def _is_plainly_sound(found: Examined, opinion: Opinion | None) -> bool:
@@ -105,12 +118,13 @@ def _sides(examined: Examination, weights: SideWeights) -> list[_Side]:
     stated = np.array([each.section.entry.flip is not None for each in examined.stances])
     inks = [read_ink(each.section, ink, each.orientations) for each in examined.stances]
     known = CLEARLY * stated + [_INK_ODDS * (1 - 2 * each.side) if each else 0 for each in inks]
-    odds = np.empty(len(order))
-    odds[order] = weights.log_odds(examined.side_signs(), known[order])
+    signs, odds = examined.side_signs(), np.empty((len(order), 2))
+    odds[order] = np.column_stack([weights.log_odds(signs, known[order]), weights.own_log_odds(signs)])
     sides = []
-    for is_stated, reading, for_first in zip(stated.tolist(), inks, odds.tolist(), strict=True):
+    for is_stated, reading, (for_first, own) in zip(stated.tolist(), inks, odds.tolist(), strict=True):
         taken = 0 if is_stated else reading.side if reading else int(for_first < 0)
-        sides.append(_Side(taken, -for_first if taken else for_first, is_stated, reading))
+        sign = -1 if taken else 1
+        sides.append(_Side(taken, sign * for_first, sign * own, is_stated, reading))
     return sides
 
 
@@ -159,14 +173,21 @@ def _judged(
 ) -> tuple[View, list[Reason]]:
     """The view to register, and a reason for each likely cause."""
     causes = doubts.likely_causes(opinion)
-    view = _mended(found, comparer) if Cause.MISSING_PART in causes else found.view
+    view = found.view
+    if Cause.MISSING_PART in causes:
+        view = _mended(found, comparer, 0, 0)
+    elif not causes:
+        view = _mended(found, comparer, PLAIN_GAIN, 2 * CLEARLY * doubts.noise_of(found))
+        causes = [] if view is found.view else [Cause.MISSING_PART]
     pooled = [each for each in case if each.has_picture] if opinion.of_whole_case else [found]
     left_missing = None if view is found.view else found.extent.missing.side
     return view, [doubts.judged_reason(each, pooled, left_missing) for each in causes]
 
 
-def _mended(found: Examined, comparer: Comparer) -> View:
-    """With its missing part left missing, if it then fits better."""
+def _mended(found: Examined, comparer: Comparer, least_gain: float, least_lead: float) -> View:
+    """With its missing part left missing, if the boxes then agree better by a gain, and the fit by log odds."""
+    if found.extent.missing_gain <= least_gain:
+        return found.view
     whole = completed(found.view, found.cut, found.extent.missing, comparer)
     (fit,) = comparer.compare([(whole, found.cut)])
-    return whole if found.extent.missing_gain > 0 and fit.agreement > found.fit.agreement else found.view
+    return whole if fit.agreement > found.fit.agreement + least_lead else found.view

@@ -30,10 +30,13 @@ class SideWeights(BaseModel):
     own: list[float]
     accord: float
 
+    def own_log_odds(self, signs: SideSigns) -> Array:
+        """For each section's first side, by the MRI alone."""
+        return np.where(signs.has_picture, signs.own @ self.own, signs.own[:, 0])
+
     def log_odds(self, signs: SideSigns, known: Array) -> Array:
         """For each section's first side. `known` is log odds from elsewhere, which count only for its neighbours."""
-        fields = np.where(signs.has_picture, signs.own @ self.own, signs.own[:, 0])
-        couplings = self.accord * signs.accord
+        fields, couplings = self.own_log_odds(signs), self.accord * signs.accord
         from_apex = _messages(fields + known, couplings)
         from_base = _messages((fields + known)[::-1], couplings[::-1])[::-1]
         odds: Array = fields + from_apex + from_base

@@ -1,7 +1,7 @@
 """Learning to tell sound cases from mistaken ones, and left from right, on patients that the matcher has not seen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -30,7 +30,7 @@ from prosregnet.training.options import TrainingOptions
 _LEAST_PATIENTS = 10
 _RIDGE, _SIDE_RIDGE = 0.008, 0.02
 _FALSE_ALARMS = 0.08
-"""Of sound cases of several sections."""
+"""Of sound cases of several sections, while all causes have the same odds."""
 # The log odds that a mistake befalls one given section, against the whole case. Tissue breaks one section at a time.
 _ALONE = dict.fromkeys(Cause, -3.0) | {Cause.MISSING_PART: 1.0, Cause.WRONG_OUTLINE: -1.0, Cause.MIRRORED: -1.5}
 
@@ -85,19 +85,20 @@ def _cross_validated(by_fold: Sequence[Sequence[Example]]) -> tuple[Judgement, l
     """The judgement, and the cause that it names in each example when learned without that example's fold."""
     unseen = [fit_weights([each for other in by_fold if other is not fold for each in other]) for fold in by_fold]
 
-    def flags(odds: float, only_sound: bool = False) -> list[tuple[Example, Cause | None]]:
+    def flags(judge: Callable[[Array], Judgement], only_sound: bool = False) -> list[tuple[Example, Cause | None]]:
         return [
-            (each, _named_cause(_judgement(weights, odds), each))
+            (each, _named_cause(judge(weights), each))
             for weights, fold in zip(unseen, by_fold, strict=True)
             for each in fold
             if not only_sound or (each.cause is None and len(each.of_sections) > 1)
         ]
 
     def excess_alarms(odds: float) -> float:
-        return float(np.mean([cause is not None for _, cause in flags(odds, only_sound=True)])) - _FALSE_ALARMS
+        alarms = flags(lambda each: _judgement(each, odds).model_copy(update={"least_stranger_odds": odds}), True)
+        return float(np.mean([cause is not None for _, cause in alarms])) - _FALSE_ALARMS
 
     odds = optimize.bisect(excess_alarms, -60, 60, xtol=0.02)
-    return _judgement(fit_weights(list(chain(*by_fold))), odds), flags(odds)
+    return _judgement(fit_weights(list(chain(*by_fold))), odds), flags(lambda each: _judgement(each, odds))
 
 
 def fit_weights(examples: Sequence[Example]) -> Array:

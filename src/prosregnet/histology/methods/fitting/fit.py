@@ -15,6 +15,8 @@ from prosregnet.networks.histology.deformation import MODES, least_area_changes
 # Loose at first, so that the outlines find each other as wholes. Textures join once they are near.
 _OUTLINE_TOLERANCES = (0.4, 0.2, 0.1)
 _JOINT_TOLERANCES = (0.07, 0.05, 0.04, 0.04)
+# An outline that a network found says little once the textures have taken hold. Chosen by cross-validation.
+_ROUGH_TOLERANCES = (0.3,) * 6
 _STIFFER = (4, 16, 64)
 _LEAST_AREA_CHANGE = 0.15
 FITS_AT_ONCE = 6
@@ -46,7 +48,8 @@ class Fits:
     """(n, 4): the broad and fine likeness of textures, and the logarithms of the map's strain and outline misfit."""
 
 
-def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1) -> Fits:
+def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1, *, roughly: bool = False) -> Fits:
+    """`roughly` lets the textures draw the map away from the outlines. The belief and qualities are those before."""
     outlines = OutlineTerm(mri.outlines, sections.outlines)
     has_picture = sections.cover.amax(dim=1, keepdim=True) > 0
     textures = TextureTerm(mri.descriptors, sections.descriptors, mri.cover * has_picture)
@@ -59,7 +62,11 @@ def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1) -> Fits:
         codes = belief.codes()
     # The floors keep a near-perfect fit from counting for more than a good one.
     costs = torch.stack([codes.square().sum(dim=(1, 2)) + 10, outlines.misfit(codes) + 1e-4], dim=1)
-    return Fits(codes, belief, torch.cat([textures.likeness(codes), costs.log()], dim=1))
+    qualities = torch.cat([textures.likeness(codes), costs.log()], dim=1)
+    for tolerance in _ROUGH_TOLERANCES if roughly else ():
+        freed = (prior + outlines.belief(codes, tolerance) + textures.belief(codes)).codes()
+        codes = torch.where(has_picture[..., None], freed, codes)
+    return Fits(codes, belief, qualities)
 
 
 def unfolded(codes: Tensor, mri: Glands, sections: Glands) -> Tensor:

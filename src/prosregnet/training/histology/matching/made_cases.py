@@ -115,7 +115,7 @@ class Patient:
         yield Made("mirrored", Cause.MIRRORED, on_found(list(map(mistakes.mirrored, self.sections))))
         for step in (self._generator.choice([-1, 1]), self._generator.choice([-2, 2])):
             yield Made(f"slices {abs(step)} off", Cause.WRONG_SLICE, on_found(self.sections, step=step))
-        for stranger in strangers[:1]:
+        for stranger in strangers[:3]:
             yield Made("another patient", Cause.MISMATCH, on_found(stranger.sections))
 
     def side_signs(self, comparer: Comparer, *, on_found_gland: bool) -> SideSigns:

@@ -20,6 +20,18 @@ def test_the_quick_union_is_the_plain_one_and_its_clumps_are_tight(seed):
     assert max(shapely.distance(parts[:, None].copy(), parts).max() for parts in clumps) <= 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mask_agrees_with_shapely_through_holes_islands_and_the_grids_edge(seed):
+    region = union_of([shapely.Point(15, 15).buffer(17).difference(union_of(discs(seed)).buffer(0.3)), *discs(seed)])
+    region = shapely.MultiPolygon([part for part in region.geoms if part.buffer(-0.2).area])
+    x, y = np.meshgrid(np.arange(120) / 4, np.arange(100) / 4)
+
+    mask = mask_of(region, (120, 100), np.diag([0.25, 0.25, 1]))
+
+    assert 0.3 < mask.mean() < 0.95
+    np.testing.assert_array_equal(mask, shapely.contains_xy(region, x, y))
+
+
 def test_a_mask_has_the_centres_inside_and_a_pixel_for_each_speck_on_the_grid():
     region = union_of([shapely.box(-3, 0.5, 1.5, 2.5), shapely.box(4.1, 3.1, 4.2, 3.2), shapely.box(9, 9, 9.2, 9.2)])
 

@@ -8,7 +8,7 @@ from prosregnet.histology.methods import best
 from prosregnet.histology.methods.fitting.fit import fit_pairs
 from prosregnet.histology.methods.interface import METHODS, WITHOUT_NETWORKS, load_method
 from prosregnet.histology.placement.judge import load_judge
-from prosregnet.histology.placement.placing import place_sections, placed_by
+from prosregnet.histology.placement.placing import placed_by
 from prosregnet.networks.batches import in_batches
 from prosregnet.training.histology.matching.mistakes import restated
 from support.pretend_gpu import PretendGpu
@@ -70,17 +70,33 @@ def test_placing_runs_on_the_chosen_device(inputs, gpu):
     assert [(each.orientation.flip, abs(each.orientation.rotation_deg) < 15) for each in placed] == [(False, True)] * 2
 
 
-def test_stated_sections_describe_each_picture_once(inputs, monkeypatch):
-    method, described = load_judge("cpu").method, []
-    describe = best.textures_of
-    monkeypatch.setattr(
-        best, "textures_of", lambda squares, *a, **k: described.extend(squares) or describe(squares, *a, **k)
-    )
+@pytest.fixture
+def described(monkeypatch):
+    squares, describe = [], best.textures_of
+    monkeypatch.setattr(best, "textures_of", lambda given, *a, **k: squares.extend(given) or describe(given, *a, **k))
+    return squares
 
-    method.estimate([each.pair for each in place_sections(inputs, "cpu")])
+
+def test_stated_sections_describe_each_picture_once(inputs, described):
+    judge = replace(load_judge("cpu"))
+
+    judge.method.estimate([each.pair for each in placed_by(judge, inputs)])
 
     # Each section and its mirror image, and slices 4 to 9: their own, and those beside them.
     assert len(described) == 2 * 3 + 6
+
+
+def test_after_a_change_to_one_section_only_it_is_described_again(inputs, described):
+    judge, (first, second, third) = replace(load_judge("cpu")), inputs.sections
+    placed_by(judge, inputs)
+    described.clear()
+    changed = replace(inputs, sections=[replace(first), replace(second, thumbnail=second.thumbnail // 2 * 2), third])
+
+    again = placed_by(judge, changed)
+
+    assert len(described) == 2
+    afresh = placed_by(replace(judge), changed)
+    assert [each.soundness for each in again] == pytest.approx([each.soundness for each in afresh], abs=1e-4)
 
 
 def test_each_thread_works_alone_on_whole_batches_and_leaves_torch_as_it_was():

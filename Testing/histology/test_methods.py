@@ -142,15 +142,17 @@ def test_the_stack_recovers_a_section_that_is_turned_from_its_neighbours(phantom
 
 
 def test_rapsodi_does_not_stretch_tissue_over_an_edge_marked_as_torn(pairs):
-    whole, wedge = pairs[1], shapely.Polygon([(0.35, 0), (1, -0.5), (1, 0.5)])
-    gland = whole.section.gland.difference(wedge)
-    unmarked = replace(whole, section=replace(whole.section, gland=gland))
-    marked = replace(whole, section=replace(unmarked.section, torn=wedge.buffer(0.08)))
+    wedge = shapely.Polygon([(0.35, 0), (1, -0.5), (1, 0.5)])
     beside_tear = np.array([[0.3, 0.0], [0.5, 0.25], [0.5, -0.25]])
 
-    truth, *found = (e.mri_to_section(beside_tear) for e in load_method("rapsodi").estimate([whole, unmarked, marked]))
+    def misses(whole):
+        unmarked = replace(whole, section=replace(whole.section, gland=whole.section.gland.difference(wedge)))
+        marked = replace(whole, section=replace(unmarked.section, torn=wedge.buffer(0.08)))
+        estimates = load_method("rapsodi").estimate([whole, unmarked, marked])
+        truth, *found = (each.mri_to_section(beside_tear) for each in estimates)
+        return np.linalg.norm(found - truth, axis=2).mean(axis=1)
 
-    unmarked_miss, marked_miss = np.linalg.norm(found - truth, axis=2).mean(axis=1)
+    unmarked_miss, marked_miss = np.mean([misses(each) for each in pairs], axis=0)
     assert marked_miss < 0.8 * unmarked_miss
 
 

@@ -18,11 +18,10 @@ from prosregnet.histology.mapping.carried_verdicts import carried_verdicts, is_s
 from prosregnet.histology.mapping.fragments import by_fragment
 from prosregnet.histology.mapping.registration import register_sections
 from prosregnet.histology.mapping.repeats import repeated_files
-from prosregnet.histology.mapping.saving import save_sections
+from prosregnet.histology.mapping.saving import saving_sections
 from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import WITHOUT_NETWORKS, load_method
-from prosregnet.io.volumes.volume import write_volume
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import describe_input
@@ -31,7 +30,6 @@ from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
-from prosregnet.threads import begun
 
 _MOST_SECTIONS_ON_CPU = 20
 """The networks are done with this many in about the time that CUDA takes to start."""
@@ -135,11 +133,9 @@ def register(
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
         save_stains(result, stains)
-        volumes = save_sections(result, mri, sections, histology)
-        with begun(lambda path: write_volume(volumes[path], path), volumes) as writing:
+        with saving_sections(result, mri, sections, histology):
             write_verdicts()
-            for written in writing:
-                written.result()
+    result.sections.clear()  # They refer to it, which would keep its volumes until the garbage is next collected.
     progress(1, "Done")
     return HistologyResult.load(out)
 

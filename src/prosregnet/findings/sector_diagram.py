@@ -60,18 +60,24 @@ def _fill(findings: CaseFindings, row: SectorRow, on_mri: bool, mri_given: bool)
 
 
 def _sector(row: SectorRow, x: float, fill: str, names: list[str]) -> list[str]:
-    side, third, part = row.sector.split()
+    points, name_x, name_y = _drawn(row.sector, x)
+    words = names[0] + "+" * (len(names) > 1) if names else row.sector.split()[-1]
+    return [
+        f'<polygon data-sector="{row.sector}" points="{points}" fill="{fill}" stroke="{_LINE}"/>',
+        _text(name_x, name_y + 4, words, 13 if names else 10, bold=bool(names)),
+    ]
+
+
+@cache
+def _drawn(sector: str, x: float) -> tuple[str, float, float]:
+    """A polygon's points, and where its name goes."""
+    side, third, part = sector.split()
     width, height = _HALF_SIZES[third]
     matrix = [width if side == "left" else -width, 0, 0, height, x, _ROW_Y[third]]
     shape = affinity.affine_transform(_left_half(third == "base")[part], matrix)
-    points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.exterior.coords)
     middle = shapely.maximum_inscribed_circle(shape, 0.2).coords[0]
-    x_px = middle[0] + (part == "AS") * np.sign(matrix[0]) * 9  # Or the two sides' names would touch.
-    words = names[0] + "+" * (len(names) > 1) if names else part
-    return [
-        f'<polygon data-sector="{row.sector}" points="{points}" fill="{fill}" stroke="{_LINE}"/>',
-        _text(x_px, middle[1] + 4, words, 13 if names else 10, bold=bool(names)),
-    ]
+    apart = (part == "AS") * np.sign(matrix[0]) * 9  # Or the two sides' names would touch.
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.exterior.coords), middle[0] + apart, middle[1]
 
 
 @cache

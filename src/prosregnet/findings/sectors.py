@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Literal
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -39,11 +40,13 @@ class SectorMap:
         self._slices = np.flatnonzero(gland.any(axis=(1, 2)))
         centres, half_sizes, points = [], [], []
         for index in self._slices.tolist():
-            pixels = np.argwhere(gland[index])[:, ::-1]
-            lps = self._stack.plane(index).to_lps(apply_affine(self._stack.pixel_to_plane, pixels))
-            centres.append(lps.mean(axis=0)[:2])
-            half_sizes.append(np.ptp(lps, axis=0)[:2] / 2 + self._stack.pixel_mm / 2)
-            points.append(lps[(pixels % step == 0).all(axis=1)])
+            layer, plane = np.ascontiguousarray(gland[index]).view(np.uint8), self._stack.plane(index)
+            to_lps = plane.plane_to_lps[:, [0, 1, 3]] @ self._stack.pixel_to_plane
+            moments = cv2.moments(layer)
+            centres.append(apply_affine(to_lps, np.divide([moments["m10"], moments["m01"]], moments["m00"]))[:2])
+            rim = np.concatenate(cv2.findContours(layer, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]).reshape(-1, 2)
+            half_sizes.append(np.ptp(apply_affine(to_lps, rim), axis=0)[:2] / 2 + self._stack.pixel_mm / 2)
+            points.append(apply_affine(to_lps, step * np.argwhere(layer[::step, ::step])[:, ::-1]))
         self._centres, self._half_sizes = np.array(centres), np.array(half_sizes)
         self.gland_points_lps: Array = np.concatenate(points)
         """About a millimetre apart, on each slice."""
@@ -113,4 +116,8 @@ class SectorMap:
             return None
         ijk = np.rint(apply_affine(zones.grid.lps_to_index, self.gland_points_lps)).astype(int)
         values = zones.array[tuple(ijk.T[::-1])]
-        return (KDTree(self.gland_points_lps[values > 0]), values[values > 0] == 1) if values.any() else None
+        return (
+            (KDTree(self.gland_points_lps[values > 0], balanced_tree=False), values[values > 0] == 1)
+            if values.any()
+            else None
+        )

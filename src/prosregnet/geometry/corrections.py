@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from scipy.interpolate import RectBivariateSpline
 from scipy.spatial.distance import cdist
 
 from prosregnet.errors import InputError
@@ -98,6 +97,8 @@ def _anchors(
 
 def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
     """A field that takes these points to their ends. It flows there in short steps, none of which folds."""
+    from scipy.interpolate import RectBivariateSpline
+
     stride = np.s_[:: effort.node_stride]
     rows, columns = (np.arange(count) * lattice.spacing for count in lattice.shifts.shape[:2])
     fade = edge_fade(lattice.shifts.shape, 8 / lattice.spacing)

@@ -1,6 +1,7 @@
 """Where the voxels of a volume lie in the patient."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class VolumeGrid:
     def shape(self) -> tuple[int, ...]:
         return self.size[::-1]
 
-    @property
+    @cached_property
     def lps_to_index(self) -> Array:
         return np.linalg.inv(self.index_to_lps)
 
@@ -30,12 +31,12 @@ class VolumeGrid:
     def origin_lps(self) -> Array:
         return self.index_to_lps[:3, 3]
 
-    @property
+    @cached_property
     def spacing_mm(self) -> Array:
         spacing: Array = np.linalg.norm(self.index_to_lps[:3, :3], axis=0)
         return spacing
 
-    @property
+    @cached_property
     def direction(self) -> Array:
         """Unit vectors of the `i, j, k` axes, as columns."""
         direction: Array = self.index_to_lps[:3, :3] / self.spacing_mm

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from prosregnet.geometry.planes import AxialStack, SlicePlane
 
 _SAME_MM = 0.01
 NEXT_WITHIN = 1.5
+_stack_of = lru_cache(maxsize=16)(AxialStack)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Level:
 
     def raster(self, grid: VolumeGrid) -> Raster:
         """The pixels at which `sample` reads a volume: its own where the level lies along its slices."""
-        stack = AxialStack(grid)
+        stack = _stack_of(grid)
         if self._is_along(stack):
             corner_mm = self.plane.from_lps(stack.plane(0).to_lps([0, 0]))
             return Raster(stack.size, affine_from(np.diag(stack.pixel_mm), corner_mm))
@@ -69,7 +71,7 @@ class Level:
 
     def sample(self, voxels: Array, grid: VolumeGrid) -> Array:
         """A volume on this plane, at the pixels of `raster`, and 0 beyond the volume. A mask stays a mask."""
-        stack = AxialStack(grid)
+        stack = _stack_of(grid)
         if (index := self.slice_in(stack)) is not None:
             return np.asarray(stack.view(voxels)[index])
         if voxels.ndim == 4 and self._is_along(stack):  # Its layers are different sections, which must not blend.
@@ -90,7 +92,7 @@ class Level:
 
     def paint(self, voxels: Array, grid: VolumeGrid, pixels: Array, raster: Raster) -> None:
         """Write a picture of the plane into the voxels within this level's thickness. Its zeros change nothing."""
-        stack = AxialStack(grid)
+        stack = _stack_of(grid)
         if (index := self.slice_in(stack)) is not None and self.thickness_mm < 1.5 * stack.thickness_mm:
             own = self.raster(grid)
             if raster.size == own.size and np.allclose(raster.pixel_to_plane, own.pixel_to_plane):

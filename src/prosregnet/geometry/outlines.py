@@ -34,24 +34,42 @@ def region_of(mask: Array, pixel_to_frame: Array | None = None) -> Region:
 
 
 def mask_of(region: Region, size: tuple[int, int], pixel_to_frame: Array) -> Mask:
-    """The pixels whose centres lie in a region. A part that covers no centre still gets its nearest pixel."""
+    """The pixels whose centres lie in a region. A part that covers no centre still gets its nearest pixel.
+
+    OpenCV's filling is half a pixel generous, and asking Shapely about each centre is ten times slower.
+    """
     mask = np.zeros(size[::-1], dtype=bool)
     parts = np.array(parts_of(moved_by(np.linalg.inv(pixel_to_frame), region)), dtype=object)
-    bounds = shapely.bounds(parts)
-    low = np.clip(np.ceil(bounds[:, :2]), 0, size).astype(int)
-    widths, heights = (np.clip(np.floor(bounds[:, 2:]) + 1, low, size).astype(int) - low).T
-    covers_none = np.ones(len(parts), bool)
-    for place in np.flatnonzero(widths * heights):
-        left, top = low[place]
-        x, y = np.arange(left, left + widths[place]), np.arange(top, top + heights[place])
-        shapely.prepare(parts[place])
-        inside = shapely.contains_xy(parts[place], x, y[:, None])
-        mask[top : top + len(y), left : left + len(x)] |= inside
-        covers_none[place] = not inside.any()
+    owners, rows, starts, stops = _runs(parts, size)
+    if len(rows):
+        top, left = rows.min(), starts.min()
+        steps = np.zeros((rows.max() + 1 - top, stops.max() + 1 - left), np.int8)
+        np.add.at(steps, (rows - top, starts - left), np.int8(1))
+        np.add.at(steps, (rows - top, stops - left), np.int8(-1))
+        mask[top : rows.max() + 1, left : stops.max()] = steps.cumsum(axis=1, dtype=np.int8)[:, :-1]
+    covers_none = np.bincount(owners, stops - starts, len(parts)) == 0
     nearest = np.rint(shapely.get_coordinates(shapely.point_on_surface(parts[covers_none]))).astype(int)
     columns, rows = nearest[((nearest >= 0) & (nearest < size)).all(axis=1)].T
     mask[rows, columns] = True
     return mask
+
+
+def _runs(parts: Array, size: tuple[int, int]) -> tuple[Array, Array, Array, Array]:
+    """Each run of pixel centres inside a part: the part's place, the row, and the columns as a range's ends."""
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    points, ring_of_point = shapely.get_coordinates(rings, return_index=True)
+    x, y = points.T
+    next_rows = np.ceil(y).clip(0, size[1]).astype(int)
+    counts = np.abs(np.diff(next_rows)) * (np.diff(ring_of_point) == 0)
+    edges = np.repeat(np.arange(len(counts)), counts)
+    rows = (
+        np.minimum(next_rows[edges], next_rows[edges + 1]) + np.arange(len(edges)) - (counts.cumsum() - counts)[edges]
+    )
+    crossings = x[edges] + (rows - y[edges]) * (x[edges + 1] - x[edges]) / (y[edges + 1] - y[edges])
+    owners, columns = part_of_ring[ring_of_point[edges]], np.ceil(crossings).clip(0, size[0]).astype(int)
+    order = np.lexsort((columns, rows, owners))
+    entering, leaving = order[::2], order[1::2]
+    return owners[entering], rows[entering], columns[entering], columns[leaving]
 
 
 def parts_of(region: Region) -> list[Region]:

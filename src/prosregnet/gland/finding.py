@@ -10,7 +10,7 @@ from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.gland.outlining import Outline, outline_gland
 from prosregnet.gland.scan_checks import picture_reasons, plane_reasons
-from prosregnet.gland.stack import PIXEL_MM, Stack, stack_grid, stack_of
+from prosregnet.gland.stack import PIXEL_MM, Stack, likely_on, stack_grid, stack_of
 from prosregnet.io.volumes.volume import Volume, resample
 from prosregnet.networks.storage import shipped_weights
 from prosregnet.results.gland import DOUBTFUL, NOT_FOUND, OTHER_ZONE, PERIPHERAL_ZONE
@@ -69,9 +69,7 @@ def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None, *, 
     outline = outline_gland(
         stack, weights / "gland.safetensors" if weights else shipped_weights("gland"), device, rough
     )
-    gland, peripheral = (
-        resample(Volume(each, stack.grid), t2.grid, nearest=False) > 0.5 for each in (outline.gland, outline.peripheral)
-    )
+    gland, peripheral = (likely_on(Volume(each, stack.grid), t2.grid) for each in (outline.gland, outline.peripheral))
     doubts = plane_reasons(t2.grid) or picture_reasons(t2.grid, stack, outline)
     return FoundGland(t2.grid, gland, peripheral, outline.certainty, doubts, _outline_reasons(stack, outline))
 

@@ -1,5 +1,6 @@
 """Running the network: first over the whole stack to find the gland, then closely about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch.nn import functional
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.gland.stack import PIXEL_MM, Stack
+from prosregnet.networks.batches import in_batches
 from prosregnet.networks.devices import choose_device
 from prosregnet.networks.gland import STRIDE, GlandNetwork
 from prosregnet.networks.storage import load_weights
@@ -38,14 +40,15 @@ def outline_gland(stack: Stack, weights: Path, device: str, rough: Mask | None =
     network = _network(weights, weights.stat().st_mtime_ns if weights.exists() else 0, device)
     if rough is None:
         slabs = np.array_split(stack.contrast, -(-len(stack.contrast) // _SLAB_SLICES))
-        rough = _likeliest_piece(expit(np.concatenate([_logits(network, slab)[0] for slab in slabs])) * stack.covered)
+        rough = _likeliest_piece(expit(np.concatenate(_logits(network, slabs), axis=1)[0]) * stack.covered)
     gland, peripheral = np.zeros((2, *stack.grid.shape), np.float32)
     if not rough.any():
         return Outline(gland, peripheral, 0.0)
     places = np.argwhere(rough)
     box = tuple(map(slice, np.maximum(places.min(axis=0) - _MARGINS, 0), places.max(axis=0) + _MARGINS + 1))
     near = stack.contrast[box]
-    views = np.stack([_logits(network, near), _logits(network, near[..., ::-1])[..., ::-1]])
+    as_is, reversed_ = _logits(network, [near, near[..., ::-1]])
+    views = np.stack([as_is, reversed_[..., ::-1]])
     gland[box], peripheral[box] = expit(ndimage.gaussian_filter(views.mean(axis=0), (0, 0, 1, 1)))
     gland *= stack.covered
     piece = _likeliest_piece(gland)
@@ -67,13 +70,18 @@ def _network(weights: Path, _modified: int, device: str) -> GlandNetwork:
     return network.to(choose_device(device)).eval()
 
 
-def _logits(network: GlandNetwork, contrast: Array) -> Array:
-    """`[2, slice, y, x]`"""
-    count, height, width = contrast.shape
-    slices = torch.from_numpy(contrast.copy()).to(next(network.parameters()).device)
-    with torch.inference_mode():
+def _logits(network: GlandNetwork, contrasts: Sequence[Array]) -> list[Array]:
+    """`[2, slice, y, x]` for each stack of slices."""
+    device = next(network.parameters()).device
+
+    @torch.inference_mode()
+    def of_stack(contrast: Array) -> Array:
+        count, height, width = contrast.shape
+        slices = torch.from_numpy(contrast.copy()).to(device)
         logits = network(functional.pad(slices, (0, -width % STRIDE, 0, -height % STRIDE)), slices.new_ones(count - 1))
-    return np.asarray(logits[..., :height, :width].transpose(0, 1).cpu().numpy())
+        return np.asarray(logits[..., :height, :width].transpose(0, 1).cpu().numpy())
+
+    return in_batches(lambda batch: [of_stack(each) for each in batch], contrasts, device, on_cpu=1)
 
 
 def _likeliest_piece(probability: Array) -> Mask:

@@ -1,11 +1,13 @@
 """Any scan as the axial slices that the network reads, whatever its spacing, axis order and brightness."""
 
 from dataclasses import dataclass
+from itertools import product
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
-from prosregnet.geometry.affine import Array, affine_from
+from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.volume import Volume, resample
 
@@ -53,8 +55,24 @@ def averaged_onto(volume: Volume, grid: VolumeGrid) -> Array:
     wanted_mm = np.full(3, PIXEL_MM)
     wanted_mm[axial_axis(volume.grid)] = grid.spacing_mm[2]
     sigma = 0.4 * np.sqrt(np.maximum((wanted_mm / volume.grid.spacing_mm) ** 2 - 1, 0))
-    smooth = ndimage.gaussian_filter(volume.array.astype(np.float32), sigma[::-1].round(2), truncate=3)
+    smooth = ndimage.gaussian_filter(volume.array.astype(np.float32), (sigma[2].round(2), 0, 0), truncate=3)
+    kernels = [cv2.getGaussianKernel(2 * round(3 * each) + 1, each) for each in sigma[:2]]
+    for layer in smooth:
+        layer[:] = cv2.sepFilter2D(layer, -1, *kernels, borderType=cv2.BORDER_REFLECT)
     return resample(Volume(smooth, volume.grid), grid, nearest=False)
+
+
+def likely_on(probability: Volume, grid: VolumeGrid) -> Mask:
+    """Where a probability on a stack's grid passes one half, on the scan's. Only that part is resampled."""
+    mask = np.zeros(grid.shape, bool)
+    for box in ndimage.find_objects((probability.array > 0.5).view(np.uint8)):
+        corners = list(product(*((each.start - 1, each.stop) for each in box[::-1])))
+        reached = apply_affine(grid.lps_to_index @ probability.grid.index_to_lps, corners)
+        low, high = (np.clip(each, 0, grid.size).astype(int) for each in (reached.min(axis=0), reached.max(axis=0) + 2))
+        part = VolumeGrid(tuple((high - low).tolist()), grid.index_to_lps @ affine_from(np.eye(3), low))
+        if min(part.size):
+            mask[tuple(map(slice, low[::-1], high[::-1]))] = resample(probability, part, nearest=False) > 0.5
+    return mask
 
 
 def stack_of(scan: Volume) -> Stack:

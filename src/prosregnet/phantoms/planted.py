@@ -137,7 +137,9 @@ def write_planted(
                 for name, balls in drawn.items()
             }
             outlines |= {"gland": tissue, "sampled": tissue}
-            section.save(transform, transform, {name: _in_pixels(region) for name, region in outlines.items()})
+            section.transform = transform
+            section.save_transforms()
+            section.save_outlines({name: _in_pixels(region) for name, region in outlines.items()})
         result.save_verdicts(Verdicts())
     return HistologyResult.load(out)
 

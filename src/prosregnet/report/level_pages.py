@@ -1,8 +1,10 @@
 """What the histology report draws of each level."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import shapely
 
@@ -19,10 +21,12 @@ from prosregnet.io.volumes.volume import Volume
 from prosregnet.report.pictures import grey_window, picture_uri, svg_path, to_grey
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.showing.badges import Badge, badge_of_all
+from prosregnet.threads import begun
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02
 _MOST_SIMPLIFIED = 2000  # More outlines than this are specks, with little to leave out.
+_MOST_WINDOW_VOXELS = 50_000
 _HEADROOM = 1.15
 _LEAST_MEDIAN_GREY = 0.38
 
@@ -72,7 +76,8 @@ class Shading:
 
     def __init__(self, volume: Volume, gland: Volume) -> None:
         self._volume = volume
-        values = volume.array[gland.array > 0].astype(np.float32)
+        values = volume.array[gland.array > 0]
+        values = values[:: len(values) // _MOST_WINDOW_VOXELS + 1].astype(np.float32)
         low, high = grey_window(values)
         self._window = min(low, 0), _HEADROOM * high  # From 0, or the darkest tissue would lose all its detail.
         # A rectal coil leaves most of the gland far darker than its brightest part.
@@ -82,9 +87,8 @@ class Shading:
     def picture(self, level: Level, box: Box) -> Picture:
         grid = self._volume.grid
         values, filled = box.crop(level.sample(self._volume.array, grid), level.raster(grid).pixel_to_plane)
-        return Picture(
-            picture_uri(self._greys[to_grey(values.astype(np.float32), self._window)], lossless=True), filled
-        )
+        greys = cv2.LUT(to_grey(values.astype(np.float32), self._window), self._greys)
+        return Picture(picture_uri(greys, lossless=True), filled)
 
 
 @dataclass(frozen=True)
@@ -112,15 +116,17 @@ def level_pages(
     t2, series = Shading(result.t2, result.gland), {n: Shading(v, result.gland) for n, v in result.series.items()}
     context, size_mm = box.widened(_CONTEXT_MM), np.array([box.width, box.height])
 
-    def page(cut: Cut) -> LevelPage:
+    def shaded(cut: Cut) -> tuple[Picture, dict[str, Picture]]:
+        return t2.picture(cut.level, context), {name: each.picture(cut.level, context) for name, each in series.items()}
+
+    def page(cut: Cut, pictures: Future[tuple[Picture, dict[str, Picture]]]) -> LevelPage:
         regions = [layer.region_at(result, cut) for layer in layers]
         return LevelPage(
             cut,
             title_of(result, cut),
             cut.level.slice_in(result.stack),
             badge_of_all(cut.sections),
-            t2.picture(cut.level, context),
-            {name: shading.picture(cut.level, context) for name, shading in series.items()},
+            *pictures.result(),
             histology_picture(cut),
             {place: path_of(region) for place, region in enumerate(regions) if not region.is_empty},
             path_of(cut.outline("sampled")),
@@ -130,7 +136,9 @@ def level_pages(
             path_of(benign_on(cut.level, result, findings)),
         )
 
-    return [page(cut) for cut in cuts]
+    # The outlines stay in one thread, since GEOS cannot share a prepared shape.
+    with begun(shaded, cuts) as shading:
+        return list(map(page, cuts, shading))
 
 
 def histology_picture(cut: Cut, longest_side_px: int = 1600) -> Picture | None:

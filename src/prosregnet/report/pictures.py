@@ -1,9 +1,9 @@
 """Pictures and outlines in the forms that a page can hold."""
 
 import base64
-import io
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -14,12 +14,11 @@ def picture_uri(pixels: Array, *, longest_side_px: int = 1600, lossless: bool = 
     """A `data:` address for 8-bit grey, RGB or RGBA pixels. Only pixels go in, so no file's metadata can leak."""
     image = Image.fromarray(pixels)
     image.thumbnail((longest_side_px, longest_side_px), Image.Resampling.BILINEAR)
-    stream = io.BytesIO()
-    if lossless or image.mode == "RGBA":
-        image.save(stream, kind := "png", compress_level=3)
-    else:
-        image.save(stream, kind := "jpeg", quality=88)
-    return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
+    kind, small = "png" if lossless or image.mode == "RGBA" else "jpeg", np.asarray(image)
+    if small.ndim == 3:
+        small = cv2.cvtColor(small, cv2.COLOR_RGBA2BGRA if image.mode == "RGBA" else cv2.COLOR_RGB2BGR)
+    encoded = cv2.imencode(f".{kind}", small, [cv2.IMWRITE_JPEG_QUALITY, 88] if kind == "jpeg" else [])[1]
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.data).decode()}"
 
 
 def grey_window(values: Array) -> tuple[float, float]:
@@ -31,12 +30,12 @@ def grey_window(values: Array) -> tuple[float, float]:
 
 def to_grey(values: Array, window: tuple[float, float] | None = None) -> Array:
     low, high = window or grey_window(values)
-    grey: Array = np.rint(255 * np.clip(np.nan_to_num((values - low) / (high - low)), 0, 1)).astype(np.uint8)
+    grey: Array = np.rint(255 * np.fmax(np.minimum((values - low) / (high - low), 1), 0)).astype(np.uint8)  # NaN is 0.
     return grey
 
 
 def svg_path(lines: Iterable[Array], *, closed: bool = True) -> str:
     """The `d` of an SVG path through each `(n, 2)` line."""
     return "".join(
-        "M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in np.asarray(line).tolist()) + "Z" * closed for line in lines
+        "M" + " ".join(["%.2f,%.2f"] * len(line)) % tuple(np.ravel(line).tolist()) + "Z" * closed for line in lines
     )

@@ -41,8 +41,7 @@ class SideView:
     bands: list[Band]
 
 
-def side_view(result: HistologyResult, cuts: Sequence[Cut], findings: Sequence[Finding]) -> SideView:
-    gland_lps = apply_affine(result.gland.grid.index_to_lps, np.argwhere(result.gland.array)[:, ::-1])
+def side_view(result: HistologyResult, cuts: Sequence[Cut], findings: Sequence[Finding], gland_lps: Array) -> SideView:
     side = SlicePlane(affine_from(_BACK_DOWN_RIGHT, gland_lps.mean(axis=0)))
     foci = [each.lesion for each in findings if each.counted and not each.lesion.on_mri]
     bands, points = [], [side.from_lps(gland_lps)]

@@ -128,14 +128,16 @@ class SectionResult:
         except InputError as error:
             raise InputError(f"{path} is missing or damaged. Register the case again.") from error
 
-    def save(self, automatic: SectionTransform, corrected: SectionTransform, outlines: dict[str, Region]) -> None:
-        self.automatic_transform, self.transform, self.section_outlines = automatic, corrected, outlines
-        files = {self.transform_path: corrected} | (
-            {self._automatic_path: automatic} if self.record.corrections else {}
-        )
+    def save_transforms(self) -> None:
+        files = {self.transform_path: self.transform}
+        if self.record.corrections:
+            files[self._automatic_path] = self.automatic_transform
         for path, transform in files.items():
             path.parent.mkdir(exist_ok=True)
             write_transform(transform.in_space(self.level.thickness_mm), path)
+
+    def save_outlines(self, outlines: dict[str, Region]) -> None:
+        self.section_outlines = outlines
         shapes = (f"{json.dumps(name)}: {shapely.to_geojson(region)}" for name, region in outlines.items())
         self._outlines_path.parent.mkdir(exist_ok=True)
         self._outlines_path.write_text("{" + ",\n".join(shapes) + "}", encoding="utf-8")

@@ -76,17 +76,23 @@ def _even_patches(rgb: Array, seen: Mask) -> Mask:
     if not level.any():
         return level
     away, nearest = cv2.distanceTransformWithLabels((~level).view(np.uint8), cv2.DIST_L2, 3)
-    counts = np.maximum(np.bincount(nearest[level]), 1)
-    colours = np.column_stack([np.bincount(nearest[level], each) / counts for each in smooth[level].T])
+    channels, patches = cv2.split(smooth), nearest[level]
+    counts = np.maximum(np.bincount(patches), 1)
+    colours = [np.bincount(patches, channel[level]) / counts for channel in channels]
 
     def share_unlike(where: Mask, levels: int) -> Array:
-        unlike = np.abs(smooth[where] - colours[nearest[where]]).max(axis=1) > levels
-        totals = np.bincount(nearest[where], minlength=len(counts)).clip(1)
-        return np.asarray(np.bincount(nearest[where], unlike, len(counts)) / totals)
+        own = nearest[where].astype(np.intp)
+        unlike = [
+            np.abs(channel[where] - colour[own]) > levels for channel, colour in zip(channels, colours, strict=True)
+        ]
+        totals = np.bincount(own, minlength=len(counts)).clip(1)
+        return np.asarray(np.bincount(own[np.any(unlike, axis=0)], minlength=len(counts)) / totals)
 
     around = (away > _EDGE_PX) & (away < 2 * _EDGE_PX)
     is_patch = (share_unlike(level, _EVEN_LEVELS) < 0.1) & (share_unlike(around, _EDGE_LEVELS) > 0.65)
-    even: Mask = is_patch[nearest] & (away <= _EDGE_PX)
+    if not is_patch.any():
+        return np.zeros_like(level)
+    even: Mask = is_patch.take(nearest) & (away <= _EDGE_PX)
     holes = Parts(without_holes(even) & ~even)
     return even | holes.where(holes.areas < np.count_nonzero(even) / 4)
 

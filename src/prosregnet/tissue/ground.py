@@ -49,9 +49,10 @@ def _is_rimmed_with_glass(scanned: Mask, rgb: Array) -> bool:
     rim = (inward > 2) & (inward < 6)
     if not rim.any():
         return False
-    darkest = np.minimum.reduce(cv2.split(rgb[::step, ::step]))
-    white, tint = np.percentile(darkest[inward > 0], 98), np.ptp(rgb[::step, ::step][rim], axis=1)
-    return bool(np.mean((darkest[rim] > max(white - 15, 170)) & (tint < 24)) > 0.5)
+    channels = cv2.split(rgb[::step, ::step])
+    darkest, brightest = np.minimum.reduce(channels), np.maximum.reduce(channels)
+    white = np.percentile(darkest[::2, ::2][inward[::2, ::2] > 0], 98)
+    return bool(np.mean((darkest[rim] > max(white - 15, 170)) & ((brightest - darkest)[rim] < 24)) > 0.5)
 
 
 def _on_glass(channels: list[Array], scanned: Mask) -> tuple[Mask, Mask]:

@@ -1,6 +1,7 @@
 """Operations on small masks, with sizes in pixels."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -27,6 +28,8 @@ def depth(mask: Mask) -> Array:
 
 
 def grown(mask: Mask, radius: float) -> Mask:
+    if not mask.any():
+        return mask.copy()
     if radius > _LARGEST_KERNEL_RADIUS:
         return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= radius)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
@@ -70,10 +73,15 @@ class Parts:
     """A mask's connected parts. Arrays over them start with an entry for the background."""
 
     def __init__(self, mask: Mask) -> None:
-        self.count, self.numbers, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        self.areas = np.concatenate([[0], stats[1:, cv2.CC_STAT_AREA]])
-        self.lengths = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT])
+        self.count, self.numbers = cv2.connectedComponents(mask.view(np.uint8))
         self._mask, self._own = mask, self.numbers[mask]
+        self.areas = np.bincount(self._own, minlength=self.count)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The diagonals of their boxes."""
+        stats = cv2.connectedComponentsWithStats(self._mask.view(np.uint8))[2]
+        return np.asarray(np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]))
 
     def mean(self, values: Array) -> Array:
         return np.asarray(np.bincount(self._own, values[self._mask], self.count) / np.maximum(self.areas, 1))

@@ -1,6 +1,5 @@
 """One case of a cohort, from its file to its line in the summary."""
 
-import gc
 import glob
 import shutil
 import threading
@@ -51,7 +50,6 @@ def run_case(job: CaseJob) -> CaseOutcome:
             state_file.unlink(missing_ok=True)
             _remove_unfinished(folder)
             register(job.case_file, folder, method=job.method, device=device)
-            gc.collect()  # A result and its sections refer to each other, which would keep its volumes for long.
         fingerprint.save(state_file, folder)
         result = HistologyResult.load(folder)
         if report_is_behind(result):  # Verdicts may have been typed since.

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.cutting.profiles import RAYS, Profiles, profile_of
@@ -75,4 +74,4 @@ class Specimen:
         # Lumina are bright in both, and stroma and cancer dark.
         alike = (shades[ways].reshape(len(ways), -1) @ planes.shades.reshape(len(size_mm), -1).T).clip(0, 0.95)
         by_shade = -_INDEPENDENT_SHADES / 2 * np.log1p(-(alike**2))
-        return np.asarray(logsumexp(by_shape + by_shade + priors[:, None], axis=0))
+        return np.asarray(np.logaddexp.reduce(by_shape + by_shade + priors[:, None], axis=0))

@@ -35,8 +35,9 @@ def close_seams(tissue: Region) -> Region:
 
 
 def _closed(solid: Region, radius: float) -> Region:
-    # Closing can shave a corner, or drop a sliver of a fragment, so the tissue itself is added back.
-    return filled(solid.buffer(radius, quad_segs=6).buffer(-radius, quad_segs=6).union(solid))
+    closed = solid.buffer(radius, quad_segs=6).buffer(-radius, quad_segs=6)
+    # Closing can drop a sliver of a fragment. Adding it back is slow, as the two outlines cross at every vertex.
+    return filled(closed.union(solid) if shapely.get_num_geometries(solid) > 1 else closed)
 
 
 def _closed_in_pixels(solid: Region, radius: float) -> Region:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -36,7 +37,7 @@ class MriInputs:
     """The labels that are lesions, each with its PI-RADS score. The label `cancer` is their union."""
     gland_reasons: list[Reason] = field(default_factory=list)
 
-    @property
+    @cached_property
     def checksum(self) -> str:
         """Of the voxel values, so that it survives a change of file format or axis order."""
         slices = self.stack.view(self.t2.array)[:: 1 if self.stack.ascends else -1]
@@ -48,9 +49,9 @@ class MriInputs:
         slices = np.flatnonzero(self._gland_areas_mm2 >= LEAST_GLAND_MM2)
         return [int(index) for index in slices[:: 1 if self.stack.ascends else -1]]
 
-    @property
+    @cached_property
     def _gland_areas_mm2(self) -> Array:
-        return np.asarray(self.stack.view(self.gland).sum(axis=(1, 2)) * self.stack.pixel_mm.prod())
+        return np.asarray([np.count_nonzero(each) for each in self.stack.view(self.gland)]) * self.stack.pixel_mm.prod()
 
     @property
     def reasons(self) -> list[Reason]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Self
@@ -69,20 +70,15 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
     problems = Problems()
     in_pieces = [name for name, each in zip(case.section_ids, case.sections, strict=True) if each.fragments]
     _check_ids([*in_pieces, *(name for name, _ in case.pictures)], problems)
-    progress(0, "Reading the MRI")
-    images, done = [picture.image for _, picture in case.pictures], 0
-    look_ahead(images[:LOOK_AHEAD])
-    mri = read_mri(case, problems, check_gland=check_gland)
-    sections, assemblies, spellings = [], {}, Spellings()
+    with ThreadPoolExecutor(1) as aside:
+        reading_mri, of_sections = aside.submit(read_mri, case, problems, check_gland=check_gland), Problems()
+        sections, assemblies = _read_sections(case, of_sections, progress)
+        progress(len(case.sections) / (len(case.sections) + 1), "Reading the MRI")
+        mri = reading_mri.result()
+    with problems.about():
+        of_sections.raise_any()
     slices: list[int | None] = [None] * len(case.sections)
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
-        progress((number + 1) / (len(case.sections) + 1), f"Reading section {name}")
-        look_ahead(images[done : done + LOOK_AHEAD])
-        done += len(entry.fragments) or 1
-        read = read_pieces(case, number, spellings, problems)
-        if isinstance(read, Assembly):
-            assemblies[name], read = read, read.section
-        sections += [read] if read else []
         if mri and not (case.cutting and entry.mri_position_lps):
             with problems.about(f"section {name}"):
                 slices[number] = mri.stated_slice(entry)
@@ -94,6 +90,22 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
     levels = [mri.level(each) for each in range(mri.stack.count)]
     inputs = CaseInputs(case, mri, sections, slices, levels, mri.gland_slices, assemblies)
     return inputs.cut_into_blocks(inputs.stated_orientations) if case.cutting else inputs
+
+
+def _read_sections(
+    case: Case, problems: Problems, progress: Progress
+) -> tuple[list[SectionInputs], dict[str, Assembly]]:
+    images, done = [picture.image for _, picture in case.pictures], 0
+    sections, assemblies, spellings = [], {}, Spellings()
+    for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
+        progress(number / (len(case.sections) + 1), f"Reading section {name}")
+        look_ahead(images[done : done + LOOK_AHEAD])
+        done += len(entry.fragments) or 1
+        read = read_pieces(case, number, spellings, problems)
+        if isinstance(read, Assembly):
+            assemblies[name], read = read, read.section
+        sections += [read] if read else []
+    return sections, assemblies
 
 
 def _check_ids(names: list[str], problems: Problems) -> None:

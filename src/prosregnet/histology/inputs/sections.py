@@ -126,7 +126,7 @@ def read_section(
         raise InputError(f"there is no tissue in {where}. Check the file, or give a mask that marks the gland.")
     gland = close_seams(outline)
     reach = _LOOSE_TISSUE * math.sqrt(gland.area) if stated is None else 0
-    attached = [part for part in parts_of(found) if part.dwithin(gland, reach)]
+    attached = [] if outline is found else [part for part in parts_of(found) if part.dwithin(gland, reach)]
 
     reasons = coded("missed-cancer", missed_cancer_reasons(entry.labels, drawings, classes))
     roles = {role_of(label, classes) for outlines in (dict(drawn), *stain_outlines) for label in outlines}
@@ -150,7 +150,7 @@ def read_section(
     if not entry.mask and stated is not None and gland.area < 0.4 * found.area:
         review.append("The outline with the role gland covers under 40% of the tissue. Check that it is the capsule.")
     reasons += coded("section-gland", review)
-    tissue, excluded = shapely.union_all([gland, *attached]), masks.get("exclude")
+    tissue, excluded = shapely.union_all([gland, *attached]) if attached else gland, masks.get("exclude")
     read = SectionInputs(
         name, entry, size, thumbnail, stated_um, gland, tissue, excluded, drawn, stain_outlines, assessed, reasons
     )

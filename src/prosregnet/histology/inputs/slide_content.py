@@ -43,9 +43,9 @@ class SlideContent:
 
     @property
     def within_capsule(self) -> Region:
-        return moved_by(self._to_section, self._gland)
+        return self.tissue if self._gland is self._tissue else moved_by(self._to_section, self._gland)
 
-    @property
+    @cached_property
     def ringed_in_pen(self) -> Region:
         if self._tissue.is_empty:
             return self._tissue

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import shapely
 from scipy import ndimage
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from prosregnet.geometry.affine import Array, Mask, apply_affine
@@ -32,6 +31,8 @@ def measure_section(
                 # A folded lumen is often drawn in several pieces, but is one structure.
                 blobs, count, parts = mri_masks[label].astype(int), 1, [outlines[label]]
             if count and count == len(parts):
+                from scipy.optimize import linear_sum_assignment
+
                 centres = np.array(ndimage.center_of_mass(blobs > 0, blobs, range(1, count + 1)))[:, ::-1]
                 distances = cdist(
                     apply_affine(raster.pixel_to_plane, centres), shapely.get_coordinates(shapely.centroid(parts))

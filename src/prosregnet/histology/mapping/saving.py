@@ -1,20 +1,24 @@
 """Writing registered sections into a result folder."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from prosregnet.histology.inputs.mri import MriInputs
 from prosregnet.histology.mapping.registration import RegisteredSection
-from prosregnet.io.volumes.volume import Volume
+from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.results.histology import HistologyResult
+from prosregnet.threads import begun
 
 
-def save_sections(
+@contextmanager
+def saving_sections(
     result: HistologyResult, mri: MriInputs, sections: Sequence[RegisteredSection], histology: Volume
-) -> dict[Path, Volume]:
-    """Write the transforms and outlines, and give the volumes that are left to write, which takes longer.
+) -> Iterator[None]:
+    """All is written when the block begins, but for the largest volumes, which are by its end.
 
     `result` keeps what it is given, so that its labels and report need read nothing back.
     """
@@ -30,7 +34,8 @@ def save_sections(
 
     errors_mm = np.zeros(grid.shape, np.float32)
     for section, saved in zip(sections, result.sections, strict=True):
-        saved.save(section.automatic, section.transform, section.section_outlines)
+        saved.automatic_transform, saved.transform = section.automatic, section.transform
+        saved.save_outlines(section.section_outlines)
         saved.outlines = section.plane_outlines
         if section.errors_mm is not None:
             section.level.paint(errors_mm, grid, section.errors_mm, section.level.raster(grid))
@@ -38,4 +43,13 @@ def save_sections(
         result.uncertainty = volumes[result.uncertainty_path] = Volume(errors_mm, grid)
     for path in volumes:
         path.parent.mkdir(parents=True, exist_ok=True)
-    return volumes
+    # The findings are stamped with the other files, so those must be whole first.
+    late = [result.histology_path, result.t2_path, result.uncertainty_path]
+    writes = {path: partial(write_volume, volume, path) for path, volume in volumes.items()}
+    early = [*(each.save_transforms for each in result.sections), *(writes[e] for e in writes if e not in late)]
+    with begun(operator.call, [*early, *(writes[each] for each in late if each in writes)]) as writing:
+        for written in writing[: len(early)]:
+            written.result()
+        yield
+        for written in writing:
+            written.result()

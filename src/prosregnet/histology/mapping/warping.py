@@ -61,7 +61,7 @@ def warp_sections(
             layers[places[number] - slices.start],
         )
         with placing:  # Fragments share a layer.
-            np.maximum(layer, picture, out=layer)
+            layer[:] = np.maximum(layer, picture) if places.count(places[number]) > 1 else picture
 
     with begun(add, range(len(sections))) as warping:
         for number, (section, warped) in enumerate(zip(sections, warping, strict=True)):

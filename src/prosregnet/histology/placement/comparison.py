@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
@@ -56,10 +56,21 @@ class Comparison:
         return self.agreement - (self.widening / _ASPECT_SPREAD) ** 2 / 2
 
 
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """A comparer's work, by the digests of the squares."""
+
+    glands: dict[bytes, Glands] = field(default_factory=dict)
+    comparisons: dict[tuple[bytes, bytes], Comparison] = field(default_factory=dict)
+
+
 class Comparer:
-    def __init__(self, method: Best, usual_textures: Tensor) -> None:
-        """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections."""
-        self.method = method
+    def __init__(self, method: Best, usual_textures: Tensor, earlier: Memory | None = None) -> None:
+        """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections.
+
+        What `earlier` holds of the same squares is not worked out again.
+        """
+        self.method, self.memory, self._earlier = method, Memory(), earlier or Memory()
         self._usual = [
             method.matcher.variates(each.to(method.matcher.mixtures), is_mri=is_mri).to(method.device)
             for each, is_mri in zip(usual_textures, (True, False), strict=True)
@@ -67,9 +78,8 @@ class Comparer:
         self._cells = cell_centres(method.device)
         self._modes = modes(self._cells)
         self._level_squares: dict[Cut, Square] = {}
-        self._glands: dict[View | Cut, Glands] = {}
+        self._digests: dict[View | Cut, bytes] = {}
         self._aspects: dict[View | Cut, float] = {}
-        self._comparisons: dict[Trial, Comparison] = {}
 
     def square(self, shown: View | Cut) -> Square:
         # Views are many and quick to make, so they are not kept.
@@ -81,22 +91,25 @@ class Comparer:
 
     def prepare(self, shown: Sequence[View | Cut]) -> None:
         """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
-        new = [each for each in dict.fromkeys(shown) if each not in self._glands]
+        new = [each for each in dict.fromkeys(shown) if each not in self._digests]
         described = in_batches(self._describe, new, self.method.backbone_device, PICTURES_AT_ONCE)
-        for each, (glands, aspect) in zip(new, described, strict=True):
-            self._glands[each], self._aspects[each] = glands, aspect
+        for each, (digest, aspect, glands) in zip(new, described, strict=True):
+            self._digests[each], self._aspects[each], self.memory.glands[digest] = digest, aspect, glands
 
     def describe(self, shown: Sequence[View | Cut]) -> Glands:
         self.prepare(shown)
-        return Glands.joined(self._glands[each] for each in shown)
+        return Glands.joined(self.memory.glands[self._digests[each]] for each in shown)
 
     def compare(self, trials: Iterable[Trial]) -> list[Comparison]:
         trials = list(trials)
-        new = [each for each in dict.fromkeys(trials) if each not in self._comparisons]
-        self.prepare([view for view, _ in new])
-        self.prepare([cut for _, cut in new])
-        self._comparisons.update(zip(new, in_batches(self._fit, new, self.method.device, FITS_AT_ONCE), strict=True))
-        return [self._comparisons[each] for each in trials]
+        self.prepare([view for view, _ in trials])
+        self.prepare([cut for _, cut in trials])
+        keys = [(self._digests[view], self._digests[cut]) for view, cut in trials]
+        known, earlier = self.memory.comparisons, self._earlier.comparisons
+        known.update((key, earlier[key]) for key in keys if key in earlier)
+        new = {key: trial for key, trial in zip(keys, trials, strict=True) if key not in known}
+        known.update(zip(new, in_batches(self._fit, list(new.values()), self.method.device, FITS_AT_ONCE), strict=True))
+        return [known[key] for key in keys]
 
     def pair(self, view: View, cut: Cut) -> Pair:
         """Ready for a method, and already described for the default one."""
@@ -108,10 +121,14 @@ class Comparer:
         """Descriptors, less those of the usual gland."""
         return glands.descriptors[..., :-2] - glands.cover[..., None] * self._usual[0 if is_mri else 1]
 
-    def _describe(self, shown: Sequence[View | Cut]) -> list[tuple[Glands, float]]:
-        squares = [self.square(each) for each in shown]
-        glands = self.method.describe(squares, is_mri=isinstance(shown[0], Cut))
-        return [(glands.take(slice(row, row + 1)), square.aspect) for row, square in enumerate(squares)]
+    def _describe(self, shown: Sequence[View | Cut]) -> list[tuple[bytes, float, Glands]]:
+        squares, is_mri = [self.square(each) for each in shown], isinstance(shown[0], Cut)
+        digests = [each.digest + bytes([is_mri]) for each in squares]
+        glands = {each: self._earlier.glands[each] for each in digests if each in self._earlier.glands}
+        if new := {digest: square for digest, square in zip(digests, squares, strict=True) if digest not in glands}:
+            described = self.method.describe(list(new.values()), is_mri=is_mri)
+            glands |= {digest: described.take(slice(row, row + 1)) for row, digest in enumerate(new)}
+        return [(digest, square.aspect, glands[digest]) for digest, square in zip(digests, squares, strict=True)]
 
     def _fit(self, trials: Sequence[Trial]) -> list[Comparison]:
         sections, mri = self.describe([view for view, _ in trials]), self.describe([cut for _, cut in trials])

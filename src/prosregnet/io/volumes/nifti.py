@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+from isal import igzip
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -74,4 +75,5 @@ def write_nifti(voxels: Array, grid: VolumeGrid, path: Path) -> None:
     image.set_sform(index_to_ras, "scanner")
     image.header.set_xyzt_units("mm")
     image.header.set_intent("none" if voxels.ndim == 3 else "vector")
-    image.to_filename(path)
+    content = image.to_bytes()
+    path.write_bytes(igzip.compress(content, compresslevel=1, mtime=0) if path.suffix.lower() == ".gz" else content)

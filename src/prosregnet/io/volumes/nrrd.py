@@ -1,10 +1,10 @@
 """Writing NRRD. ITK calls a segmentation's layers a vector, where Slicer expects a list, and misses a full disk."""
 
-import gzip
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from isal import igzip
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.grid import VolumeGrid
@@ -34,7 +34,7 @@ def write_nrrd(
     ]
     with path.open("wb") as file:
         file.write("\n".join([*lines, "", ""]).encode())
-        file.write(gzip.compress(voxels.data, compresslevel=1, mtime=0))
+        file.write(igzip.compress(voxels.data, compresslevel=1, mtime=0))
 
 
 def _escaped(text: str) -> str:

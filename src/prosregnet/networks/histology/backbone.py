@@ -111,8 +111,8 @@ class Backbone(nn.Module):
             outputs.append(block(outputs[-1]))
         side = outputs[-1].shape[-1]
         pooled = [each if each.shape[-1] == side else functional.avg_pool2d(each, 2) for each in outputs]
-        # The root evens out the heavy tails of rectified features.
-        return torch.cat(pooled, dim=1).sqrt_()
+        # The root evens out the heavy tails of rectified features. That of zero is several times slower.
+        return torch.cat(pooled, dim=1).clamp_min_(1e-12).sqrt_()
 
     def _stem(self, pictures: Tensor) -> Tensor:
         mean, std = (pictures.new_tensor(each)[:, None, None] for each in (_IMAGENET_MEAN, _IMAGENET_STD))

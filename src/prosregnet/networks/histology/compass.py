@@ -35,7 +35,7 @@ def layout(features: Tensor, cover: Tensor) -> Tensor:
     """The lowest spatial frequencies of each of (n, places, channels) features and of the gland's shape."""
     patterns = _patterns(round(cover.shape[1] ** 0.5), cover.device)
     # Centring the patterns gives the same sums as centring the features, which are fifty times as many.
-    return torch.cat([features.mT @ centred(patterns, cover), cover[:, None] @ patterns], dim=1).flatten(1)
+    return torch.cat([(centred(patterns, cover).mT @ features).mT, cover[:, None] @ patterns], dim=1).flatten(1)
 
 
 @cache

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.square import draw_square
@@ -14,6 +15,8 @@ from prosregnet.networks.histology.backbone import TEXTURE_CHANNELS, Backbone
 
 CELLS = 24
 _SIDE = 8 * CELLS
+_MARGIN_CELLS = 2
+"""They lie outside the gland's box, and would take a third of the network's time."""
 _GLASS = 0.93
 _CUT_OUT = 0.08
 _GREY = 0.45
@@ -31,24 +34,26 @@ def textures_of(squares: Sequence[Square], backbone: Backbone, *, is_mri: bool) 
     for rows in (shown[start : start + at_once] for start in range(0, len(shown), at_once)):
         prepared = zip(*(_levelled(squares[row], is_mri) for row in rows), strict=True)
         pictures, covers = (torch.from_numpy(np.array(each)).to(device) for each in prepared)
-        features[rows], cover[rows] = backbone.textures(pictures.permute(0, 3, 1, 2)).flatten(2).mT, covers.flatten(1)
+        textures = functional.pad(backbone.textures(pictures.permute(0, 3, 1, 2)), [_MARGIN_CELLS] * 4)
+        features[rows], cover[rows] = textures.flatten(2).mT, covers.flatten(1)
     return features, cover
 
 
 def _levelled(square: Square, is_mri: bool) -> tuple[Array, Array]:
-    """The tissue on grey, with the same mean and contrast in every picture; and the share of it in each cell."""
+    """The gland's box on grey, with the same mean and contrast in every picture; and each cell's share of tissue."""
     assert square.picture is not None
     mask = _shrunk(square.mask, _SIDE)
     if is_mri:
         channels, contrast = [_unshaded(square.picture[..., 0], mask)], 0.2
     else:
-        channels, contrast = list(cv2.split(_on_glass(square.picture))), 0.15
+        channels, contrast = _on_glass(square.picture), 0.15
         mask = mask * ~_seams(channels[1], mask)
-    inside = (mask > 0.5).astype(np.uint8)
+    box = (slice(8 * _MARGIN_CELLS, -8 * _MARGIN_CELLS),) * 2
+    inside = (mask[box] > 0.5).view(np.uint8)
     levelled = []
-    for channel in channels:
+    for channel in (each[box] for each in channels):
         mean, spread = (each.item() for each in cv2.meanStdDev(channel, mask=inside))
-        levelled.append(_GREY + mask * np.clip((channel - mean) * (contrast / (spread + 1e-3)), -0.5, 0.5))
+        levelled.append(_GREY + mask[box] * np.clip((channel - mean) * (contrast / (spread + 1e-3)), -0.5, 0.5))
     cover = _shrunk(mask, CELLS) * (1 - draw_square(square.torn, CELLS))
     return cv2.merge(levelled * 3 if is_mri else levelled), cover
 
@@ -71,11 +76,11 @@ def _unshaded(grey: Array, mask: Array) -> Array:
     return unshaded
 
 
-def _on_glass(picture: Array) -> Array:
-    """Ground that was cut out to black is as empty as glass."""
-    picture = picture.copy()
-    picture[cv2.inRange(picture, (0, 0, 0), (_CUT_OUT,) * 3) > 0] = _GLASS
-    return _shrunk(picture, _SIDE)
+def _on_glass(picture: Array) -> list[Array]:
+    """Its channels, in which ground that was cut out to black is as empty as glass."""
+    red, green, blue = cv2.split(picture)
+    is_black = np.maximum(np.maximum(red, green), blue) <= _CUT_OUT
+    return [_shrunk(np.where(is_black, np.float32(_GLASS), each), _SIDE) for each in (red, green, blue)]
 
 
 def _shrunk(picture: Array, side: int) -> Array:

@@ -6,9 +6,12 @@ import subprocess
 import sys
 
 import SimpleITK as sitk
+from scipy.spatial.transform import Rotation
 
 import prosregnet
-from prosregnet.io.volumes.volume import read_volume
+from prosregnet.geometry.affine import affine_from
+from prosregnet.geometry.grid import VolumeGrid
+from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.phantoms.prostate import write_phantom
 from support.dicom import write_series
 
@@ -32,10 +35,13 @@ def case_of(user, name):
     return folder / "named.json"
 
 
-def raw_folder_of(user, name):
+def raw_folder_of(user, name, tilt_deg=0):
     """The T2 as DICOM, and two slides with their cancer masks."""
     source, folder = case_of(user, name).parent, user.folder / f"raw-{name}"
-    write_series(read_volume(source / "t2.nii.gz"), folder / "mri", WindowCenter=4500, WindowWidth=9000)
+    t2, turn = read_volume(source / "t2.nii.gz"), Rotation.from_euler("x", tilt_deg, degrees=True).as_matrix()
+    tilt = affine_from(turn, ORIGINS_LPS[name] - turn @ ORIGINS_LPS[name])
+    tilted = Volume(t2.array, VolumeGrid(t2.grid.size, tilt @ t2.grid.index_to_lps))
+    write_series(tilted, folder / "mri", WindowCenter=4500, WindowWidth=9000)
     for file in ("s01.png", "s01-cancer.png", "s02.png", "s02-cancer.png"):
         shutil.copy(source / file, folder)
     return folder

@@ -59,7 +59,6 @@ class ViewOwner:
         self._observers = Observers()
         self._observers.add_for_node(scene, scene.NodeAddedEvent, self._node_added)
         self._observers.add(scene, scene.StartCloseEvent, lambda: overlays.silence_segments(scene))
-        self._observers.add(scene, scene.StartSaveEvent, self._name_orientations)
         # Before the views' own selectors hear of it, which would move on to a neighbouring volume.
         self._observers.add_for_node(scene, scene.NodeAboutToBeRemovedEvent, self._drop, priority=100)
 
@@ -88,6 +87,7 @@ class ViewOwner:
     def show(self, layout: Layout, contents: Mapping[Pane, Content], subject: object) -> None:
         if subject != self.subject:
             self.subject, self._added, self._drawn_by_user = subject, [], []
+            self._name_orientations()
         self._contents = {pane: contents.get(pane, Content()) for pane in layout.panes}
         if layout != self.layout:
             self._lay_out(layout)
@@ -144,7 +144,7 @@ class ViewOwner:
             self.holder.moved(pane)
 
     def _name_orientations(self) -> None:
-        """Slicer's own views are tilted too when it loads an oblique scan."""
+        """Slicer's own views are tilted too when it loads an oblique scan. Saving a scene gives no notice."""
         for node in slicer.util.getNodesByClass("vtkMRMLSliceNode", self.scene):
             Aim(node).name_orientation()
 

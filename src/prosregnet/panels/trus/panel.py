@@ -12,6 +12,7 @@ from prosregnet.panels.trus.trace import draw_trace
 from prosregnet.panels.widgets import fill_table, fit_height, legend_html, say
 from prosregnet.results.trus import Verification
 from prosregnet.scene.trus import readout
+from prosregnet.scene.trus.actions import aligning, biopsy, keeping, marking
 from prosregnet.scene.trus.display import COLOURS, Fusion
 from prosregnet.scene.trus.presenter import FusionPresenter
 from prosregnet.trus.choices import MetricName, OptimizerName
@@ -74,30 +75,30 @@ class FusionPanel(Panel):
             self.on(selector.currentNodeChanged, partial(self._choose_gland, role))
             self.on(selector.currentSegmentChanged, partial(self._choose_gland, role))
         for slider in self._sliders:
-            self.on(slider.valueChanged, lambda: presenter.slide([each.value for each in self._sliders]))
+            self.on(slider.valueChanged, lambda: aligning.slide(presenter, [each.value for each in self._sliders]))
         for axis, name in enumerate("LPS"):
-            self.on(getattr(ui, f"quarter{name}Button").clicked, partial(presenter.turn, axis))
+            self.on(getattr(ui, f"quarter{name}Button").clicked, partial(aligning.turn, presenter, axis))
         actions: dict[str, Callable[[], object]] = {
-            "demo": presenter.load_demo,
+            "demo": partial(marking.load_demo, presenter),
             "register": self._register,
-            "refine": presenter.refine,
-            "findGland": presenter.find_mr_gland,
-            "nudge": partial(presenter.place, "capsule", "Capsule"),
-            "editGland": presenter.edit_trus_gland,
-            "placeMrGuide": partial(presenter.place, "mr_guide", "MR guide"),
-            "placeTrusGuide": partial(presenter.place, "trus_guide", "Ultrasound guide"),
-            "undo": presenter.undo,
-            "redo": presenter.redo,
-            "keep": lambda: presenter.keep(self._take_name()),
-            "rename": lambda: presenter.rename(self._selected_pose(), self._take_name()),
-            "restore": lambda: presenter.go_back_to(self._selected_pose()),
+            "refine": partial(aligning.refine, presenter),
+            "findGland": partial(marking.find_mr_gland, presenter),
+            "nudge": partial(marking.place, presenter, "capsule", "Capsule"),
+            "editGland": partial(marking.edit_trus_gland, presenter),
+            "placeMrGuide": partial(marking.place, presenter, "mr_guide", "MR guide"),
+            "placeTrusGuide": partial(marking.place, presenter, "trus_guide", "Ultrasound guide"),
+            "undo": partial(aligning.undo, presenter),
+            "redo": partial(aligning.redo, presenter),
+            "keep": lambda: keeping.keep(presenter, self._take_name()),
+            "rename": lambda: keeping.rename(presenter, self._selected_pose(), self._take_name()),
+            "restore": lambda: keeping.go_back_to(presenter, self._selected_pose()),
             "delete": self._delete,
             "compare": self._compare,
-            "nextTarget": presenter.show_next_target,
-            "placeTarget": partial(presenter.place, "targets", "Targets"),
-            "placeMrLandmark": partial(presenter.place, "mr_landmarks", "MR landmarks"),
-            "placeTrusLandmark": partial(presenter.place, "trus_landmarks", "Ultrasound landmarks"),
-            "placeCore": partial(presenter.place, "cores", "Cores"),
+            "nextTarget": partial(biopsy.show_next_target, presenter),
+            "placeTarget": partial(marking.place, presenter, "targets", "Targets"),
+            "placeMrLandmark": partial(marking.place, presenter, "mr_landmarks", "MR landmarks"),
+            "placeTrusLandmark": partial(marking.place, presenter, "trus_landmarks", "Ultrasound landmarks"),
+            "placeCore": partial(marking.place, presenter, "cores", "Cores"),
             "export": self._export,
             "mapCores": self._map_cores,
         }
@@ -105,8 +106,8 @@ class FusionPanel(Panel):
             self.on(getattr(ui, f"{name}Button").clicked, action)
         self.on(ui.posesTable.itemSelectionChanged, self._compare)
         self.on(ui.handlesCheck.toggled, lambda: presenter.show_handles(ui.handlesCheck.checked))
-        self.on(ui.elasticCheck.toggled, lambda: presenter.set_elastic(ui.elasticCheck.checked))
-        self.on(ui.confirmCheck.toggled, lambda: presenter.confirm_orientation(ui.confirmCheck.checked))
+        self.on(ui.elasticCheck.toggled, lambda: aligning.set_elastic(presenter, ui.elasticCheck.checked))
+        self.on(ui.confirmCheck.toggled, lambda: biopsy.confirm_orientation(presenter, ui.confirmCheck.checked))
         self.on(ui.checkerboardCheck.toggled, self._set_fusion)
         self.on(ui.opacitySlider.valueChanged, self._set_fusion)
 
@@ -135,7 +136,7 @@ class FusionPanel(Panel):
     def _register(self) -> None:
         metric = list(_METRICS)[self.ui.metricCombo.currentIndex]
         optimizer = list(_OPTIMIZERS)[self.ui.optimizerCombo.currentIndex]
-        self.presenter.register(metric, optimizer)
+        aligning.register(self.presenter, metric, optimizer)
 
     def _set_fusion(self) -> None:
         fusion = Fusion.CHECKERBOARD if self.ui.checkerboardCheck.checked else Fusion.BLEND
@@ -150,7 +151,7 @@ class FusionPanel(Panel):
 
     def _delete(self) -> None:
         if dialogs.confirm(f"Delete the pose {self._selected_pose()}?"):
-            self.presenter.delete(self._selected_pose())
+            keeping.delete(self.presenter, self._selected_pose())
 
     def _compare(self) -> None:
         wanted = self.ui.compareButton.checked and self.ui.posesTable.currentRow() >= 0
@@ -158,11 +159,11 @@ class FusionPanel(Panel):
 
     def _export(self) -> None:
         if self._accepts_pose() and (folder := dialogs.ask_folder("Export into a new folder within")):
-            self.presenter.export(folder)
+            biopsy.export(self.presenter, folder)
 
     def _map_cores(self) -> None:
         if self._accepts_pose():
-            self.presenter.map_cores()
+            biopsy.map_cores(self.presenter)
 
     def _accepts_pose(self) -> bool:
         assessment = self.presenter.live.assessment

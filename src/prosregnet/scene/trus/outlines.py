@@ -52,7 +52,11 @@ class Outlines:
             self._choose("trus_gland", self._release_found(), segments.segment_ids(found)[0])
 
     def _found_node(self) -> Node:
-        return self._inputs["found_gland"] or new_node(self._state.scene, segments.SEGMENTATION, "Found gland")
+        if (node := self._inputs["found_gland"]) is None:
+            node = new_node(self._state.scene, segments.SEGMENTATION, "Found gland")
+            # Each view carries the whole surface through the pose at every step of a drag.
+            node.GetSegmentation().SetConversionParameter("Decimation factor", "0.9")
+        return node
 
     def _release_found(self) -> Node:
         node = self._found_node()

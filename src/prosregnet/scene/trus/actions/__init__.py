@@ -1,0 +1,1 @@
+"""What the MRTRUSRegistration panel's buttons do to its presenter."""

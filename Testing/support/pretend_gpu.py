@@ -35,7 +35,7 @@ class PretendGpu(TorchFunctionMode):
         is_maths = not name.startswith(("_has", "__set__", "copy_"))
         if on_gpu and is_maths and any(each.ndim and not self._holds(each) for each in tensors):
             raise RuntimeError(f"{name} was given tensors on two devices.")
-        self.convolutions += on_gpu and name == "conv2d"
+        self.convolutions += on_gpu and name in ("conv2d", "conv3d")
         self.copies_back += on_gpu and name in ("item", "tolist", "__float__", "__bool__")
         result = function(*args, **tree_map(_on_cpu, kwargs))
         if on_gpu:

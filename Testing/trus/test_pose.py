@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import affine_from, apply_affine
 from prosregnet.trus import optimizers
 from prosregnet.trus.pose import QUARTER_TURNS, moved, nearest_quarter_turn, perturbed, sphere_points, surface_error_mm
 from prosregnet.trus.registration import multipass
+from prosregnet.trus.working.sampling import as_tensor, motions_about
 
 
 def a_pose(rng):
@@ -21,6 +23,14 @@ def test_a_turn_leaves_the_pivot_and_a_shift_is_its_own_error(seed):
 
     assert apply_affine(turned, pivot) == pytest.approx(apply_affine(pose, pivot))
     assert surface_error_mm(shifted, pose, sphere_points(pivot)) == pytest.approx(5)
+
+
+def test_steps_move_a_pose_alike_on_a_device():
+    steps, pivot = np.array([[0, 0, 0, 0, 0, 0], [3, -2, 4, 10, -20, 30], [1, 0, 0, 0, 170, 0]]), np.array([9, -40, 70])
+
+    found = motions_about(as_tensor(pivot), as_tensor(steps))
+
+    assert found.numpy() == pytest.approx(moved(np.eye(4), steps, pivot), abs=1e-4)
 
 
 @pytest.mark.parametrize("error_mm", [0.5, 8, 20])
@@ -44,12 +54,12 @@ def test_multipass_averages_five_poses_within_the_papers_jitter():
     seen = []
 
     def metric(poses):
-        seen.append(poses[0])
-        return np.array([len(seen)])
+        seen.append(poses[0].numpy())
+        return as_tensor([len(seen)])
 
-    assert multipass(metric, np.zeros(3))(np.eye(4)[None]) == [3]
+    assert multipass(metric, torch.zeros(3))(torch.eye(4)[None]).tolist() == [3]
     assert 0 < np.abs(np.array(seen)[:, :3, 3]).max() <= 0.25
-    assert 0 < np.abs(Rotation.from_matrix(np.array(seen)[:, :3, :3]).as_rotvec(degrees=True)).max() <= 1 + 1e-9
+    assert 0 < np.abs(Rotation.from_matrix(np.array(seen)[:, :3, :3]).as_rotvec(degrees=True)).max() <= 1 + 1e-5
 
 
 BEST = np.array([12.0, -9, 7, 15, -10, 5])
@@ -60,7 +70,7 @@ def test_evolution_scores_whole_generations_and_is_seeded():
 
     def cost(steps):
         batches.append(len(steps))
-        return np.linalg.norm(steps - BEST, axis=1)
+        return (steps - as_tensor(BEST)).norm(dim=1)
 
     first = optimizers.evolve(cost, seed=3)
 

@@ -116,7 +116,7 @@ def test_leaving_the_ultrasound_never_wins(name):
     steps = np.concatenate([distance * np.eye(6)[:3] for distance in (-90, -55, 55, 90)])
     metric = build_metric(name, phantom_pair(), Transform(true))
 
-    assert metric(moved(true, steps, np.zeros(3))).min() > metric(true[None])[0]
+    assert metric(as_tensor(moved(true, steps, np.zeros(3)))).min() > metric(as_tensor(true[None]))[0]
 
 
 @pytest.mark.parametrize("name", [MetricName.MI, MetricName.MIND])

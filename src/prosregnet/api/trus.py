@@ -16,7 +16,6 @@ from prosregnet.api.parts.trus_files import (
 from prosregnet.errors import InputError, Problems
 from prosregnet.io.transforms.itk import read_rigid, write_transform
 from prosregnet.io.volumes.volume import write_volume
-from prosregnet.networks.devices import choose_device
 from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
@@ -122,7 +121,7 @@ def register_trus(
         inputs={role: describe_input(source_of(source).path) for role, source in given.items() if source},
         method=", ".join(stages),
         model="own weights" if weights else "trus",
-        device=choose_device(device).type,
+        device=networks.device.type,
         metric=metric,
         optimizer=optimizer,
         seed=seed,

@@ -15,7 +15,7 @@ from prosregnet.networks.trus.pose_regressor import PoseRegressor
 from prosregnet.networks.trus.reversal import ReversalNet
 from prosregnet.networks.trus.tre_regressor import TreRegressor
 from prosregnet.trus.calibration import Calibration
-from prosregnet.trus.working.sampling import volume_device
+from prosregnet.trus.working.sampling import CPU, volume_device
 
 FOLDS = 4
 TRUS_NETWORKS = ("trus0", "trus1", "trus2", "trus3")
@@ -42,8 +42,11 @@ class Networks:
 
 @lru_cache(maxsize=2)
 def load_networks(folder: Path | None = None, device_name: str = "auto") -> Networks:
-    """The shipped networks, or those that `prosregnet train trus` wrote to `folder`."""
-    folder, device = folder or SHIPPED_FOLDER, volume_device(device_name)
+    """The shipped networks, or those that `prosregnet train trus` wrote to `folder`.
+
+    `auto` is the processor, which finishes a pair before CUDA has started.
+    """
+    folder, device = folder or SHIPPED_FOLDER, CPU if device_name == "auto" else volume_device(device_name)
     readers = nn.ModuleDict({name: GlandFieldNet() for name in [*TRUS_NETWORKS, "mr"]})
     readers["reversal"] = ReversalNet()
     _loaded(readers, folder / FIELD_WEIGHTS, device)

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
+import torch
 from scipy import optimize
+from torch import Tensor
 
 from prosregnet.geometry.affine import Array
+from prosregnet.trus.working.sampling import CPU, as_tensor
 
 Cost = Callable[[Array], Array]
 
@@ -14,6 +17,7 @@ SEARCH_RADIUS = np.array([20.0, 20.0, 20.0, 30.0, 30.0, 30.0])
 """Millimetres, then degrees."""
 POPULATION = 5
 GENERATIONS = 13
+_MUTATION, _CROSSOVER = (0.5, 1.0), 0.7
 # A degree moves the gland's surface about a third of a millimetre; equal scales spare BFGS most of its steps.
 _UNIT = np.array([1.0, 1.0, 1.0, 3.0, 3.0, 3.0])
 # Wide enough to see past the ripple that interpolation leaves in every metric.
@@ -27,20 +31,22 @@ class _Settled(Exception):
     """Ends a line search that would go on polishing by hundredths of a millimetre."""
 
 
-def evolve(cost: Cost, seed: int) -> Array:
-    """Differential evolution, cut short as in DINO. Each generation is scored as one batch."""
-    found = optimize.differential_evolution(
-        lambda steps: cost(steps.T),
-        optimize.Bounds(-SEARCH_RADIUS, SEARCH_RADIUS),
-        popsize=POPULATION,
-        maxiter=GENERATIONS,
-        polish=False,
-        x0=np.zeros(6),
-        seed=seed,
-        vectorized=True,
-        updating="deferred",
-    )
-    return np.asarray(found.x)
+def evolve(cost: Callable[[Tensor], Tensor], seed: int, device: torch.device = CPU) -> Array:
+    """Differential evolution (best/1/bin), cut short as in DINO. The population stays on the device until the end."""
+    rng, count, radius = np.random.default_rng(seed), 6 * POPULATION, as_tensor(SEARCH_RADIUS, device)
+    spread = (rng.random((count, 6)).argsort(axis=0) + rng.random((count, 6))) / count  # A Latin hypercube.
+    members = as_tensor(np.vstack([np.zeros(6), 2 * spread[1:] - 1]), device)
+    costs = cost(members * radius)
+    for _ in range(GENERATIONS):
+        one, other = torch.from_numpy(rng.random((count, count)).argsort(axis=0)[:2]).to(device)
+        mutants = members[costs.argmin(dim=0, keepdim=True)] + rng.uniform(*_MUTATION) * (members[one] - members[other])
+        mutants = torch.where(mutants.abs() <= 1, mutants, as_tensor(rng.uniform(-1, 1, (count, 6)), device))
+        crossed = (rng.random((count, 6)) < _CROSSOVER) | (rng.integers(6, size=(count, 1)) == np.arange(6))
+        trials = torch.lerp(members, mutants, as_tensor(crossed, device))
+        trial_costs = cost(trials * radius)
+        members = torch.where((trial_costs <= costs)[:, None], trials, members)
+        costs = torch.minimum(trial_costs, costs)
+    return np.asarray(members[costs.argmin(dim=0, keepdim=True)].cpu().numpy()[0] * SEARCH_RADIUS)
 
 
 def bfgs(cost: Cost, start: Array) -> Array:

@@ -61,7 +61,7 @@ class ScanPair:
         self.mr_sighting, self.gland = self._find_mr_gland()
         self.centre_mr, self.surface_mr = self.gland.to_mr[:3, 3], self.gland.error_points_mr
         self.sample_mr_distance = Sampler((self.mr_gland or self.mr_sighting).distance_mm, self.device)
-        self._expected_mm = self.sample_mr_distance(self._tensor(field_points_lps(self.gland.to_mr)), "border")
+        self._expected_mm = self.sample_mr_distance(field_points_lps(self.gland.to_mr), "border")
         shells = [self.centre_mr + share * (self.surface_mr - self.centre_mr) for share in (0.55, 0.8, 0.95)]
         self._interior_mr = self._tensor(np.concatenate(shells))  # three shells of equal volume
         self._read_afresh(networks.calibration)
@@ -109,15 +109,13 @@ class ScanPair:
             view = affine_from(self._axes(turn), self.trus_gland.centre_lps if self.trus_gland else middle)
             look = read_view if self.trus_gland else look_for_gland
             sighting = look(self.networks.trus, self.sample_trus, view, self._expected_mm)
-            self._sightings[turn] = check_reversal(
-                self.networks.reversal, self.sample_trus, view[:3, :3], sighting, self.device
-            )
+            self._sightings[turn] = check_reversal(self.networks.reversal, self.sample_trus, view[:3, :3], sighting)
         return self._sightings[turn]
 
     def votes(self, turn: int = 0) -> Votes:
         if turn not in self._votes:
             sighting, axes, radius = self.sighting(turn), self._axes(turn), self.gland.radius_mm
-            gland = self.sample_mr_distance(self._tensor(patch_points_lps(self.gland.to_mr, radius)), "border") / radius
+            gland = self.sample_mr_distance(patch_points_lps(self.gland.to_mr, radius), "border") / radius
             view = affine_from(axes, sighting.outline_centre_lps)
             centre_lps, regressed = descend(self.networks.trus_pose, self.sample_trus, view, radius, gland)
             voxels_lps, outlines_lps = np.moveaxis(sighting.network_centres_lps, 1, 0)
@@ -167,17 +165,18 @@ class ScanPair:
         rotation = self._axes(turn) @ self.mr.volume.grid.direction.T
         return Transform(pose_through(rotation, self.centre_mr, (self.trus_gland or self.sighting(turn)).centre_lps))
 
-    def overlap(self, poses: Array) -> Array:
+    def overlap(self, poses: Array | Tensor) -> Tensor:
         """The share of the MR gland that each pose puts within the ultrasound's fan."""
-        return self.sample_field(carry_points(poses, self._interior_mr)).mean(dim=-1).cpu().numpy()
+        return self.sample_field(carry_points(poses, self._interior_mr)).mean(dim=-1)
 
     @torch.inference_mode()
-    def overlay_errors_mm(self, poses: Array) -> Array:
+    def overlay_errors_mm(self, poses: Array | Tensor) -> Tensor:
         """The metric of Haskins et al. 2019: one pass of a two-channel network for every pose."""
         points_mr, mr = self._overlay_cube
         trus = self.sample_trus(carry_points(poses, points_mr))
         cubes = torch.stack([mr.expand_as(trus), trus], dim=1).unflatten(-1, (PAIR_VOXELS,) * 3)
-        return np.asarray(self.networks.regressor(cubes).cpu().numpy())
+        errors_mm: Tensor = self.networks.regressor(cubes)
+        return errors_mm
 
     def region_mr(self) -> Tensor:
         """Points 3 mm apart in and near the gland, where the classical metrics compare the scans."""

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
@@ -17,8 +19,10 @@ from prosregnet.trus.metrics.mind import Mind
 from prosregnet.trus.metrics.mutual_information import MutualInformation
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import NO_PAIRS, PointPairs, moved
+from prosregnet.trus.working.sampling import as_tensor, motions_about
 
-Metric = Callable[[Array], Array]
+Metric = Callable[[Tensor], Tensor]
+"""From a batch of poses to their costs, both on the pair's device."""
 
 PASSES = 5
 _JITTER = np.array([0.25, 0.25, 0.25, 1.0, 1.0, 1.0])
@@ -46,21 +50,21 @@ def register_pair(
         return pair.belief(pair.upright_turn(initial)).with_pairs(guide)
     start = initial or pair.centred_pose()
     single = build_metric(metric, pair, start)
+    pose, pivot = (as_tensor(each, pair.device) for each in (start.affine, pair.centre_mr))
     batches = 0
 
-    def cost_of(measure: Metric, message: str) -> optimizers.Cost:
-        def cost(steps: Array) -> Array:
-            nonlocal batches
-            batches += 1
-            progress(batches / (batches + optimizers.GENERATIONS), message)
-            return measure(moved(start.affine, steps, pair.centre_mr)).astype(float)
+    def cost(measure: Metric, message: str, steps: Array | Tensor) -> Tensor:
+        nonlocal batches
+        batches += 1
+        progress(batches / (batches + optimizers.GENERATIONS), message)
+        return measure(pose @ motions_about(pivot, as_tensor(steps, pair.device)))
 
-        return cost
-
-    step = optimizers.evolve(cost_of(single, "Searching"), seed) if optimizer == OptimizerName.DINO else np.zeros(6)
+    step = np.zeros(6)
+    if optimizer == OptimizerName.DINO:
+        step = optimizers.evolve(partial(cost, single, "Searching"), seed, pair.device)
     descend = optimizers.powell if optimizer == OptimizerName.POWELL else optimizers.bfgs
-    passes = passes or (PASSES if metric == MetricName.CNN else 1)
-    step = descend(cost_of(multipass(single, pair.centre_mr, passes, seed), "Refining"), step)
+    averaged = multipass(single, pivot, passes or (PASSES if metric == MetricName.CNN else 1), seed)
+    step = descend(lambda steps: cost(averaged, "Refining", steps).cpu().numpy().astype(float), step)
     return steer_from(pair, Transform(moved(start.affine, step, pair.centre_mr)[0]), guide)
 
 
@@ -84,11 +88,12 @@ def build_metric(name: MetricName, pair: ScanPair, start: Transform) -> Metric:
     return MutualInformation(pair) if name == MetricName.MI else Mind(pair, start)
 
 
-def multipass(metric: Metric, pivot_mr: Array, passes: int = PASSES, seed: int = 0) -> Metric:
+def multipass(metric: Metric, pivot_mr: Tensor, passes: int = PASSES, seed: int = 0) -> Metric:
     """The metric's mean over slightly moved copies of each pose.
 
     The moves are drawn once and centred, so that a gradient sees no noise and the best pose is not shifted.
     """
     steps = np.random.default_rng(seed).uniform(-_JITTER, _JITTER, (passes, 6))
-    jitters = moved(np.eye(4), np.clip(steps - steps.mean(axis=0), -_JITTER, _JITTER), pivot_mr)
-    return lambda poses: np.mean([metric(poses @ jitter) for jitter in jitters], axis=0)
+    steps = np.clip(steps - steps.mean(axis=0), -_JITTER, _JITTER)
+    jitters = motions_about(pivot_mr, as_tensor(steps, pivot_mr.device))
+    return lambda poses: torch.stack([metric(poses @ jitter) for jitter in jitters]).mean(dim=0)

@@ -49,7 +49,7 @@ def field_view(pair: TrainingPair, rng: np.random.Generator, *, of_mr: bool, upr
         tilt = tilt @ QUARTER_TURNS[rng.integers(1, len(QUARTER_TURNS))]
     gland_mm = rng.normal(0, rng.choice([3, 5, 12] if of_mr else [3, 4, 8]), 3)
     points_lps = _bent(scan, _CUBE_POINTS_MM, stretch[:, None] * tilt, rng, gland_mm)
-    offsets_mm = _FIELD_POINTS_MM - as_tensor(gland_mm)
+    offsets_mm = scan.tensor(_FIELD_POINTS_MM) - scan.tensor(gland_mm)
     if scan is pair.mr:  # a clinical MR goes on beyond the training scans' edges
         cube = scan.intensity(points_lps, "reflection" if rng.random() < 0.6 else "zeros")
     else:
@@ -59,12 +59,12 @@ def field_view(pair: TrainingPair, rng: np.random.Generator, *, of_mr: bool, upr
     size = float(np.cbrt(stretch.prod()))
     distance_mm = scan.distance_mm(_halved(points_lps), "border") / size
     if of_mr:
-        return View(cube, typical_gland_mm(), distance_mm, offsets_mm)
+        return View(cube, scan.tensor(typical_gland_mm()), distance_mm, offsets_mm)
     # The gland to look for is varied a little on its own, so that its shape cannot identify the patient.
     shape = (stretch * np.exp(rng.normal(0, 0.03, 3)))[:, None] * mr_tilt
     expected_mm = pair.mr.distance_mm(_bent(pair.mr, _FIELD_POINTS_MM, shape, rng), "border") / size
     to_mr_view = (pair.mr.grid.direction @ mr_tilt).T @ pair.mr_to_trus[:3, :3].T @ pair.trus.grid.direction @ tilt
-    return View(cube, expected_mm, distance_mm, offsets_mm @ as_tensor(to_mr_view).T)
+    return View(cube, expected_mm, distance_mm, offsets_mm @ scan.tensor(to_mr_view).T)
 
 
 def sweep_view(pair: TrainingPair, rng: np.random.Generator) -> Tensor:
@@ -78,7 +78,7 @@ def sweep_view(pair: TrainingPair, rng: np.random.Generator) -> Tensor:
 def overlaid_view(pair: TrainingPair, rng: np.random.Generator) -> tuple[Tensor, float]:
     """Both scans about the MR gland under one of the paper's perturbations, and that perturbation's error."""
     error_mm = rng.uniform(0, MAX_ERROR_MM)
-    pose = as_tensor(perturbed(pair.mr_to_trus, pair.surface_mr, error_mm, rng))
+    pose = pair.mr.tensor(perturbed(pair.mr_to_trus, pair.surface_mr, error_mm, rng))
     stretch = _stretch(rng)
     points_mr = _bent(pair.mr, _PAIR_POINTS_MM, stretch[:, None] * _tilt(rng, 4) @ _mirror(rng), rng)
     points_trus = torch.addmm(pose[:3, 3:], pose[:3, :3], points_mr.flatten(0, 2).T)
@@ -88,10 +88,10 @@ def overlaid_view(pair: TrainingPair, rng: np.random.Generator) -> tuple[Tensor,
 
 def _other_sweep(scan: LabelledScan, points_lps: Tensor, rng: np.random.Generator) -> Tensor:
     """The scan cut short or drawn out at each face, since the training sweeps all end close to the gland."""
-    to_index = as_tensor(scan.grid.lps_to_index)
+    to_index = scan.tensor(scan.grid.lps_to_index)
     index = torch.addmm(to_index[:3, 3:], to_index[:3, :3], points_lps.flatten(0, 2).T)
     before, beyond = rng.uniform(-9, 15, (2, 3, 1)) / WORKING_SPACING_MM
-    inside = torch.minimum(index + as_tensor(before), as_tensor(np.array(scan.grid.size)[:, None] + beyond) - index)
+    inside = torch.minimum(index + scan.tensor(before), scan.tensor(np.array(scan.grid.size)[:, None] + beyond) - index)
     cube = scan.intensity(points_lps, "border")
     return cube * inside.amin(dim=0).clamp(0, 1).view_as(cube)
 
@@ -115,8 +115,8 @@ def _bent(
     linear = scan.grid.direction @ linear
     centre_lps = scan.centre_lps if gland_mm is None else scan.centre_lps - linear @ gland_mm
     # Coordinates go first in memory, which is several times faster than rows of three.
-    points = torch.addmm(as_tensor(centre_lps)[:, None], as_tensor(linear), offsets_mm.flatten(0, 2).T)
-    bend_mm = rng.uniform(0, 2) * _smooth_noise(rng, 3, 4, len(offsets_mm))
+    points = torch.addmm(scan.tensor(centre_lps)[:, None], scan.tensor(linear), scan.tensor(offsets_mm).flatten(0, 2).T)
+    bend_mm = rng.uniform(0, 2) * _smooth_noise(rng, 3, 4, len(offsets_mm), points.device)
     return (points.view_as(bend_mm) + bend_mm).movedim(0, -1)
 
 
@@ -124,18 +124,20 @@ def _halved(values: Tensor) -> Tensor:
     return (values[::2, ::2, ::2] + values[1::2, 1::2, 1::2]) / 2
 
 
-def _smooth_noise(rng: np.random.Generator, channels: int, knots: int, voxels: int) -> Tensor:
+def _smooth_noise(rng: np.random.Generator, channels: int, knots: int, voxels: int, device: torch.device) -> Tensor:
     """Fields of about unit spread that vary slowly across a cube, shaped ``[channels, z, y, x]``."""
     basis = torch.softmax(-2 * (torch.arange(knots)[:, None] - torch.linspace(0, knots - 1, voxels)) ** 2, dim=0)
-    return along_each_axis(as_tensor(rng.normal(0, 2, (channels, knots, knots, knots))), basis + 1e-6)
+    return along_each_axis(
+        as_tensor(rng.normal(0, 2, (channels, knots, knots, knots)), device), basis.to(device) + 1e-6
+    )
 
 
 def _vary_appearance(cube: Tensor, rng: np.random.Generator) -> Tensor:
     """Another scanner's contrast curve, shading, blur and noise."""
     cube = torch.log(cube.clamp(min=1e-4)) * float(np.exp(rng.normal(0, 0.25)))
-    cube = torch.exp(cube + rng.uniform(0, 0.25) * _smooth_noise(rng, 1, 5, cube.shape[-1])[0])
+    cube = torch.exp(cube + rng.uniform(0, 0.25) * _smooth_noise(rng, 1, 5, cube.shape[-1], cube.device)[0])
     if rng.random() < 0.5:
         blurred = blur_cubes(cube, rng.uniform(0.4, 0.9))
         cube = torch.lerp(cube, blurred, rng.uniform(-1, 1))  # a negative share sharpens
-    noise = torch.from_numpy(rng.random(cube.shape, dtype=np.float32) - 0.5)
+    noise = as_tensor(rng.random(cube.shape, dtype=np.float32), cube.device) - 0.5
     return cube + noise * (cube.mean() * rng.uniform(0, 0.05))

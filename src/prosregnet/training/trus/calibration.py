@@ -59,7 +59,7 @@ def read_blind(
         progress(fold / FOLDS, f"calibration: fold {fold + 1} of {FOLDS}")
         seen = [pair for pair, held_out in zip(pairs, folds, strict=True) if held_out != fold]
         examples = partial(trus_examples, count=patches_per_pair, rng=np.random.default_rng(0))
-        regressor = fit_regressor(seen, examples).to(networks.device)
+        regressor = fit_regressor(seen, examples)
         own = replace(networks, trus=(networks.trus[fold],), trus_pose=regressor)
         blind += [_read(pair, own, fold) for pair, held_out in zip(pairs, folds, strict=True) if held_out == fold]
     return blind

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import Array, apply_affine
@@ -13,7 +16,7 @@ from prosregnet.io.volumes.volume import read_volume
 from prosregnet.trus.networks import FOLDS
 from prosregnet.trus.working.contour import Contour, contour_of, radius_mm
 from prosregnet.trus.working.resolution import blur_of, prepare_scan, to_working_grid
-from prosregnet.trus.working.sampling import Sampler
+from prosregnet.trus.working.sampling import CPU, Sampler, as_tensor
 
 REFERENCE_FILE = "reference.tfm"
 
@@ -25,6 +28,10 @@ class LabelledScan:
     grid: VolumeGrid
     centre_lps: Array
     """Where the MR gland's centre lies in this scan."""
+
+    def tensor(self, values: ArrayLike | Tensor) -> Tensor:
+        """On the scan's device."""
+        return as_tensor(values, self.intensity.device)
 
 
 @dataclass(frozen=True)
@@ -64,20 +71,22 @@ def held_out_fold(folders: list[Path]) -> list[int]:
     return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
 
 
-def read_pairs(folders: list[Path], blur_mm: float) -> list[TrainingPair]:
+def read_pairs(folders: list[Path], blur_mm: float, device: torch.device = CPU) -> list[TrainingPair]:
     pairs, problems = [], Problems()
     for folder in folders:
         with problems.about():
-            pairs.append(_read_pair(folder, blur_mm))
+            pairs.append(_read_pair(folder, blur_mm, device))
     problems.raise_any()
     return pairs
 
 
-def _read_pair(folder: Path, blur_mm: float) -> TrainingPair:
+def _read_pair(folder: Path, blur_mm: float, device: torch.device) -> TrainingPair:
     mr_to_trus = read_rigid(folder / REFERENCE_FILE).affine
     mr_gland, trus_gland = (_read_contour(folder / f"{name}_gland.nii.gz") for name in ("mr", "trus"))
-    mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps, blur_mm)
-    trus = _read_scan(folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps), blur_mm)
+    mr = _read_scan(folder / "mr.nii.gz", mr_gland, mr_gland.centre_lps, blur_mm, device)
+    trus = _read_scan(
+        folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps), blur_mm, device
+    )
     return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps, radius_mm(mr_gland.volume_ml))
 
 
@@ -88,6 +97,6 @@ def _read_contour(path: Path) -> Contour:
     return contour
 
 
-def _read_scan(path: Path, gland: Contour, centre_lps: Array, blur_mm: float) -> LabelledScan:
+def _read_scan(path: Path, gland: Contour, centre_lps: Array, blur_mm: float, device: torch.device) -> LabelledScan:
     volume = prepare_scan(read_volume(path), blur_mm).volume
-    return LabelledScan(Sampler(volume), Sampler(gland.distance_mm), volume.grid, centre_lps)
+    return LabelledScan(Sampler(volume, device), Sampler(gland.distance_mm, device), volume.grid, centre_lps)

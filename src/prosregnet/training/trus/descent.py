@@ -8,7 +8,7 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
-from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.affine import Array
 from prosregnet.networks.trus.pose_regressor import BALL_DISTANCE, FEATURES, PATCH_POINTS, PoseRegressor, patch_features
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.training.trus.cases import LabelledScan, TrainingPair
@@ -23,7 +23,7 @@ _RIDGE = 0.02
 _TRUS_MISS_MM = (2.0, 2.0, 3.0)
 _MR_MISS_MM = (3.0, 3.5, 3.5)
 _TILT_DEG = (4.0, 3.0, 4.0)
-_MIRRORED_STEP = torch.tensor([-1, 1, 1, 1, -1, -1])
+_MIRRORED_STEP = (-1, 1, 1, 1, -1, -1)
 
 
 def fit_pose_regressors(
@@ -40,8 +40,10 @@ def fit_regressor(
     pairs: list[TrainingPair], examples: Callable[[TrainingPair], Examples], progress: Progress = silent
 ) -> PoseRegressor:
     # Sums over the pairs keep the memory the same however many there are.
-    products, targets = torch.zeros(FEATURES, FEATURES), torch.zeros(FEATURES, 6)
-    mean_features, mean_step = torch.zeros(FEATURES), torch.zeros(6)
+    device = pairs[0].mr.intensity.device
+    products, targets, mean_features, mean_step = (
+        torch.zeros(shape, device=device) for shape in ((FEATURES, FEATURES), (FEATURES, 6), (FEATURES,), (6,))
+    )
     for place, pair in enumerate(pairs):
         progress(place / len(pairs), f"pose: pair {place + 1} of {len(pairs)}")
         features, steps = examples(pair)
@@ -52,7 +54,7 @@ def fit_regressor(
         mean_step += share * steps.sum(dim=0)
     products.addr_(mean_features, mean_features, alpha=-1).diagonal().add_(_RIDGE)
     weights = torch.cholesky_solve(targets - mean_features.outer(mean_step), torch.linalg.cholesky(products))
-    regressor = PoseRegressor()
+    regressor = PoseRegressor().to(device)
     regressor.step.load_state_dict({"weight": weights.T, "bias": mean_step - mean_features @ weights})
     return regressor.eval().requires_grad_(False)
 
@@ -65,11 +67,11 @@ def trus_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> E
     points_mr = _patch_points(pair.mr, mr_tilt.as_matrix() * size_mm, np.zeros((count, 3)))
 
     patches = _patches(pair.trus, points_trus, rng)
-    gland = pair.mr.distance_mm(as_tensor(points_mr), "border") / pair.radius_mm
+    gland = pair.mr.distance_mm(points_mr, "border") / pair.radius_mm
 
     true_turn = Rotation.from_matrix(pair.trus.grid.direction.T @ pair.mr_to_trus[:3, :3] @ pair.mr.grid.direction)
     shifts, turns = trus_tilt.inv().apply(-miss_mm) / size_mm[:, 0], trus_tilt.inv() * true_turn * mr_tilt
-    return _with_mirror_images(patches, gland, as_tensor(np.hstack([shifts, turns.as_rotvec()])))
+    return _with_mirror_images(patches, gland, pair.trus.tensor(np.hstack([shifts, turns.as_rotvec()])))
 
 
 def mr_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> Examples:
@@ -79,30 +81,32 @@ def mr_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> Exa
     size_mm = pair.radius_mm * np.exp(rng.normal(0, 0.06, (count, 1, 3)))
     patches = _patches(pair.mr, _patch_points(pair.mr, tilt.as_matrix() * size_mm, miss_mm), rng)
     steps = np.hstack([tilt.inv().apply(-miss_mm) / size_mm[:, 0], tilt.inv().as_rotvec()])
-    return _with_mirror_images(patches, BALL_DISTANCE.expand_as(patches), as_tensor(steps))
+    return _with_mirror_images(patches, pair.mr.tensor(BALL_DISTANCE).expand_as(patches), pair.mr.tensor(steps))
 
 
 def _with_mirror_images(patches: Tensor, gland: Tensor, steps: Tensor) -> Examples:
     features = [patch_features(patches, gland), patch_features(patches.flip(3), gland.flip(3))]
-    return torch.cat(features), torch.cat([steps, steps * _MIRRORED_STEP])
+    return torch.cat(features), torch.cat([steps, steps * as_tensor(_MIRRORED_STEP, steps.device)])
 
 
-def _patch_points(scan: LabelledScan, linears: Array, offsets_mm: Array) -> Array:
-    along_axes = PATCH_POINTS.numpy().reshape(-1, 3) @ linears.transpose(0, 2, 1) + offsets_mm[:, None]
-    return np.asarray(scan.centre_lps + along_axes @ scan.grid.direction.T).reshape(-1, *PATCH_POINTS.shape)
+def _patch_points(scan: LabelledScan, linears: Array, offsets_mm: Array) -> Tensor:
+    centres_lps, to_lps = scan.centre_lps + offsets_mm @ scan.grid.direction.T, scan.grid.direction @ linears
+    points_lps = scan.tensor(centres_lps)[:, None] + scan.tensor(PATCH_POINTS).reshape(-1, 3) @ scan.tensor(to_lps).mT
+    return points_lps.reshape(-1, *PATCH_POINTS.shape)
 
 
-def _patches(scan: LabelledScan, points_lps: Array, rng: np.random.Generator) -> Tensor:
-    patches = scan.intensity(as_tensor(points_lps), "border") * _margins(scan, points_lps, rng)
-    return patches.pow(as_tensor(np.exp(rng.normal(0, 0.2, (len(patches), 1, 1, 1)))))
+def _patches(scan: LabelledScan, points_lps: Tensor, rng: np.random.Generator) -> Tensor:
+    patches = scan.intensity(points_lps, "border") * _margins(scan, points_lps, rng)
+    return patches.pow(scan.tensor(np.exp(rng.normal(0, 0.2, (len(patches), 1, 1, 1)))))
 
 
-def _margins(scan: LabelledScan, points_lps: Array, rng: np.random.Generator) -> Tensor:
+def _margins(scan: LabelledScan, points_lps: Tensor, rng: np.random.Generator) -> Tensor:
     """For some patches, a fade to black near the scan's faces, as in a volume that was exported with a margin."""
     each = (len(points_lps), 1, 1, 1)
-    from_first_mm = as_tensor(apply_affine(scan.grid.lps_to_index, points_lps) * WORKING_SPACING_MM)
-    to_last_mm = as_tensor(np.subtract(scan.grid.size, 1) * WORKING_SPACING_MM) - from_first_mm
-    before_mm, beyond_mm = as_tensor(rng.uniform(-4, 8, (2, *each, 3)))
+    to_grid_mm = scan.tensor(scan.grid.lps_to_index[:3] * WORKING_SPACING_MM)
+    from_first_mm = points_lps @ to_grid_mm[:, :3].T + to_grid_mm[:, 3]
+    to_last_mm = scan.tensor(np.subtract(scan.grid.size, 1) * WORKING_SPACING_MM) - from_first_mm
+    before_mm, beyond_mm = scan.tensor(rng.uniform(-4, 8, (2, *each, 3)))
     inside_mm = torch.minimum(from_first_mm + before_mm, to_last_mm + beyond_mm)
-    fade = torch.sigmoid(inside_mm / as_tensor(rng.uniform(0.7, 2.4, (*each, 1)))).prod(dim=-1)
-    return torch.lerp(torch.ones(()), fade, as_tensor(rng.random(each) < 0.5))
+    fade = torch.sigmoid(inside_mm / scan.tensor(rng.uniform(0.7, 2.4, (*each, 1)))).prod(dim=-1)
+    return torch.lerp(torch.ones_like(fade), fade, scan.tensor(rng.random(each) < 0.5))

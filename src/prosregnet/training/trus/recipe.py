@@ -70,7 +70,7 @@ def train(options: TrainingOptions, progress: Progress = silent) -> None:
     settings = options.settings(TrusSettings)
     folders = find_pairs(options.data)
     blur_mm = usual_blur_mm(folders) if settings.blur_mm is None else settings.blur_mm
-    pairs = read_pairs(folders, blur_mm)
+    pairs = read_pairs(folders, blur_mm, volume_device(options.device))
     recipes = _recipes(pairs, settings)
     known = [*recipes, "pose", "calibration"]
     names = settings.only.split(",") if settings.only else known
@@ -117,7 +117,7 @@ def _train_one(
     fit(
         network,
         Muon(network, weight_decay=0.1),
-        partial(recipe.loss, network, recipe.pairs, device),
+        partial(recipe.loss, network, recipe.pairs),
         epochs=recipe.epochs,
         steps_per_epoch=settings.steps_per_epoch,
         learning_rate=cosine_decay(settings.learning_rate, recipe.epochs),
@@ -136,7 +136,7 @@ def _calibrate(
     pairs: list[TrainingPair], blur_mm: float, settings: TrusSettings, options: TrainingOptions, progress: Progress
 ) -> None:
     load_networks.cache_clear()
-    networks = load_networks(options.out, options.device)
+    networks = load_networks(options.out, volume_device(options.device).type)
     start = networks.calibration.model_copy(update={"blur_mm": blur_mm})
     blind = read_blind(pairs, replace(networks, calibration=start), settings.patches_per_pair, progress)
     with staged_file(options.out / CALIBRATION_FILE) as staging:
@@ -144,13 +144,11 @@ def _calibrate(
     load_networks.cache_clear()
 
 
-def _field_loss(
-    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator, *, of_mr: bool
-) -> Tensor:
+def _field_loss(network: nn.Module, pairs: list[TrainingPair], rng: np.random.Generator, *, of_mr: bool) -> Tensor:
     upright = [True] * _UPRIGHT_VIEWS + [False]
     views = [field_view(pairs[rng.integers(len(pairs))], rng, of_mr=of_mr, upright=each) for each in upright]
-    cubes, expected_mm, distance_mm, position_mm = (torch.stack(part).to(device) for part in zip(*views, strict=True))
-    fields, is_upright = network(cubes, expected_mm), as_tensor(upright, device)
+    cubes, expected_mm, distance_mm, position_mm = (torch.stack(part) for part in zip(*views, strict=True))
+    fields, is_upright = network(cubes, expected_mm), as_tensor(upright, cubes.device)
     near_surface = (torch.exp(-0.5 * (distance_mm / 8) ** 2) + 0.02) * is_upright[:, None, None, None]
     in_gland = torch.sigmoid((6 - distance_mm) / 2) * is_upright[:, None, None, None]
     distance_error = functional.smooth_l1_loss(fields.distance_mm, distance_mm, reduction="none")
@@ -163,18 +161,14 @@ def _field_loss(
     return loss
 
 
-def _reversal_loss(
-    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator
-) -> Tensor:
+def _reversal_loss(network: nn.Module, pairs: list[TrainingPair], rng: np.random.Generator) -> Tensor:
     copies = [reversed_copies(sweep_view(pairs[index], rng)) for index in rng.integers(len(pairs), size=6)]
-    cubes, swapped = (torch.cat(part).to(device) for part in zip(*copies, strict=True))
+    cubes, swapped = (torch.cat(part) for part in zip(*copies, strict=True))
     return functional.binary_cross_entropy_with_logits(network(cubes), swapped)
 
 
-def _regression_loss(
-    network: nn.Module, pairs: list[TrainingPair], device: torch.device, rng: np.random.Generator
-) -> Tensor:
+def _regression_loss(network: nn.Module, pairs: list[TrainingPair], rng: np.random.Generator) -> Tensor:
     cubes, errors_mm = zip(
         *(overlaid_view(pairs[index], rng) for index in rng.integers(len(pairs), size=16)), strict=True
     )
-    return functional.mse_loss(network(torch.stack(cubes).to(device)), as_tensor(errors_mm, device))
+    return functional.mse_loss(network(torch.stack(cubes)), as_tensor(errors_mm, cubes[0].device))

@@ -21,9 +21,12 @@ def descend(
     regressor: nn.Module, scan: Sampler, view_to_lps: Array, radius_mm: float, gland_distance: Tensor
 ) -> tuple[Array, Rotation]:
     """The gland's centre and its turn from the view's axes, given its signed distance in radii over one patch."""
-    view_to_lps = view_to_lps.copy()
+    points_lps, to_lps = (
+        as_tensor(each, scan.device) for each in (patch_points_lps(view_to_lps, radius_mm), view_to_lps[:3, :3].T)
+    )
+    step = torch.zeros(6, device=scan.device)
     for _ in range(_STEPS):
-        patch = scan(as_tensor(patch_points_lps(view_to_lps, radius_mm), gland_distance.device), "border")
-        step = np.array(regressor(patch, gland_distance)[0].tolist())
-        view_to_lps[:3, 3] = apply_affine(view_to_lps, radius_mm * step[:3])
-    return view_to_lps[:3, 3], Rotation.from_rotvec(step[3:])
+        further = regressor(scan(points_lps + radius_mm * step[:3] @ to_lps, "border"), gland_distance)[0]
+        step = torch.cat([step[:3] + further[:3], further[3:]])
+    shift, turn = np.reshape(step.tolist(), (2, 3))
+    return apply_affine(view_to_lps, radius_mm * shift), Rotation.from_rotvec(turn)

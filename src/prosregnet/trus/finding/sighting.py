@@ -23,7 +23,7 @@ from prosregnet.networks.trus.gland_fields import (
 from prosregnet.networks.trus.reversal import reversed_copies
 from prosregnet.trus.pose import sphere_points, surface_error_mm
 from prosregnet.trus.working.contour import inside_shares
-from prosregnet.trus.working.sampling import Sampler, as_tensor
+from prosregnet.trus.working.sampling import Sampler
 
 MIN_UPRIGHT = 0.6
 _FIELD_POINTS_MM = centred_points_mm(FIELD_VOXELS, FIELD_SPACING_MM).numpy().reshape(-1, 3).astype(float)
@@ -100,20 +100,17 @@ def look_for_gland(
 @torch.inference_mode()
 def read_view(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, expected_mm: Tensor) -> GlandSighting:
     """The consensus of two passes through each network, one of them mirrored left to right."""
-    cube = scan(as_tensor(apply_affine(view_to_lps, _CUBE_POINTS_MM), expected_mm.device))
+    cube = scan(apply_affine(view_to_lps, _CUBE_POINTS_MM))
     cubes, expected = torch.stack([cube, cube.flip(2)]), torch.stack([expected_mm, expected_mm.flip(2)])
-    distances, positions, logits = [], [], []
-    for network in networks:
-        distance, position, logit = (field.cpu().numpy() for field in network(cubes, expected))
-        distances += [distance[0], distance[1, :, :, ::-1]]
-        positions += [position[0], position[1, :, :, ::-1] * [-1, 1, 1]]
-        logits += list(logit)
+    fields = zip(*(network(cubes, expected) for network in networks), strict=True)
+    distances, positions, logits = (torch.cat(each).cpu().numpy() for each in fields)
+    distances[1::2], positions[1::2] = distances[1::2, :, :, ::-1], positions[1::2, :, :, ::-1] * [-1, 1, 1]
     distance_mm = np.mean(distances, axis=0)
     consensus = _fit_pose(np.mean(positions, axis=0), distance_mm)
     passes = np.array([_fit_pose(position, distance_mm) for position in positions])
     sphere = sphere_points(np.zeros(3))
     field_to_view = affine_from(FIELD_SPACING_MM * np.eye(3), _FIELD_POINTS_MM[0])
-    shares = np.clip(0.5 - (np.array(distances[::2]) + distances[1::2]) / 2 / FIELD_SPACING_MM, 1e-9, 1).reshape(
+    shares = np.clip(0.5 - (distances[::2] + distances[1::2]) / 2 / FIELD_SPACING_MM, 1e-9, 1).reshape(
         len(networks), -1
     )
     centres = [(passes[::2] + passes[1::2])[:, :3, 3] / 2, shares @ _FIELD_POINTS_MM / shares.sum(axis=1)[:, None]]
@@ -128,12 +125,10 @@ def read_view(networks: Sequence[nn.Module], scan: Sampler, view_to_lps: Array, 
 
 
 @torch.inference_mode()
-def check_reversal(
-    network: nn.Module, scan: Sampler, axes: Array, sighting: GlandSighting, device: torch.device
-) -> GlandSighting:
+def check_reversal(network: nn.Module, scan: Sampler, axes: Array, sighting: GlandSighting) -> GlandSighting:
     """Lower `upright` if the ultrasound looks better with apex and base, or front and back, swapped."""
     points_lps = apply_affine(affine_from(axes, sighting.centre_lps), _CUBE_POINTS_MM)
-    copies, swapped = reversed_copies(scan(as_tensor(points_lps, device)))
+    copies, swapped = reversed_copies(scan(points_lps))
     logits = (network(copies) * (1 - 2 * swapped)).mean(dim=0).cpu().numpy()
     ends, faces = expit(_REVERSAL_LOGIT - logits).tolist()
     otherwise = min(sighting.upright, faces)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
+from torch import Tensor
 
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.transform import Transform
@@ -67,7 +68,7 @@ def belief_from(votes: Votes, gland: Gland, calibration: Calibration) -> Belief:
     )
 
 
-def overlay_step(belief: Belief, errors_of: Callable[[Array], Array]) -> Array:
+def overlay_step(belief: Belief, errors_of: Callable[[Array], Tensor]) -> Array:
     """The step to the pose that the two-channel network believes in.
 
     That network tells how far an overlay is from the truth, but not which way. Asked about overlays all round the
@@ -76,7 +77,7 @@ def overlay_step(belief: Belief, errors_of: Callable[[Array], Array]) -> Array:
     radius_mm = belief.gland.radius_mm
     unit = np.array([*[radius_mm] * 3, 1.0, 1.0, 1.0])
     steps = _OVERLAY_STEP_RADII * _directions() * unit
-    errors_mm = errors_of(np.array([belief.stepped(step).pose.affine for step in steps]))
+    errors_mm = errors_of(np.array([belief.stepped(step).pose.affine for step in steps])).cpu().numpy()
     slopes = rigid_slopes(belief.gland.offsets_mm(belief.gland.error_points_mr[::10]))
 
     def misfit(found: Array) -> Array:

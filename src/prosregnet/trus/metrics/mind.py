@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from scipy import ndimage
+from torch import Tensor
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.transform import Transform
@@ -26,11 +27,11 @@ class Mind:
         in_fan = torch.from_numpy(trus.array[pair.field.array > 0]).to(pair.device)
         self._by_chance = ((self._mr - in_fan.mean(dim=0)).square() + in_fan.var(dim=0)).mean(dim=-1)
 
-    def __call__(self, poses: Array) -> Array:
+    def __call__(self, poses: Tensor) -> Tensor:
         points = carry_points(poses, self._points_mr)
         difference = (self._sample_trus(points, "border") - self._mr).square().mean(dim=-1)
         cost = torch.lerp(self._by_chance, difference, self._pair.sample_field(points))
-        return cost.mean(dim=-1).cpu().numpy()
+        return cost.mean(dim=-1)
 
 
 def _descriptors(scan: Volume, axes: Array) -> Volume:

@@ -1,10 +1,8 @@
 """Mutual information (Wells et al. 1996), scaled by the overlap so that leaving the ultrasound's fan never pays."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from prosregnet.geometry.affine import Array
 from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.working.sampling import carry_points
 
@@ -18,12 +16,12 @@ class MutualInformation:
         mr = pair.sample_mr(self._points_mr)
         self._mr_bins = _soft_bins((mr - mr.min()) / (mr.max() - mr.min()).clamp(min=1e-6))
 
-    def __call__(self, poses: Array) -> Array:
+    def __call__(self, poses: Tensor) -> Tensor:
         points = carry_points(poses, self._points_mr)
         trus_bins = _soft_bins(self._pair.sample_trus(points)) * self._pair.sample_field(points)[..., None]
-        counts = (self._mr_bins.T @ trus_bins).cpu().numpy().astype(float) + 1e-9
-        independent = counts.sum(1, keepdims=True) * counts.sum(2, keepdims=True) / counts.sum((1, 2), keepdims=True)
-        return np.asarray(-(counts * np.log(counts / independent)).sum(axis=(1, 2)) / len(self._points_mr))
+        counts = (self._mr_bins.T @ trus_bins).double() + 1e-9
+        independent = counts.sum(1, keepdim=True) * counts.sum(2, keepdim=True) / counts.sum((1, 2), keepdim=True)
+        return -(counts * torch.log(counts / independent)).sum(dim=(1, 2)) / len(self._points_mr)
 
 
 def _soft_bins(values: Tensor) -> Tensor:

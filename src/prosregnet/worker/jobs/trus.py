@@ -63,7 +63,7 @@ def find_surface(job: messages.FindSurface, progress: Progress) -> Array:
 
 @handles(messages.FindMrGland)
 def find_mr_gland(job: messages.FindMrGland, progress: Progress) -> Volume:
-    mask = ScanPair(replace(_read(job.scans), mr_gland=None, trus_gland=None), load_networks(None, "auto")).mr_mask
+    mask = ScanPair(replace(_read(job.scans), mr_gland=None, trus_gland=None), load_networks()).mr_mask
     if mask is None or not mask.array.any():
         raise InputError("No prostate was found on the MR. Check that it is the T2, or draw the gland.")
     return mask
@@ -87,7 +87,7 @@ def _pair(path: Path) -> ScanPair:
         if last and all(_same(getattr(scans, role), getattr(last.scans, role)) for role in ("mr", "trus", "mr_gland")):
             pair = last.with_trus_gland(scans.trus_gland)
         else:
-            pair = ScanPair(scans, load_networks(None, "auto"))
+            pair = ScanPair(scans, load_networks())
         _latest.clear()
         _latest[path] = pair
     return _latest[path]

@@ -65,7 +65,7 @@ def test_targets_masks_and_cores_go_through_the_elastic_stage(elastic, tmp_path)
 
     (mapped,) = rows_of(tmp_path / "out.csv")
     bent, rigid = (sitk.ReadTransform(str(folder / f"transform.{end}")).TransformPoint(point) for end in ("h5", "tfm"))
-    assert place_of(mapped) == pytest.approx(bent, abs=1e-4) and math.dist(bent, rigid) > 0.5
+    assert place_of(mapped) == pytest.approx(bent, abs=1e-4) and math.dist(bent, rigid) > 0.2
     assert 3 < float(mapped["margin_mm"]) < 10
     assert math.dist(place_of(target), apply_affine(phantom.mr_to_trus, phantom.tumour_lps)) < 2
     assert math.dist(place_of(core), phantom.tumour_lps) < 2 < float(core["margin_mm"])

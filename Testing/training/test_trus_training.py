@@ -12,7 +12,7 @@ from prosregnet.training.trus import recipe as trus
 from prosregnet.training.trus.augmentation import field_view
 from prosregnet.training.trus.cases import find_pairs, read_pairs
 from prosregnet.training.trus.descent import fit_regressor, mr_examples, trus_examples
-from prosregnet.trus.networks import FIELD_WEIGHTS, load_networks
+from prosregnet.trus.networks import FIELD_WEIGHTS, SIZE_WEIGHTS, load_networks
 from support.fusion import fusion_phantom
 
 
@@ -85,3 +85,6 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_keeps_its_scans_cons
     assert networks.mr.fields.weight.abs().sum() > 0
     assert networks.calibration.blur_mm < 3
     assert networks.calibration.votes.usual_turn_deg[0] == pytest.approx(true_turn.as_rotvec(degrees=True)[0], abs=0.1)
+    (whole.out / SIZE_WEIGHTS).unlink()
+    with pytest.raises(InputError, match="only=calibration"):
+        load_networks(whole.out, "cpu")

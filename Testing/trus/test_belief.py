@@ -71,6 +71,22 @@ def test_guide_pairs_win_where_the_networks_are_far_out():
     assert guide.misses_mm(register_pair(phantom_pair(), guide=guide).pose).mean() < 2.5
 
 
+def test_the_elastic_stage_meets_one_odd_guide_pair_without_dragging_the_far_side_along():
+    pair, on_mr, far_mr = phantom_pair(), np.array([[0.0, 5, -18]]), np.array([0.0, -2, 18])
+    unguided = register_pair(pair).transform(deformable=True)
+    guide = PointPairs(on_mr, unguided.fixed_to_moving(on_mr) + np.array([0, 0, -5]))
+
+    belief = register_pair(pair, guide=guide)
+
+    elastic, without = belief.transform(deformable=True), replace(unguided, field=None)
+    dragged_mm = [
+        np.linalg.norm(a.fixed_to_moving(far_mr) - b.fixed_to_moving(far_mr))
+        for a, b in ((elastic, unguided), (belief.pose, without))
+    ]
+    assert guide.misses_mm(elastic).max() < 0.3
+    assert dragged_mm[0] < 0.5 * dragged_mm[1]
+
+
 def test_a_wrong_guide_pair_cannot_vouch_for_itself_even_typed_twice():
     marks = phantom_landmarks()
     guide = PointPairs(marks.mr_lps[[0, 0]], marks.trus_lps[[0, 0]] + np.array([14, 0, 0]))

@@ -6,7 +6,7 @@ import torch
 
 from prosregnet.training.trus import recipe
 from prosregnet.training.trus.cases import read_pairs
-from prosregnet.training.trus.descent import mr_examples, trus_examples
+from prosregnet.training.trus.descent import mr_examples, size_examples, trus_examples
 from prosregnet.trus import optimizers
 from prosregnet.trus.assessment import assess
 from prosregnet.trus.choices import MetricName
@@ -86,8 +86,8 @@ def test_training_draws_its_views_on_the_device(gpu, training_pairs, name, monke
         assert (loss.device, gpu.copies_back) == (CUDA, 0)
 
 
-@pytest.mark.parametrize("examples", [trus_examples, mr_examples])
-def test_the_pose_regressors_examples_are_drawn_on_the_device(gpu, training_pairs, examples):
+@pytest.mark.parametrize("examples", [trus_examples, mr_examples, size_examples])
+def test_the_regressors_examples_are_drawn_on_the_device(gpu, training_pairs, examples):
     with gpu:
         gpu.copies_back = 0
         features, steps = examples(training_pairs[0], 2, np.random.default_rng(0))

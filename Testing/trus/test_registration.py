@@ -178,6 +178,16 @@ def test_a_wrong_spacing_is_said(scale, words):
     assert words in review_of(pair_with(trus=with_header(phantom_scans().trus, scale * np.eye(3))))
 
 
+def test_a_gland_of_the_same_volume_but_another_shape_is_said_and_widens_the_estimate():
+    pair = pair_with(trus=with_header(phantom_scans().trus, np.diag([0.8, 1.25, 1])))
+
+    narrower, deeper, _ = pair.gland_sizes()[1] - phantom_pair().gland_sizes()[1]
+
+    assert narrower < -0.05 < 0.05 < deeper
+    assert "one patient" in review_of(pair)
+    assert assess(pair, found(pair)).error_mm > assess(phantom_pair(), found(phantom_pair())).error_mm
+
+
 def test_a_true_spacing_of_1_mm_raises_no_doubt(tmp_path):
     phantom = write_fusion_phantom(tmp_path, seed=1, trus_spacing_mm=1.0)
 

@@ -19,6 +19,15 @@ GUIDE_PAIRS = 2
 Figures = dict[str, list[float]]
 
 
+def left_out_mm(pair: ScanPair, landmarks: PointPairs) -> np.ndarray:
+    """Each landmark's miss, rigid and elastic, when the others guide."""
+    misses_mm = []
+    for place, others in enumerate(~np.eye(len(landmarks), dtype=bool)):
+        belief = register_pair(pair, guide=PointPairs(landmarks.mr_lps[others], landmarks.trus_lps[others]))
+        misses_mm.append([landmarks.misses_mm(belief.transform(deformable=each))[place] for each in (False, True)])
+    return np.array(misses_mm)
+
+
 def measure(
     pair: ScanPair, reference: Transform, landmarks: PointPairs, rng: np.random.Generator, poses: int = POSES_PER_PAIR
 ) -> Figures:
@@ -39,6 +48,9 @@ def measure(
     guide = PointPairs(landmarks.mr_lps[:GUIDE_PAIRS], landmarks.trus_lps[:GUIDE_PAIRS])
     rest = PointPairs(landmarks.mr_lps[GUIDE_PAIRS:], landmarks.trus_lps[GUIDE_PAIRS:])
     guided = register_pair(pair, guide=guide).transform(deformable=True)
+    changes_mm = left_out_mm(pair, landmarks) - np.column_stack(
+        [landmarks.misses_mm(each) for each in (rigid, elastic)]
+    )
     inside = pair.centre_mr + rng.uniform(0, 1, (len(pair.surface_mr), 1)) ** (1 / 3) * (
         pair.surface_mr - pair.centre_mr
     )
@@ -60,8 +72,16 @@ def measure(
         "Margin, elastic, mm": list(margins_mm(pair, elastic, NO_PAIRS, landmarks.mr_lps)),
         "Landmarks within their margin, elastic": covered(elastic, NO_PAIRS, landmarks),
         "Two guide pairs: surface error, rigid, mm": [error_mm(guided)],
-        "Two guide pairs: the other landmarks, elastic, mm": list(rest.misses_mm(guided)),
-        "Those landmarks without the guide pairs, mm": list(rest.misses_mm(elastic)),
+        "Two guide pairs: their own miss, rigid, mm": list(guide.misses_mm(replace(guided, field=None))),
+        "Two guide pairs: their own miss, elastic, mm": list(guide.misses_mm(guided)),
+        "Two guide pairs: change at the other landmarks, rigid, mm": list(
+            rest.misses_mm(replace(guided, field=None)) - rest.misses_mm(rigid)
+        ),
+        "Two guide pairs: change at the other landmarks, elastic, mm": list(
+            rest.misses_mm(guided) - rest.misses_mm(elastic)
+        ),
+        "All pairs but one as guides: change at that one, rigid, mm": changes_mm[:, 0].tolist(),
+        "All pairs but one as guides: change at that one, elastic, mm": changes_mm[:, 1].tolist(),
         "Two guide pairs: the reference scores below the unguided result": [
             assess(pair, reference, guide).error_mm < assess(pair, rigid, guide).error_mm
         ],

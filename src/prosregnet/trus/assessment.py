@@ -8,7 +8,7 @@ from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.transform import Transform
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.results.trus import MeasuredError
-from prosregnet.trus.belief import Belief
+from prosregnet.trus.belief import STIFF, SUPPLE, Belief
 from prosregnet.trus.checks import doubts_of_inputs, doubts_of_overlap
 from prosregnet.trus.estimate import PoseAssessment
 from prosregnet.trus.pair import ScanPair
@@ -25,7 +25,7 @@ def assess(
     """`guide` pairs add to the belief. `landmarks` only measure."""
     turn = pair.upright_turn(shown)
     belief = pair.belief(turn)
-    guided = belief.with_pairs(guide)
+    guided = belief.steered(guide, STIFF)
     error_mm, interval_mm = guided.surface_error_mm(shown)
     overlap, coverage = pair.overlap(np.stack([shown.affine, belief.pose.affine])).tolist()
     return PoseAssessment(
@@ -44,7 +44,7 @@ def assess(
 
 
 def margins_mm(pair: ScanPair, shown: Transform, guide: PointPairs, points_mr: Array) -> Array:
-    """The radius about each point's place in the ultrasound that holds its true place nine times in ten."""
+    """The radius about each point's place in the ultrasound that holds its true place at least nine times in ten."""
     belief = pair.belief(pair.upright_turn(shown)).with_pairs(guide)
     return belief.margins_mm(shown, points_mr, pair.by_contour.margin_scale)
 
@@ -64,7 +64,9 @@ def _misses_left_out_mm(belief: Belief, shown: Transform, guide: PointPairs) -> 
     for index, (point_mr, point_trus) in enumerate(zip(guide.mr_lps, guide.trus_lps, strict=True)):
         # A pair that was typed twice must not vouch for itself.
         others = np.linalg.norm(guide.mr_lps - point_mr, axis=1) > _SAME_POINT_MM
-        blind = belief.with_pairs(PointPairs(guide.mr_lps[others], guide.trus_lps[others]))
+        blind = belief.steered(
+            PointPairs(guide.mr_lps[others], guide.trus_lps[others]), SUPPLE if shown.field else STIFF
+        )
         found = blind.carry(point_mr[None])[0] if shown.field else blind.pose.fixed_to_moving(point_mr)
         misses_mm[index] = max(misses_mm[index], np.linalg.norm(found - point_trus))
     return misses_mm

@@ -32,6 +32,11 @@ _CONTOUR_BIAS_MM = np.array([1.5, 0.5, 0.5, 0.5])
 _WIDENINGS, _WIDENING_ODDS = np.array([1.0, 2.0, 4.0, 8.0]), np.array([0.9, 0.07, 0.02, 0.01])
 # Of a pair's usual miss. The deformation accounts for the rest.
 _GUIDE_NOISE_SHARE = 0.3
+# How far the gland gives way to guide pairs, against how far it usually does. A rigid pose must meet them by itself,
+# while other places are found best if the deformation takes up most of what is peculiar to each pair.
+STIFF, SUPPLE = 0.7, 3.0
+_REFIT_SHELLS = np.array([0.5, 0.9, 1.25])
+_REFIT_RIDGE_MM = 3.0
 _DRAWS = 400
 _TAIL_DEGREES = 12
 _ERROR_POINTS = slice(None, None, 5)
@@ -109,17 +114,38 @@ class Belief:
         return replace(self.stepped(step[:count]), covariance=covariance[:count, :count])
 
     def with_pairs(self, pairs: PointPairs) -> Self:
+        """The pose of a stiff gland that meets them, deformed to lie where a supple one would."""
+        if not pairs:
+            return self
+        belief, centre_mr = self.steered(pairs, STIFF), self.gland.to_mr[:3, 3]
+        shells_mr = centre_mr + _REFIT_SHELLS[:, None, None] * (self.gland.surface_mr[_ERROR_POINTS] - centre_mr)
+        points_mr = np.concatenate([*shells_mr, pairs.mr_lps])
+        wanted = self.steered(pairs, SUPPLE).carry(points_mr)[0]
+        for _ in range(_STEPS):
+            points, slopes = belief.carry(points_mr)
+            rows = slopes[..., 6:].reshape(points.size, -1)
+            ridged = rows.T @ rows + _REFIT_RIDGE_MM**2 * np.eye(len(self.weights))
+            belief = replace(
+                belief, weights=belief.weights + np.linalg.solve(ridged, rows.T @ (wanted - points).ravel())
+            )
+        return belief
+
+    def steered(self, pairs: PointPairs, give: float) -> Self:
+        """Moved as if deformations were `give` times their usual size. The covariance is what that move leaves."""
         if not pairs:
             return self
         noise = _GUIDE_NOISE_SHARE**2 * block_diag(*self._pair_noise(pairs.mr_lps))
+        scales = np.concatenate([np.ones(6), np.full(len(self.weights), give)])
         prior, step = None, np.zeros(len(self.covariance))
         for _ in range(_STEPS):
             points, slopes = self.stepped(step).carry(pairs.mr_lps)
             rows, misses_mm = slopes.reshape(-1, len(step)), (pairs.trus_lps - points).ravel()
             prior = self._covariance_given(rows, misses_mm, noise) if prior is None else prior
-            gain = np.linalg.solve(rows @ prior @ rows.T + noise, rows @ prior).T
+            seen = (rows * scales) @ prior * scales
+            gain = np.linalg.solve(seen @ rows.T + noise, seen).T
             step = gain @ (misses_mm + rows @ step)
-        return replace(self.stepped(step), covariance=prior - gain @ (rows @ prior))
+        left = prior - gain @ (rows @ prior)
+        return replace(self.stepped(step), covariance=left - (left @ rows.T - gain @ noise) @ gain.T)
 
     def carry(self, points_mr: Array) -> tuple[Array, Array]:
         """The points' likeliest places in the ultrasound, and those places' slopes, shaped (n, 3, numbers)."""
@@ -143,7 +169,7 @@ class Belief:
         floor_mm = own_mm.mean()
         distance_mm = float(surface_error_mm(shown.affine, self.pose.affine, self.gland.error_points_mr))
 
-        independence = distance_mm**2 / (distance_mm**2 + floor_mm**2)
+        independence = distance_mm**2 / (distance_mm**2 + (floor_mm / 2) ** 2)
         # In six dimensions, the room at an error grows as its fifth power.
         chances = softmax(-5 * independence * np.log(np.hypot(errors_mm, floor_mm / 2)))
         order = np.argsort(errors_mm)

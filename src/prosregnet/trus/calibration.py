@@ -43,15 +43,17 @@ class SizeMatch(_Fitted):
     usual_scatter: Numbers
     """The covariance among all patients."""
     limit: float
-    """The `mismatch` that one sound pair in a hundred exceeds."""
+    """The `mismatch` that few sound pairs exceed."""
+
+    def surprise(self, mr_sizes: Array, trus_sizes: Array) -> float:
+        """How far the MR's sizes lie from those that the ultrasound leads one to expect, in standard deviations."""
+        gaps = mr_sizes - np.append(trus_sizes, 1) @ self.slopes
+        return float(np.sqrt(gaps @ np.linalg.solve(self.scatter, gaps)))
 
     def mismatch(self, mr_sizes: Array, trus_sizes: Array) -> float:
         """Rises with the log odds that the two glands are different patients'."""
-        as_partner, as_stranger = mr_sizes - np.append(trus_sizes, 1) @ self.slopes, mr_sizes - self.usual_sizes
-        return float(
-            as_partner @ np.linalg.solve(self.scatter, as_partner)
-            - as_stranger @ np.linalg.solve(self.usual_scatter, as_stranger)
-        )
+        gaps = mr_sizes - self.usual_sizes
+        return self.surprise(mr_sizes, trus_sizes) ** 2 - float(gaps @ np.linalg.solve(self.usual_scatter, gaps))
 
 
 class ByContour(_Fitted):

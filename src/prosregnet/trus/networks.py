@@ -22,6 +22,7 @@ TRUS_NETWORKS = ("trus0", "trus1", "trus2", "trus3")
 FIELD_WEIGHTS = "trus.safetensors"
 POSE_WEIGHTS = "trus-pose.safetensors"
 REGRESSOR_WEIGHTS = "trus-cnn.safetensors"
+SIZE_WEIGHTS = "trus-size.safetensors"
 CALIBRATION_FILE = "trus-calibration.json"
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -36,6 +37,7 @@ class Networks:
     trus_pose: nn.Module
     mr_pose: nn.Module
     regressor: nn.Module
+    trus_size: nn.Module
     calibration: Calibration
     device: torch.device
 
@@ -53,9 +55,9 @@ def load_networks(folder: Path | None = None, device_name: str = "auto") -> Netw
     poses = _loaded(nn.ModuleDict({"trus": PoseRegressor(), "mr": PoseRegressor()}), folder / POSE_WEIGHTS, device)
     regressor = _loaded(TreRegressor(), folder / REGRESSOR_WEIGHTS, device)
     trus = tuple(readers[name] for name in TRUS_NETWORKS)
-    calibration = _read_calibration(folder / CALIBRATION_FILE)
+    size, calibration = _calibration_in(folder, device)
     return Networks(
-        trus, readers["mr"], readers["reversal"], poses["trus"], poses["mr"], regressor, calibration, device
+        trus, readers["mr"], readers["reversal"], poses["trus"], poses["mr"], regressor, size, calibration, device
     )
 
 
@@ -64,12 +66,17 @@ def placed(network: Network, device: torch.device) -> Network:
     return network
 
 
-def _read_calibration(path: Path) -> Calibration:
+def _calibration_in(folder: Path, device: torch.device) -> tuple[nn.Module, Calibration]:
     """Weights from before calibrations were stored were trained at the shipped blur, and take the shipped one."""
+    folder = folder if (folder / CALIBRATION_FILE).exists() else SHIPPED_FOLDER
     try:
-        return Calibration.model_validate_json((path if path.exists() else SHIPPED_FOLDER / path.name).read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is damaged. Write it again with `train trus --set only=calibration`.") from error
+        calibration = Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes())
+        return _loaded(PoseRegressor(3), folder / SIZE_WEIGHTS, device), calibration
+    except (ValueError, InputError) as error:
+        raise InputError(
+            f"{folder / CALIBRATION_FILE} or {SIZE_WEIGHTS} beside it is missing or damaged. Write both again with "
+            "`train trus --set only=calibration`."
+        ) from error
 
 
 def _loaded(network: Network, path: Path, device: torch.device) -> Network:

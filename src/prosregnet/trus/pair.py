@@ -23,9 +23,9 @@ from prosregnet.networks.trus.tre_regressor import PAIR_SPACING_MM, PAIR_VOXELS
 from prosregnet.results.reasons import Reason
 from prosregnet.trus.belief import Belief, Gland
 from prosregnet.trus.calibration import ByContour, Calibration
-from prosregnet.trus.finding.descent import descend, patch_points_lps
+from prosregnet.trus.finding.descent import descend, patch_points_lps, regress_sizes
 from prosregnet.trus.finding.sighting import GlandSighting, check_reversal, field_points_lps, look_for_gland, read_view
-from prosregnet.trus.finding.votes import Votes, belief_from, overlay_step
+from prosregnet.trus.finding.votes import Votes, belief_from, overlay_step, unease
 from prosregnet.trus.networks import Networks
 from prosregnet.trus.pose import QUARTER_TURNS, middle_of, nearest_quarter_turn, pose_through, sphere_points
 from prosregnet.trus.scans import Scans, check_scans
@@ -99,7 +99,9 @@ class ScanPair:
                 belief = belief.stepped(share * overlay_step(belief, self.overlay_errors_mm))
             if self.trus_gland:
                 belief = belief.with_contour(self.trus_gland.distance_mm)
-            self._beliefs[turn] = belief.widened(self.by_contour.error_scale)
+            surprise = self.by_contour.size_match.surprise(*self.gland_sizes(turn))
+            unseen = 1 - self.overlap(belief.pose.affine[None]).item()
+            self._beliefs[turn] = belief.widened(self.by_contour.error_scale * unease(surprise, unseen))
         return self._beliefs[turn]
 
     def sighting(self, turn: int = 0) -> GlandSighting:
@@ -147,12 +149,15 @@ class ScanPair:
     def gland_sizes(self, turn: int = 0) -> tuple[Array, Array]:
         """The `log_sizes` on the MR, and on the ultrasound as read without a look at the MR's gland."""
         if turn not in self._sizes:
-            view = affine_from(self._axes(turn), self.sighting(turn).centre_lps)
-            seen = self.trus_gland or read_view(self.networks.trus, self.sample_trus, view, self._typical_mm)
-            reorder = np.abs(self._axes(turn).T @ seen.distance_mm.grid.direction).argmax(axis=1)
-            self._sizes[turn] = np.array(
-                [log_sizes((self.mr_gland or self.mr_sighting).distance_mm), log_sizes(seen.distance_mm)[reorder]]
-            )
+            axes = self._axes(turn)
+            if contour := self.trus_gland:
+                reorder = np.abs(axes.T @ contour.distance_mm.grid.direction).argmax(axis=1)
+                on_trus = log_sizes(contour.distance_mm)[reorder]
+            else:
+                view = affine_from(axes, axes @ self.votes(turn).centres_mm[:, 1:].mean(axis=1))
+                usual = self.networks.calibration.from_image.size_match.usual_sizes
+                on_trus = regress_sizes(self.networks.trus_size, self.sample_trus, view, usual)
+            self._sizes[turn] = np.array([log_sizes((self.mr_gland or self.mr_sighting).distance_mm), on_trus])
         return self._sizes[turn][0], self._sizes[turn][1]
 
     @cached_property

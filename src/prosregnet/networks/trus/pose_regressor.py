@@ -22,9 +22,11 @@ BALL_DISTANCE: Tensor = PATCH_POINTS.norm(dim=-1)[None] - 1
 
 
 class PoseRegressor(nn.Module):
-    def __init__(self) -> None:
+    """With three `outputs`, its step is in size: the logarithm of the stretch along each axis that fits the gland."""
+
+    def __init__(self, outputs: int = 6) -> None:
         super().__init__()
-        self.step = nn.Linear(FEATURES, 6)
+        self.step = nn.Linear(FEATURES, outputs)
 
     def forward(self, patches: Tensor, gland_distance: Tensor) -> Tensor:
         """For each patch, the offset of the gland's centre in radii, then its turn from the MR's axes in radians."""

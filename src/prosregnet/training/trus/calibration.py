@@ -16,7 +16,7 @@ from prosregnet.io.tables.landmark_pairs import read_landmark_pairs
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.progress import Progress, silent
 from prosregnet.training.trus.cases import TrainingPair, held_out_fold
-from prosregnet.training.trus.descent import fit_regressor, trus_examples
+from prosregnet.training.trus.descent import fit_regressor, fit_size_regressor, trus_examples
 from prosregnet.trus.belief import Belief
 from prosregnet.trus.calibration import ByContour, Calibration, SizeMatch, VoteShares
 from prosregnet.trus.deformation import MIRRORED_WEIGHTS, WEIGHTS, weight_covariance
@@ -34,21 +34,24 @@ _SHARE_SPREAD = 0.15
 _EVEN_CENTRE_SHARES, _EVEN_TURN_SHARES = np.array([0.15, 0.35]), np.array([0.3, 0.3])
 _LEAST_SPREAD = 0.3
 _LEAST_SIZE_SCATTER = 0.03
-# Below this, two glands are still likelier to be one patient's, however few sound pairs reach it.
-_LEAST_SIZE_LIMIT = 2.0
+# Odds of about ten to one on two patients. New sound pairs pass a lower limit far more often than the fitted ones do.
+_LEAST_SIZE_LIMIT = 4.5
 _LANDMARKS_NEEDED = 20
+# Margins must hold nine landmarks in ten of new patients too, so they hold more of these: this many standard errors.
+_MARGIN_CAUTION = 1.28
 _NO_MIRROR_BIAS = np.array([0, 1, 1, 1, 0, 0])
 
 
 @dataclass(frozen=True)
 class BlindPair:
-    """A training pair, read by a U-Net and a pose regressor that never saw its patient."""
+    """A training pair, read by a U-Net and regressors that never saw its patient."""
 
     from_image: ScanPair
     with_contour: ScanPair
     reference: Transform
     landmarks: PointPairs
     fold: int
+    folder: Path
 
 
 def read_blind(
@@ -59,8 +62,8 @@ def read_blind(
         progress(fold / FOLDS, f"calibration: fold {fold + 1} of {FOLDS}")
         seen = [pair for pair, held_out in zip(pairs, folds, strict=True) if held_out != fold]
         examples = partial(trus_examples, count=patches_per_pair, rng=np.random.default_rng(0))
-        regressor = fit_regressor(seen, examples)
-        own = replace(networks, trus=(networks.trus[fold],), trus_pose=regressor)
+        pose, size = fit_regressor(seen, examples), fit_size_regressor(seen, patches_per_pair)
+        own = replace(networks, trus=(networks.trus[fold],), trus_pose=pose, trus_size=size)
         blind += [_read(pair, own, fold) for pair, held_out in zip(pairs, folds, strict=True) if held_out == fold]
     return blind
 
@@ -82,11 +85,15 @@ def calibrated(pairs: Sequence[BlindPair], start: Calibration) -> Calibration:
         }
     )
     found = found.model_copy(update={"pressure": _pressure(pairs, found.pair_noise_mm)})
+    readings = {"from_image": images, "with_contour": _contoured(pairs)}
+    # The beliefs' widths depend on how well the sizes match, so that is fitted first.
+    matched = {
+        name: getattr(start, name).model_copy(update={"size_match": _size_match(each)})
+        for name, each in readings.items()
+    }
+    found = found.model_copy(update=matched)
     return found.model_copy(
-        update={
-            "from_image": _by_contour(pairs, images, found, start.from_image),
-            "with_contour": _by_contour(pairs, _contoured(pairs), found, start.with_contour),
-        }
+        update={name: _by_contour(pairs, readings[name], found, matched[name]) for name in readings}
     )
 
 
@@ -111,7 +118,7 @@ def _read(pair: TrainingPair, networks: Networks, fold: int) -> BlindPair:
     scans = Scans(*(read_volume(pair.folder / f"{name}.nii.gz") for name in ("mr", "trus", "mr_gland", "trus_gland")))
     with_contour = ScanPair(scans, networks)
     from_image = with_contour.with_trus_gland(None)
-    return BlindPair(from_image, with_contour, Transform(pair.mr_to_trus), _landmarks(pair.folder), fold)
+    return BlindPair(from_image, with_contour, Transform(pair.mr_to_trus), _landmarks(pair.folder), fold, pair.folder)
 
 
 def _landmarks(folder: Path) -> PointPairs:
@@ -182,7 +189,7 @@ def _pressure(pairs: Sequence[BlindPair], pair_noise_mm: Array) -> Array:
         belief = Belief(
             scans.gland, pair.reference, np.zeros(WEIGHTS), block_diag(np.zeros((6, 6)), free), pair_noise_mm
         )
-        belief = belief.with_contour(scans.trus_gland.distance_mm).with_pairs(pair.landmarks)  # type: ignore[union-attr]
+        belief = belief.with_contour(scans.trus_gland.distance_mm).steered(pair.landmarks, 1)  # type: ignore[union-attr]
         certainty += precision - precision @ belief.covariance[6:, 6:] @ precision
         pull += precision @ belief.weights
     # Each pair counts half as it is and half mirrored, so that no side is favoured.
@@ -207,17 +214,19 @@ def _by_contour(
         if pair.landmarks
     ]
 
-    def beyond_nine_in_ten(scale: float) -> float:
+    held = min(0.9 + _MARGIN_CAUTION * np.sqrt(0.9 * 0.1 / max(len(marked), 1)), 1)
+
+    def excess(scale: float) -> float:
         shares = [
             marks.misses_mm(each.pose) / each.margins_mm(each.pose, marks.mr_lps, scale) for each, marks in marked
         ]
-        return float(np.quantile(np.concatenate(shares), 0.9)) - 1
+        return float(np.quantile(np.concatenate(shares), held)) - 1
 
     enough = sum(len(marks) for _, marks in marked) >= _LANDMARKS_NEEDED
     return ByContour(
-        size_match=_size_match(*np.stack([each.gland_sizes() for each in readings], axis=1)),
+        size_match=start.size_match,
         error_scale=widening * start.error_scale,
-        margin_scale=_zero_of(beyond_nine_in_ten) if enough else start.margin_scale,
+        margin_scale=_zero_of(excess) if enough else start.margin_scale,
     )
 
 
@@ -227,9 +236,10 @@ def _zero_of(falling: Callable[[float], float], low: float = 0.3, high: float = 
     return float(brentq(falling, low, high, xtol=0.01))
 
 
-def _size_match(mr_sizes: Array, trus_sizes: Array) -> SizeMatch:
+def _size_match(readings: list[ScanPair]) -> SizeMatch:
+    mr_sizes, trus_sizes = np.stack([each.gland_sizes() for each in readings], axis=1)
     rows, least = np.column_stack([trus_sizes, np.ones(len(trus_sizes))]), _LEAST_SIZE_SCATTER**2 * np.eye(3)
-    slopes = np.linalg.solve(rows.T @ rows + block_diag(10 * least, 0), rows.T @ mr_sizes)
+    slopes = np.linalg.solve(rows.T @ rows + block_diag(50 * least, 0), rows.T @ mr_sizes)
     match = SizeMatch(
         slopes=slopes,
         scatter=np.cov((mr_sizes - rows @ slopes).T) + least,
@@ -237,5 +247,5 @@ def _size_match(mr_sizes: Array, trus_sizes: Array) -> SizeMatch:
         usual_scatter=np.cov(mr_sizes.T) + least,
         limit=_LEAST_SIZE_LIMIT,
     )
-    usual = float(np.quantile(list(map(match.mismatch, mr_sizes, trus_sizes)), 0.99))
+    usual = float(np.quantile(list(map(match.mismatch, mr_sizes, trus_sizes)), 0.98))
     return match.model_copy(update={"limit": max(usual, _LEAST_SIZE_LIMIT)})

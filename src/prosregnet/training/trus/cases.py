@@ -14,7 +14,7 @@ from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.transforms.itk import read_rigid
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.trus.networks import FOLDS
-from prosregnet.trus.working.contour import Contour, contour_of, radius_mm
+from prosregnet.trus.working.contour import Contour, contour_of, log_sizes, radius_mm
 from prosregnet.trus.working.resolution import blur_of, prepare_scan, to_working_grid
 from prosregnet.trus.working.sampling import CPU, Sampler, as_tensor
 
@@ -42,6 +42,8 @@ class TrainingPair:
     mr_to_trus: Array
     surface_mr: Array
     radius_mm: float
+    sizes: Array
+    """The MR gland's `log_sizes`."""
 
 
 def find_pairs(data: Path) -> list[Path]:
@@ -65,9 +67,14 @@ def usual_blur_mm(folders: list[Path]) -> float:
     return round(2 * float(np.median(blurs_mm, axis=0).max())) / 2
 
 
+def patient_of(folder: Path) -> str:
+    """Folders named alike up to a hyphen are one patient's."""
+    return folder.name.split("-")[0]
+
+
 def held_out_fold(folders: list[Path]) -> list[int]:
-    """The network that does not train on each folder. Folders named alike up to a hyphen are one patient's."""
-    patients = [folder.name.split("-")[0] for folder in folders]
+    """The network that does not train on each folder."""
+    patients = list(map(patient_of, folders))
     return [rank % FOLDS for rank in np.unique(patients, return_inverse=True)[1].tolist()]
 
 
@@ -87,7 +94,15 @@ def _read_pair(folder: Path, blur_mm: float, device: torch.device) -> TrainingPa
     trus = _read_scan(
         folder / "trus.nii.gz", trus_gland, apply_affine(mr_to_trus, mr_gland.centre_lps), blur_mm, device
     )
-    return TrainingPair(folder, mr, trus, mr_to_trus, mr_gland.surface_lps, radius_mm(mr_gland.volume_ml))
+    return TrainingPair(
+        folder,
+        mr,
+        trus,
+        mr_to_trus,
+        mr_gland.surface_lps,
+        radius_mm(mr_gland.volume_ml),
+        log_sizes(mr_gland.distance_mm),
+    )
 
 
 def _read_contour(path: Path) -> Contour:

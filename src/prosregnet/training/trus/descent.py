@@ -1,4 +1,4 @@
-"""Fitting the pose regressors, by ridge regression on patches that miss the gland by a known step."""
+"""Fitting the pose and size regressors, by ridge regression on patches that miss the gland by a known step."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +12,7 @@ from prosregnet.geometry.affine import Array
 from prosregnet.networks.trus.pose_regressor import BALL_DISTANCE, FEATURES, PATCH_POINTS, PoseRegressor, patch_features
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.training.trus.cases import LabelledScan, TrainingPair
+from prosregnet.trus.finding.descent import RADIUS_PER_SIZE
 from prosregnet.trus.working.resolution import WORKING_SPACING_MM
 from prosregnet.trus.working.sampling import as_tensor
 
@@ -41,22 +42,25 @@ def fit_regressor(
 ) -> PoseRegressor:
     # Sums over the pairs keep the memory the same however many there are.
     device = pairs[0].mr.intensity.device
-    products, targets, mean_features, mean_step = (
-        torch.zeros(shape, device=device) for shape in ((FEATURES, FEATURES), (FEATURES, 6), (FEATURES,), (6,))
-    )
+    products, mean_features = torch.zeros(FEATURES, FEATURES, device=device), torch.zeros(FEATURES, device=device)
+    targets = mean_step = torch.zeros((), device=device)
     for place, pair in enumerate(pairs):
         progress(place / len(pairs), f"pose: pair {place + 1} of {len(pairs)}")
         features, steps = examples(pair)
         share = 1 / (len(features) * len(pairs))
         products.addmm_(features.T, features, alpha=share)
-        targets.addmm_(features.T, steps, alpha=share)
+        targets = targets + share * (features.T @ steps)
         mean_features += share * features.sum(dim=0)
-        mean_step += share * steps.sum(dim=0)
+        mean_step = mean_step + share * steps.sum(dim=0)
     products.addr_(mean_features, mean_features, alpha=-1).diagonal().add_(_RIDGE)
     weights = torch.cholesky_solve(targets - mean_features.outer(mean_step), torch.linalg.cholesky(products))
-    regressor = PoseRegressor().to(device)
+    regressor = PoseRegressor(len(mean_step)).to(device)
     regressor.step.load_state_dict({"weight": weights.T, "bias": mean_step - mean_features @ weights})
     return regressor.eval().requires_grad_(False)
+
+
+def fit_size_regressor(pairs: list[TrainingPair], patches_per_pair: int) -> PoseRegressor:
+    return fit_regressor(pairs, partial(size_examples, count=patches_per_pair, rng=np.random.default_rng(0)))
 
 
 def trus_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> Examples:
@@ -84,9 +88,21 @@ def mr_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> Exa
     return _with_mirror_images(patches, pair.mr.tensor(BALL_DISTANCE).expand_as(patches), pair.mr.tensor(steps))
 
 
-def _with_mirror_images(patches: Tensor, gland: Tensor, steps: Tensor) -> Examples:
+def size_examples(pair: TrainingPair, count: int, rng: np.random.Generator) -> Examples:
+    """Ultrasound patches that are too wide or too narrow for the MR's gland, by a known stretch along each axis."""
+    stretches = rng.normal(0, 0.1, (count, 1)) + rng.normal(0, 0.06, (count, 3))
+    tilt = Rotation.from_rotvec(rng.normal(0, _TILT_DEG, (count, 3)), degrees=True).as_matrix()
+    linears = tilt * RADIUS_PER_SIZE * np.exp(pair.sizes + stretches)[:, None]
+    patches = _patches(pair.trus, _patch_points(pair.trus, linears, rng.normal(0, _TRUS_MISS_MM, (count, 3))), rng)
+    ball = pair.trus.tensor(BALL_DISTANCE).expand_as(patches)
+    return _with_mirror_images(patches, ball, pair.trus.tensor(-stretches), (1, 1, 1))
+
+
+def _with_mirror_images(
+    patches: Tensor, gland: Tensor, steps: Tensor, signs: tuple[int, ...] = _MIRRORED_STEP
+) -> Examples:
     features = [patch_features(patches, gland), patch_features(patches.flip(3), gland.flip(3))]
-    return torch.cat(features), torch.cat([steps, steps * as_tensor(_MIRRORED_STEP, steps.device)])
+    return torch.cat(features), torch.cat([steps, steps * as_tensor(signs, steps.device)])
 
 
 def _patch_points(scan: LabelledScan, linears: Array, offsets_mm: Array) -> Tensor:

@@ -24,13 +24,14 @@ from prosregnet.training.options import Settings, TrainingOptions
 from prosregnet.training.trus.augmentation import field_view, overlaid_view, sweep_view
 from prosregnet.training.trus.calibration import calibrated, read_blind, with_overlay_share
 from prosregnet.training.trus.cases import TrainingPair, find_pairs, held_out_fold, read_pairs, usual_blur_mm
-from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_pose_regressors
+from prosregnet.training.trus.descent import PATCHES_PER_PAIR, fit_pose_regressors, fit_size_regressor
 from prosregnet.trus.networks import (
     CALIBRATION_FILE,
     FIELD_WEIGHTS,
     FOLDS,
     POSE_WEIGHTS,
     REGRESSOR_WEIGHTS,
+    SIZE_WEIGHTS,
     TRUS_NETWORKS,
     load_networks,
     placed,
@@ -135,6 +136,7 @@ def _train_one(
 def _calibrate(
     pairs: list[TrainingPair], blur_mm: float, settings: TrusSettings, options: TrainingOptions, progress: Progress
 ) -> None:
+    save_weights(fit_size_regressor(pairs, settings.patches_per_pair), options.out / SIZE_WEIGHTS)
     load_networks.cache_clear()
     networks = load_networks(options.out, volume_device(options.device).type)
     start = networks.calibration.model_copy(update={"blur_mm": blur_mm})

@@ -18,9 +18,11 @@ from prosregnet.trus.deformation import weight_covariance
 from prosregnet.trus.pose import rigid_slopes
 
 # The share of the variance that follows the votes' disagreement.
-_DISCORD_SHARE = 0.4
+_DISCORD_SHARE = 0.25
 # Of a scan that is turned over, or no prostate at all.
 _LOST_SPREADS = np.array([10.0, 10.0, 10.0, 30.0, 30.0, 30.0])
+# Each sign's most, as a logarithm, and where it has half of that.
+_UNEASE, _HALF_UNEASE_AT = np.array([0.55, 0.23]), np.array([1.5, 0.001])
 _OVERLAYS = 60
 _OVERLAY_STEP_RADII = 0.35
 DEGREES_TO_RADIANS = np.array([1.0, 1.0, 1.0, *np.radians([1.0] * 3)])
@@ -66,6 +68,12 @@ def belief_from(votes: Votes, gland: Gland, calibration: Calibration) -> Belief:
         block_diag(np.diag(variances * DEGREES_TO_RADIANS**2), weight_covariance(calibration.pressure)),
         calibration.pair_noise_mm,
     )
+
+
+def unease(size_surprise: float, unseen_share: float) -> float:
+    """How much wider the belief is where the two glands differ in size, or part of one lies beyond the fan."""
+    signs = np.array([size_surprise, max(unseen_share, 0)])
+    return float(np.exp(_UNEASE @ (signs / (signs + _HALF_UNEASE_AT))))
 
 
 def overlay_step(belief: Belief, errors_of: Callable[[Array], Tensor]) -> Array:

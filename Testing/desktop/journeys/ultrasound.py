@@ -1,8 +1,5 @@
 """The tutorial of the MRTRUSRegistration module."""
 
-import json
-import time
-
 import numpy as np
 import qt
 import slicer
@@ -20,17 +17,6 @@ def _pose(user):
 
 def _estimate_mm(user):
     return user.panel.presenter.live.assessment.error_mm
-
-
-def _seconds(user, action):
-    """On the clock, and of Slicer's own processor time, until the answer is in and drawn."""
-    began = np.array([time.perf_counter(), time.process_time()])
-    action()
-    while not user.panel.jobs.idle:
-        slicer.app.processEvents()
-        time.sleep(0.005)
-    slicer.app.processEvents()
-    return [time.perf_counter(), time.process_time()] - began
 
 
 def the_demo_opens_on_the_gland(user):
@@ -115,18 +101,19 @@ def the_found_contour_is_given_only_once_it_is_nudged(user):
     user.wait()
 
 
-def drags_and_the_elastic_stage_are_timed(user):
-    """The times go to the output folder, and are not judged."""
-    ui, times, rigid = user.ui, {}, user.pixels(LOWER[0]).astype(int)
+def the_elastic_stage_bends_the_ultrasound_and_follows_a_drag(user):
+    ui = user.ui
+    user.click(ui.registerButton)
+    rigid = user.pixels(LOWER[0]).astype(int)
 
-    for name in ("rigid", "elastic"):
-        ui.elasticCheck.checked = name == "elastic"
-        drags = [_seconds(user, lambda step=step: ui.shiftLSlider.setValue(step)) for step in range(1, 6)]
-        times[f"{name} drag"] = np.median(drags, axis=0).tolist()
-        times[f"{name} registration"] = _seconds(user, ui.registerButton.click).tolist()
+    user.click(ui.elasticCheck)
 
-    (user.out / "ultrasound-seconds.json").write_text(json.dumps(times))
-    assert np.abs(user.pixels(LOWER[0]) - rigid).mean() > 1 and "elastic" in user.words(LOWER[0])[2]
+    elastic = user.pixels(LOWER[0]).astype(int)
+    assert np.abs(elastic - rigid).mean() > 1 and "elastic" in user.words(LOWER[0])[2]
+    ui.shiftLSlider.value = 5
+    user.wait()
+    assert np.abs(user.pixels(LOWER[0]) - elastic).mean() > 1
+    user.click(ui.registerButton)
 
 
 def the_views_centre_on_a_target(user):

@@ -23,6 +23,8 @@ from prosregnet.results.trus import (
 
 _SIDE_MM = 96.0
 _SIDE_PX = 192
+_OUTLINE_PX = 2
+"""Outlines are smooth, so they are traced on pixels this many times as wide."""
 _STEP_MM = 3.0
 _SLICES = 23
 _MOST_POINTS = 60
@@ -63,7 +65,7 @@ def write_trus_report(result: TrusResult) -> None:
                     "steered": kind == "landmark" and place in record.landmarks_that_steered,
                 }
             )
-    slices = _slices(result, grids)
+    slices = _slices(result)
     write_page(
         result.folder / REPORT_FILE,
         "trus.html",
@@ -77,31 +79,33 @@ def write_trus_report(result: TrusResult) -> None:
     )
 
 
-def _grid(plane: _Plane, centre_lps: Array) -> VolumeGrid:
-    size = np.array([_SIDE_PX, _SIDE_PX, _SLICES])
-    axes = np.array(plane.axes).T * [_SIDE_MM / _SIDE_PX, _SIDE_MM / _SIDE_PX, _STEP_MM]
+def _grid(plane: _Plane, centre_lps: Array, side_px: int = _SIDE_PX) -> VolumeGrid:
+    size = np.array([side_px, side_px, _SLICES])
+    axes = np.array(plane.axes).T * [_SIDE_MM / side_px, _SIDE_MM / side_px, _STEP_MM]
     return VolumeGrid(tuple(size.tolist()), affine_from(axes, centre_lps - axes @ (size - 1) / 2))
 
 
-def _slices(result: TrusResult, grids: list[VolumeGrid]) -> list[dict[str, list[str]]]:
+def _slices(result: TrusResult) -> list[dict[str, list[str]]]:
     """For each plane, each layer's picture or outline on every slice."""
     files = {"mr": MR_FILE, "trus": TRUS_ON_MR_FILE}
     files |= {"mr_gland": MR_GLAND_FILE, "trus_gland": TRUS_GLAND_FILE, "target": MR_TARGETS_FILE}
-    layers: list[dict[str, list[str]]] = [{} for _ in grids]
+    layers: list[dict[str, list[str]]] = [{} for _ in _PLANES]
     for layer, name in files.items():
         if not (result.folder / name).exists():
             continue
         volume = read_volume(result.folder / name)
         values = Volume(volume.array.astype(np.float32), volume.grid)
         through = transform_to_sitk(result.transform) if layer == "trus_gland" else None
+        is_picture, centre_lps = layer in ("mr", "trus"), np.array(result.record.gland_centre_lps)
+        grids = [_grid(plane, centre_lps, _SIDE_PX if is_picture else _SIDE_PX // _OUTLINE_PX) for plane in _PLANES]
         stacks = [resample(values, grid, nearest=False, transform=through) for grid in grids]
         window = grey_window(stacks[0][:, ::4, ::4])
         for plane, stack in zip(layers, stacks, strict=True):
-            is_picture = layer in ("mr", "trus")
             plane[layer] = [picture_uri(to_grey(each, window)) if is_picture else _outline(each) for each in stack]
     return layers
 
 
 def _outline(shares: Array) -> str:
     lines = contour_generator(z=np.pad(shares, 1)).lines(0.5) if shares.max() > 0.5 else []
-    return svg_path(np.asarray(line)[::3] - 1 for line in lines)
+    # Every other corner is enough, but for a target of a few voxels.
+    return svg_path((np.asarray(line)[:: 1 + (len(line) > 40)] - 0.5) * _OUTLINE_PX - 0.5 for line in lines)

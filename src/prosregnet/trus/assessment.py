@@ -15,7 +15,7 @@ from prosregnet.trus.pair import ScanPair
 from prosregnet.trus.pose import NO_PAIRS, PointPairs, surface_error_mm
 
 _SAME_POINT_MM = 2.0
-_MARGIN_NODES = 17
+_MARGIN_NODES = 13
 _MARGIN_REACH_RADII = 2.0
 
 

@@ -187,7 +187,7 @@ class Belief:
         spreads = np.linalg.cholesky(slopes @ self.covariance @ slopes.transpose(0, 2, 1) + self._pair_noise(points_mr))
         misses_mm = (points - shown.fixed_to_moving(points_mr))[..., None] + scale * spreads @ _draws(3).T
         ninth = _DRAWS * 9 // 10
-        return np.sqrt(np.partition(np.einsum("nid,nid->nd", misses_mm, misses_mm), ninth)[:, ninth])
+        return np.asarray(np.sqrt(np.partition(np.einsum("nid,nid->nd", misses_mm, misses_mm), ninth)[:, ninth]))
 
     @property
     def _to_trus(self) -> Array:

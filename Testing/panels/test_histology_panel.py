@@ -12,6 +12,7 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 import slicer
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from support.rig import Rig, aim_of, column, turn_to, wait_until, words_in
@@ -27,6 +28,7 @@ from prosregnet.io.palette import GREEN, SKY_BLUE, YELLOW
 from prosregnet.io.volumes.volume import Volume, read_volume
 from prosregnet.panels import dialogs
 from prosregnet.panels.worker_process import shared_worker
+from prosregnet.phantoms.glass import PENS, GlassSlide
 from prosregnet.results.verdicts import Verdict
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, ras_from_lps, read_matrix
@@ -244,6 +246,19 @@ def test_the_preview_follows_the_fine_slider_and_shows_the_ink(opened):
     assert not len(pixels_of(GREEN, opened.view_picture(panes.SECTION), 12))
     choose(opened.ui.partCombo, "Tissue mask")
     assert len(pixels_of(GREEN, opened.view_picture(panes.SECTION), 12))
+
+
+def test_an_outline_in_pen_is_asked_about_and_then_shown_as_cancer(rig, case):
+    slide = GlassSlide(picture := case.picture("s01.png"), ndimage.binary_fill_holes(picture.min(axis=2) < 225))
+    slide.add_dots(PENS["green"])
+    case.sections[0].update(image=case.put_picture("dotted.png", slide.picture), labels={})
+    rig.click(rig.ui.openCaseButton, case.save())
+    assert "pen" in rig.ui.questionLabel.text and not len(pixels_of(YELLOW, rig.view_picture(panes.SECTION), 12))
+
+    rig.click(rig.ui.useChoiceButton)
+
+    assert rig.panel.session.draft.classes == {"pen outline": "cancer"} and not rig.ui.questionLabel.text
+    assert len(pixels_of(YELLOW, rig.view_picture(panes.SECTION), 12)) > 50
 
 
 def test_suggestions_are_guesses_until_confirmed(rig, case, tmp_path):

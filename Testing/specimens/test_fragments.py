@@ -136,7 +136,7 @@ def test_fragments_on_one_slide_each_keep_their_own_outlines(tmp_path, on_a_stai
     right, left = made.register().sections
     assert right.outlines["cancer"].is_empty
     assert "misplaced-cancer" not in codes_of(right)
-    assert left.outlines["cancer"].area > 60
+    assert left.outlines["cancer"].area > 60 and left.record.measures["cancer_dice"] > 0.6
 
 
 def test_pieces_laid_by_hand_stay_where_they_were_laid(tmp_path):

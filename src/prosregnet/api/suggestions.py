@@ -43,6 +43,6 @@ def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress
             laid_fragments(inputs.assemblies[section.id], each.orientation) if section.id in inputs.assemblies else []
         )
         suggestions += [
-            replace(whole, id=laid.inputs.id, position=laid.position, **asdict(laid.orientation)) for laid in fragments
+            replace(whole, id=laid.id, position=laid.position, **asdict(laid.orientation)) for laid in fragments
         ] or [whole]
     return suggestions

@@ -39,6 +39,7 @@ _STAND_INS = ((-1, 1), (1, -1), (-1, -1))
 @dataclass(frozen=True, eq=False)
 class Assembly:
     section: SectionInputs
+    """Its tissue and picture. What was drawn stays with the fragments."""
     fragments: list[SectionInputs]
     positions: Sequence[Position]
     fragment_to_section: list[Array]
@@ -163,7 +164,7 @@ def _composed(
         ),
         tissue=joined([each.tissue for each in fragments]),
         excluded=joined([each.excluded for each in fragments]).union(missing),
-        drawn=[(label, _moved(to_pixels @ m, region)) for each, m in placed for label, region in each.drawn],
+        drawn=[],
         stain_outlines=[],
         assessed=all(each.assessed for each in fragments),
         reasons=[],

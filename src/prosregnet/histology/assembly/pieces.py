@@ -11,7 +11,7 @@ from prosregnet.geometry.outlines import Region, trace, union_of
 from prosregnet.histology.assembly.composing import Assembly, assemble
 from prosregnet.histology.assembly.wedges import is_quarter
 from prosregnet.histology.case.model import Case, Fragment, Picture, Section
-from prosregnet.histology.inputs.sections import SectionInputs, read_section
+from prosregnet.histology.inputs.sections import SectionInputs, as_piece, read_section
 from prosregnet.io.class_names import Spellings
 from prosregnet.results.reasons import coded
 
@@ -35,7 +35,7 @@ def read_pieces(case: Case, number: int, spellings: Spellings, problems: Problem
         (piece,) = pieces
         if piece.excluded is not None or not is_quarter(piece.gland if entry.mask else piece.tissue):
             return piece
-        piece = read_section(name, entry, case.classes, spellings, is_piece=True)
+        piece = as_piece(piece)
         place = {key: value for key, value in entry if key not in _PICTURE_KEYS}
         lone = Section.model_validate(place | {"id": name, "fragments": [Fragment(**_picture_keys(entry))]})
         return assemble(name, lone, [replace(piece, reasons=[*piece.reasons, *coded("lone-piece", [_LONE])])])

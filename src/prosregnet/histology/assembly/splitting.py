@@ -1,23 +1,21 @@
-"""From an assembled section's result to one for each of its fragments."""
+"""Where each fragment lies, and how it is turned, in a section that has been placed."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from prosregnet.geometry.affine import Array, apply_affine
+from prosregnet.geometry.affine import apply_affine
 from prosregnet.histology.assembly.composing import Assembly
 from prosregnet.histology.assembly.layouts import SPANS_DEG, position_towards
 from prosregnet.histology.case.model import Position
 from prosregnet.histology.inputs.preparation import Orientation
-from prosregnet.histology.inputs.sections import SectionInputs
 
 
 @dataclass(frozen=True, eq=False)
 class LaidFragment:
-    inputs: SectionInputs
+    id: str
     position: Position
     orientation: Orientation
-    section_to_fragment: Array
 
 
 def laid_fragments(assembly: Assembly, whole: Orientation) -> list[LaidFragment]:
@@ -30,5 +28,5 @@ def laid_fragments(assembly: Assembly, whole: Orientation) -> list[LaidFragment]
         middle = np.radians(start_deg + span_deg / 2)
         towards = apply_affine(whole.section_to_upright, [np.cos(middle), np.sin(middle)])
         orientation = Orientation.nearest(whole.section_to_upright @ to_section)
-        laid.append(LaidFragment(fragment, position_towards(towards, span_deg), orientation, np.linalg.inv(to_section)))
+        laid.append(LaidFragment(fragment.id, position_towards(towards, span_deg), orientation))
     return laid

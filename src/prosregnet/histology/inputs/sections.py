@@ -53,6 +53,8 @@ class SectionInputs:
     assessed: bool
     """Whether tissue without a cancer outline is known to be benign."""
     reasons: list[Reason]
+    is_outlined: bool = False
+    """Whether `gland` was given, and not found in the picture."""
     is_piece: bool = False
     """A half or a quarter."""
     may_hold_fat: bool = False
@@ -154,7 +156,16 @@ def read_section(
     read = SectionInputs(
         name, entry, size, thumbnail, stated_um, gland, tissue, excluded, drawn, stain_outlines, assessed, reasons
     )
-    return replace(read, is_piece=True, may_hold_fat=stated is None and not content.is_cut_out) if is_piece else read
+    read = replace(read, is_outlined=stated is not None)
+    return as_piece(read) if is_piece else read
+
+
+def as_piece(read: SectionInputs) -> SectionInputs:
+    """A half or a quarter keeps all its tissue, since a capsule would cut off its corners."""
+    if read.is_outlined or not read.entry.image:
+        return replace(read, is_piece=True)
+    gland = read.gland if read.tissue is read.gland else close_seams(read.tissue)
+    return replace(read, gland=gland, is_piece=True, may_hold_fat=not content_of(read.entry.image).is_cut_out)
 
 
 def _mask_region(path: Path, mask: Array, size: tuple[int, int] | None) -> Region:

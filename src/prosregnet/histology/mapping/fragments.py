@@ -1,37 +1,31 @@
-"""Giving each fragment of a registered section its own transform, outlines and record."""
+"""Giving each fragment of a registered section its own record."""
 
 from dataclasses import replace
 
-from prosregnet.errors import Problems
-from prosregnet.geometry.outlines import region_on_plane
 from prosregnet.histology.assembly.splitting import LaidFragment, laid_fragments
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.reading import CaseInputs
-from prosregnet.histology.mapping.registration import RegisteredSection, corrected, labels_of
+from prosregnet.histology.mapping.carrying import Carried
+from prosregnet.histology.mapping.registration import RegisteredSection
 from prosregnet.results.reasons import SIDE_UNCONFIRMED
 
 
 def by_fragment(inputs: CaseInputs, sections: list[RegisteredSection]) -> list[RegisteredSection]:
     """One for each of the case's pictures."""
-    problems, split = Problems(), []
+    split = []
     for number, whole in enumerate(sections):
         whole.record.block = inputs.blocks.numbers[number] if inputs.blocks else None
         if whole.record.id not in inputs.assemblies:
             split.append(whole)
             continue
         upright = Orientation(whole.record.flip, whole.record.rotation_deg)
-        for laid in laid_fragments(inputs.assemblies[whole.record.id], upright):
-            with problems.about(f"section {laid.inputs.id}"):
-                split.append(_fragment(inputs, whole, laid))
-    problems.raise_any()
+        laid = laid_fragments(inputs.assemblies[whole.record.id], upright)
+        split += [_fragment(whole, *each) for each in zip(whole.fragments, laid, strict=True)]
     return split
 
 
-def _fragment(inputs: CaseInputs, whole: RegisteredSection, laid: LaidFragment) -> RegisteredSection:
-    fragment, entry = laid.inputs, laid.inputs.entry
-    automatic = replace(whole.automatic, affine=laid.section_to_fragment @ whole.automatic.affine)
-    transform = corrected(automatic, fragment, whole.level)
-    labels = labels_of(fragment, inputs.case.classes)
+def _fragment(whole: RegisteredSection, carried: Carried, laid: LaidFragment) -> RegisteredSection:
+    fragment, entry = carried.inputs, carried.inputs.entry
     reasons = dict.fromkeys([*whole.record.reasons, *fragment.reasons])
     left_out = {
         "mri_slice": "mri_slice" in whole.record.estimated,
@@ -53,12 +47,4 @@ def _fragment(inputs: CaseInputs, whole: RegisteredSection, laid: LaidFragment) 
         "corrections": len(entry.corrections),
         "reasons": [each.model_copy(update={"section": fragment.id}) for each in reasons],
     }
-    return replace(
-        whole,
-        inputs=fragment,
-        record=whole.record.model_copy(update=own),
-        automatic=automatic,
-        transform=transform,
-        section_outlines=labels,
-        plane_outlines={name: region_on_plane(region, transform) for name, region in labels.items()},
-    )
+    return replace(whole, **vars(carried), record=whole.record.model_copy(update=own), fragments=())

@@ -1,23 +1,21 @@
 """From a case's inputs to a measured, checked transform for each section."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 
 import numpy as np
 
-from prosregnet.errors import InputError, Problems
+from prosregnet.errors import Problems
 from prosregnet.geometry.affine import Array, apply_affine
-from prosregnet.geometry.corrections import apply_corrections
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, moved_by, region_on_plane, union_of
+from prosregnet.geometry.outlines import moved_by, region_on_plane
 from prosregnet.geometry.planes import SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
-from prosregnet.histology.case.labels import GLAND, SAMPLED, labels_from
-from prosregnet.histology.case.model import Role
+from prosregnet.histology.case.labels import CANCER, GLAND, LANDMARKS, SAMPLED, URETHRA
 from prosregnet.histology.inputs.preparation import Pair
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.histology.mapping.carrying import Carried, carry, carry_fragments, joined_outlines
 from prosregnet.histology.mapping.checks import fit_reasons, stretch_reasons
 from prosregnet.histology.mapping.measures import measure_section
 from prosregnet.histology.mapping.uncertainty import confidence_and_error, soundness_with
@@ -30,16 +28,13 @@ from prosregnet.threads import begun
 
 
 @dataclass(frozen=True, eq=False)
-class RegisteredSection:
-    inputs: SectionInputs
+class RegisteredSection(Carried):
     record: SectionRecord
     level: Level
-    automatic: SectionTransform
-    transform: SectionTransform
-    section_outlines: dict[str, Region]
-    plane_outlines: dict[str, Region]
     errors_mm: Array | None
     """Its one expected error, at each pixel of the MRI on its level that holds tissue."""
+    fragments: Sequence[Carried] = ()
+    """They hold the labels of an assembled section."""
 
 
 def register_sections(
@@ -70,22 +65,14 @@ def transform_of(estimate: SquareMap, pair: Pair, plane: SlicePlane) -> SectionT
     )
 
 
-def labels_of(section: SectionInputs, classes: Mapping[str, Role]) -> dict[str, Region]:
-    labels = labels_from(section.drawn, classes)
-    # A pathologist outlines only tissue, so an outline beyond the tissue that was found shows that there is more.
-    sampled = union_of([section.tissue, *(region for name, region in labels.items() if name != GLAND)])
-    return labels | {GLAND: section.gland, SAMPLED: sampled}
-
-
 def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, estimate: SquareMap) -> RegisteredSection:
     mri, pair, level = inputs.mri, placement.pair, placement.level
     raster = level.raster(mri.t2.grid)
-    automatic = transform_of(estimate, pair, level.plane)
-    transform = corrected(automatic, section, level)
+    whole = carry(section, transform_of(estimate, pair, level.plane), level, inputs.case.classes)
+    assembly, transform = inputs.assemblies.get(section.id), whole.transform
+    fragments = carry_fragments(assembly, whole.automatic, level, inputs.case.classes) if assembly else []
 
-    labels = labels_of(section, inputs.case.classes)
-    on_plane = cache(partial(region_on_plane, transform=transform))  # A class is often the whole of its role's label.
-    outlines = {name: on_plane(region) for name, region in labels.items()}
+    outlines = whole.plane_outlines | joined_outlines(fragments, (CANCER, URETHRA, LANDMARKS, SAMPLED))
     mri_masks = {name: level.sample(mask, mri.t2.grid) for name, mask in (mri.labels | {GLAND: mri.gland}).items()}
     torn = region_on_plane(moved_by(pair.section.to_frame, pair.section.torn), transform)
     measures = measure_section(outlines, mri_masks, raster, torn)
@@ -123,16 +110,4 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         measures=measures,
         reasons=[reason.model_copy(update={"section": section.id}) for reason in reasons],
     )
-    return RegisteredSection(section, record, level, automatic, transform, labels, outlines, errors_mm)
-
-
-def corrected(automatic: SectionTransform, section: SectionInputs, level: Level) -> SectionTransform:
-    corrections = section.entry.corrections
-    for number, correction in enumerate(corrections, start=1):
-        if not level.holds(correction.mri_lps):
-            depth_mm = abs(float(level.plane.depth_mm(correction.mri_lps)))
-            raise InputError(
-                f"correction {number} lies {depth_mm:.1f} mm off the section's slice. Place it again, or remove it."
-            )
-    section_xy, mri_lps = [each.section_xy for each in corrections], [each.mri_lps for each in corrections]
-    return apply_corrections(automatic, section_xy, mri_lps, section.gland)
+    return RegisteredSection(**vars(whole), record=record, level=level, errors_mm=errors_mm, fragments=fragments)

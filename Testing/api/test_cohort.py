@@ -7,8 +7,10 @@ import pytest
 from prosregnet import InputError, load_result
 from prosregnet.api import histology
 from prosregnet.api.cohort.finding import find_cases
+from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.api.cohort.running import register_cohort
 from prosregnet.api.report import write_report
+from prosregnet.histology.case.file import parse_case
 from prosregnet.histology.methods import best
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.io.volumes.volume import read_volume
@@ -18,6 +20,7 @@ from prosregnet.results.verdicts import Verdict, Verdicts
 from support.browser import chromium, opened
 from support.cohorts import add_case, summary_of
 from support.command import run_prosregnet
+from support.dicom import write_series
 
 
 def test_a_bad_case_stops_no_other_and_ends_with_status_2(phantom, tmp_path):
@@ -32,6 +35,23 @@ def test_a_bad_case_stops_no_other_and_ends_with_status_2(phantom, tmp_path):
     assert (summary["'=bad"]["status"], summary["'=bad"]["dice"]) == ("bad input", "")
     dice = load_result(tmp_path / "out" / "site é" / "good").record.measures["dice"]
     assert float(summary["site é/good"]["dice"]) == pytest.approx(dice)
+
+
+def test_a_change_to_a_file_that_is_read_beside_a_named_one_counts(phantom, tmp_path):
+    case_file = add_case(phantom, tmp_path / "a")
+    write_series(read_volume(case_file.with_name("t2.nii.gz")), tmp_path / "a" / "dicom")
+    first, *_, last = sorted((tmp_path / "a" / "dicom").iterdir())
+    (data := tmp_path / "a" / "slide" / "Data0000.dat").parent.mkdir()
+    for each in (data, slide := tmp_path / "a" / "slide.mrxs"):
+        each.write_text("old")
+    case = parse_case({"mri": str(first), "sections": [{"image": str(slide)}]}, tmp_path)
+
+    seen = [Fingerprint.of(case, "best").settings for _ in range(2)]
+    for changed in (last, data):
+        changed.write_bytes(changed.read_bytes() + b"00")
+        seen.append(Fingerprint.of(case, "best").settings)
+
+    assert seen[0] == seen[1] and len(set(seen)) == 3
 
 
 def test_only_what_has_changed_is_done_again(phantom, tmp_path):

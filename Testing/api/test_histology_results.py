@@ -2,12 +2,16 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 from prosregnet import InputError, load_result, register
 from prosregnet.api.points import map_points
 from prosregnet.api.report import write_report
+from prosregnet.findings.tables import CaseFindings
+from prosregnet.histology.case.file import read_case
+from prosregnet.histology.mapping import saving
 from prosregnet.results.folder import checksum
 from prosregnet.results.storage.migrations import FORMAT
 from prosregnet.results.verdicts import Verdict, Verdicts
@@ -158,3 +162,13 @@ def test_a_result_from_a_later_release_asks_for_an_update(earlier):
 
     with pytest.raises(InputError, match="later ProsRegNet"):
         load_result(earlier.folder)
+
+
+def test_the_findings_are_stamped_from_whole_files_however_slow_the_disk(phantom, tmp_path, monkeypatch):
+    write = saving.write_volume
+    monkeypatch.setattr(saving, "write_volume", lambda *given: time.sleep(0.4) or write(*given))
+    case = read_case(phantom.case_path)
+
+    result = register(case.model_copy(update={"mri_series": {"again": case.mri}}), tmp_path / "out")
+
+    assert CaseFindings.stored(result)

@@ -81,7 +81,10 @@ def test_another_patients_sections_are_doubted(real_data):
     """On real cases, since phantoms differ from each other too little."""
     own, stranger = (read_inputs(read_case(real_data / "wholemount/train" / each)) for each in ("p05", "p09"))
 
-    assert_doubted(registered(own, sections=stranger.sections), Cause.MISMATCH)
+    sections = registered(own, sections=stranger.sections)
+
+    assert_doubted(sections, Cause.MISMATCH)
+    assert all(0.25 < each.record.flip_confidence < 0.75 for each in sections)
 
 
 @pytest.fixture(scope="module")

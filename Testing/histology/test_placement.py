@@ -1,12 +1,17 @@
 """Estimating what a case leaves out, and questioning what it states. Above all, the side of the cancer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from prosregnet import InputError, register
 from prosregnet.api.suggestions import suggest
+from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.preparation import Orientation
+from prosregnet.histology.inputs.reading import read_inputs
 from prosregnet.histology.placement.pairing import candidate_slices, pair_in_order
+from prosregnet.histology.placement.placing import place_sections
 from prosregnet.io.volumes.volume import read_volume
 from prosregnet.phantoms.prostate import write_phantom
 from support.cases import CaseCopy, label_points_lps
@@ -17,7 +22,7 @@ STORED = [Orientation(True, 115), Orientation(False, -160), Orientation(True, -2
 
 @pytest.fixture(scope="module")
 def turned(tmp_path_factory):
-    return write_phantom(tmp_path_factory.mktemp("turned"), seed=1, slices=(4, 6, 8), orientations=STORED, side_px=500)
+    return write_phantom(tmp_path_factory.mktemp("turned"), seed=3, slices=(4, 6, 8), orientations=STORED, side_px=500)
 
 
 def without(case, *keys):
@@ -40,6 +45,14 @@ def test_slices_counted_from_the_wrong_end_are_questioned(phantom, phantom_resul
 
     assert f"from the other end, this one on {phantom.sections[0].mri_slice}." in result.record.sections[0].review[0]
     assert phantom_result.record.review == []
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_sections_that_are_listed_from_the_base_are_questioned(step, real_data):
+    inputs = read_inputs(read_case(real_data / "wholemount/train/p09"))
+    placed = place_sections(replace(inputs, sections=inputs.sections[::step], stated_slices=[None] * 4))
+
+    assert [any("opposite order" in reason.text for reason in each.reasons) for each in placed] == [step < 0] * 4
 
 
 def test_all_three_are_estimated_and_stay_under_review(turned, tmp_path):

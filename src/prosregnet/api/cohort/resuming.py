@@ -1,16 +1,21 @@
 """Telling whether a case's result is still the one that its files would give."""
 
+import glob
 import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pydicom.misc import is_dicom
+
 from prosregnet.errors import InputError
 from prosregnet.histology.case.model import Case
 from prosregnet.io.files import staged_file
 from prosregnet.results.folder import ResultRecord, checksum, read_result_json
 from prosregnet.version import __version__
+
+_HEADERS = (".mrxs", ".mhd", ".nhdr", ".hdr", ".vms", ".vmu")
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,11 @@ class Fingerprint:
 
     @classmethod
     def of(cls, case: Case, method: str) -> Self:
-        settings = json.dumps([__version__, method, case.model_dump()], default=lambda _: "path", sort_keys=True)
         files = dict(case.named_files())
+        # A result has no checksums of these, so any touch counts as a change.
+        beside = [_stamp(each) for path in files.values() for each in _read_with(path)]
+        stated = [__version__, method, case.model_dump(), *beside]
+        settings = json.dumps(stated, default=lambda _: "path", sort_keys=True)
         return cls(_digest(settings), files, {key: _stamp(path) for key, path in files.items()})
 
     def save(self, state_file: Path, result: Path) -> None:
@@ -52,6 +60,15 @@ def _result_identity(result: Path) -> str:
     """Changes when someone registers other files, or by another method, into the same folder."""
     record = ResultRecord.read(result)
     return _digest(repr([record.method, *(each.sha256 for each in record.inputs.values())]))
+
+
+def _read_with(path: Path) -> list[Path]:
+    """The rest of a DICOM file's series, a MIRAX slide's data folder, or the voxels that go with a header."""
+    if path.suffix.lower() in _HEADERS:
+        return sorted(each for each in path.parent.glob(f"{glob.escape(path.stem)}*") if each != path)
+    if path.is_file() and is_dicom(path):
+        return [each for each in sorted(path.parent.iterdir()) if each != path and each.is_file() and is_dicom(each)]
+    return []
 
 
 def _stamp(path: Path) -> str:

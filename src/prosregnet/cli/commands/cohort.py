@@ -9,7 +9,7 @@ from prosregnet.cli.console import EXIT_BAD_INPUT, Device, DeviceOption, MethodO
 
 
 def cohort(
-    folder: Annotated[Path, typer.Argument(help="Every case.json below this folder is registered.")],
+    folder: Annotated[Path, typer.Argument(help="Every case.json and patient's folder below this one is registered.")],
     out: Annotated[Path, typer.Option(help="A new folder, or an earlier cohort's to resume.")],
     method: MethodOption = "best",
     device: DeviceOption = Device.AUTO,

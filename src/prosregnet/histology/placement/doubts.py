@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from prosregnet.histology.placement.examination import FROM_OTHER_END, Examined
+from prosregnet.histology.placement.examination import FROM_OTHER_END, IN_OPPOSITE_ORDER, Examined
 from prosregnet.histology.placement.judgement import Cause, Opinion, best_rival
 from prosregnet.histology.placement.orientation import CLEARLY
 from prosregnet.results.reasons import Reason
 
 # The sum of the sections' leads. Sound cases of the training patients stay below the first.
 _CLEARLY_OTHER_LEVELS, _CLEARLY_BY_OUTLINE = 4.0, 6.0
+_OPPOSITE_ORDER = 1.0
 _NOISE_OF_FOUND_GLAND = 2.5
 _WORTH_NAMING = 0.1
 # Between the kinship of sound sections and the best that a stranger's reach on any level.
@@ -72,6 +73,16 @@ def level_reasons(found: Examined, case: Sequence[Examined]) -> list[Reason]:
             where = f"{name}, this one on {index}" if name == FROM_OTHER_END else name
             return [Reason(code=Cause.WRONG_SLICE, text=f"The sections fit clearly better {where}. {_WRONG_LEVEL}")]
     return []
+
+
+def order_reasons(case: Sequence[Examined]) -> list[Reason]:
+    """Estimated levels were chosen to suit the listed order, so even a slight lead of the other one counts."""
+    lead = sum(each.elsewhere.get(IN_OPPOSITE_ORDER, (0, each.fit))[1].agreement - each.fit.agreement for each in case)
+    text = (
+        "The sections fit better in the opposite order, so cancer may be at the wrong end of the gland. "
+        "Check that they are listed from apex to base."
+    )
+    return [Reason(code=Cause.WRONG_SLICE, text=text)] if lead > _OPPOSITE_ORDER else []
 
 
 def likely_causes(opinion: Opinion) -> list[Cause]:

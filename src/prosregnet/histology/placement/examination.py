@@ -22,7 +22,7 @@ from prosregnet.histology.placement.sides import SideSigns, side_signs
 from prosregnet.progress import Progress, silent
 
 FROM_OTHER_END = "with the slices counted from the other end"
-_IN_OPPOSITE_ORDER = "in the opposite order"
+IN_OPPOSITE_ORDER = "in the opposite order"
 _BESIDE = {"one level nearer the apex": -1, "one level nearer the base": 1}
 _FURTHER = {"two levels nearer the apex": -2, "two levels nearer the base": 2}
 # Fits to two levels vary more than two fits to one, so their difference gives only this share of log odds.
@@ -126,7 +126,7 @@ class Examination:
         rivals = self._shifts(_BESIDE | _FURTHER)
         if len(rivals) > 1:
             for number, opposite in zip(self.apex_first, self.apex_first[::-1], strict=True):
-                rivals[number][_IN_OPPOSITE_ORDER] = self.indices[opposite]
+                rivals[number][IN_OPPOSITE_ORDER] = self.indices[opposite]
         for own, index in zip(rivals, self._counted_back(), strict=False):
             own[FROM_OTHER_END] = index
         turns = [[(view, each.cut) for view in far_turns(each.view, each.cut, self.comparer)] for each in case]

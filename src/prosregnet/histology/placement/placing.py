@@ -89,7 +89,7 @@ def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> 
     case = examined.first_look([each.taken for each in sides])
     opinions = scales.judgement.opinions(case)
     is_plain = all(map(_is_plainly_sound, case, opinions)) and best_rival(case).lead < 0
-    if not is_plain or examined.may_be_counted_back(case):
+    if not is_plain or None in inputs.stated_slices or examined.may_be_counted_back(case):
         progress(0.8, "Looking closer at the sections")
         case = examined.closer_look(case)
     case_mirrored = _seem_mirrored(case, sides)
@@ -140,7 +140,7 @@ def _placement(
     found, inputs = case[number], examined.inputs
     entry, paired = found.view.section.entry, inputs.stated_slices[number] is None
     turn_reasons = doubts.turn_reasons(found)
-    reasons = [*turn_reasons, *([] if paired else doubts.level_reasons(found, case))]
+    reasons = [*turn_reasons, *(doubts.order_reasons(case) if paired else doubts.level_reasons(found, case))]
     if side.ink_odds < 0:
         reasons.append(AGAINST_THE_INK)
     elif not side.is_guess:
@@ -153,8 +153,9 @@ def _placement(
         reasons[:0] = [each for each in judged if each.code not in {known.code for known in reasons}]
         soundness = opinion.soundness
 
-    # Left and right mean nothing until it is known which way is up.
-    confidence = 0.5 if turn_reasons else side.confidence
+    # Left and right mean nothing until it is known which way is up, and the MRI says nothing of a stranger's.
+    void = 1 if turn_reasons else opinion.causes[Cause.MISMATCH] if opinion and not side.is_inked else 0
+    confidence = side.confidence + void * (0.5 - side.confidence)
     side_confirmed = (side.is_inked and not turn_reasons) or (side.is_stated and entry.side_confirmed)
     if not side_confirmed:
         reasons.append(side.unconfirmed(confidence))

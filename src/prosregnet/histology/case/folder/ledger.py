@@ -52,7 +52,7 @@ class Ledger:
         self.taken.append(f"{role}: {name}")
 
     def leave(self, name: str, why: str) -> None:
-        self.left.setdefault(name, why)
+        self.left.setdefault(name, why.removeprefix(f"{self.folder / name}: "))
 
     def wants(self, name: str) -> bool:
         if wanted := self._plain(name) in self._wanted:

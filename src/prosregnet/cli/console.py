@@ -24,9 +24,7 @@ class Device(StrEnum):
     MPS = "mps"
 
 
-DeviceOption = Annotated[
-    Device, typer.Option(help="Where networks run; auto takes a GPU for long jobs.")
-]
+DeviceOption = Annotated[Device, typer.Option(help="Where networks run; auto takes a GPU for long jobs.")]
 MethodOption = Annotated[str, typer.Option(help=f"One of {', '.join(METHODS)}.")]
 
 

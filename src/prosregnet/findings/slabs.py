@@ -10,11 +10,10 @@ import shapely
 from prosregnet.geometry.affine import Array, Mask, pixel_centres
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, moved_by, parts_of, union_of
-from prosregnet.geometry.planes import SlicePlane
+from prosregnet.geometry.planes import IN_PLANE, SlicePlane
 
 _POINTS_WANTED = 400
 _PARALLEL_SLOPE, _FAR_MM = 1e-3, 1e4
-_IN_PLANE = np.ix_([0, 1, 3], [0, 1, 3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ class Slab:
         ends = np.outer([-half_mm - depth_mm, half_mm - depth_mm], slope) / (slope @ slope)
         along = _FAR_MM * np.array([-slope[1], slope[0]]) / np.linalg.norm(slope)
         band = shapely.Polygon([ends[0] - along, ends[0] + along, ends[1] + along, ends[1] - along])
-        return union_of(parts_of(moved_by(np.linalg.inv(to_slab[_IN_PLANE]), self.region) & band))
+        return union_of(parts_of(moved_by(np.linalg.inv(to_slab[IN_PLANE]), self.region) & band))
 
 
 def within(points_lps: Array, slabs: Iterable[Slab], reach_mm: float = 0) -> Mask:
@@ -75,5 +74,5 @@ def within(points_lps: Array, slabs: Iterable[Slab], reach_mm: float = 0) -> Mas
 
 def projected(region: Region, source: SlicePlane, target: SlicePlane) -> Region:
     """A region of one plane, as seen along the other's normal."""
-    source_to_target = (target.lps_to_plane @ source.plane_to_lps)[_IN_PLANE]
+    source_to_target = (target.lps_to_plane @ source.plane_to_lps)[IN_PLANE]
     return region if np.allclose(source_to_target, np.eye(3), atol=1e-6) else moved_by(source_to_target, region)

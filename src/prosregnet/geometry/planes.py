@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
 
+IN_PLANE = np.ix_([0, 1, 3], [0, 1, 3])
+"""The part of a 4 × 4 matrix that leaves out depth."""
+
 
 @dataclass(frozen=True, eq=False)
 class SlicePlane:

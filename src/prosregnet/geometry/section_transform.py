@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, fit_affine, pixel_centres
 from prosregnet.geometry.fields import Field
-from prosregnet.geometry.planes import SlicePlane
+from prosregnet.geometry.planes import IN_PLANE, SlicePlane
 from prosregnet.geometry.transform import Transform
 
 FIELD_SPACING_MM = 0.5
 _UNFADED_MARGIN_MM = 4.0
 _FADE_MM = (12.0, 80.0)
-_IN_PLANE = np.ix_([0, 1, 3], [0, 1, 3])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,12 +43,12 @@ class SectionTransform(Transform):
         assert transform.field
         shifts = transform.field.shifts[1] @ plane.plane_to_lps[:3, :2]
         field = Field.regular(plane.from_lps(transform.field.origin), transform.field.spacing, shifts)
-        return cls((transform.affine @ plane.plane_to_lps)[_IN_PLANE], field=field, plane=plane)
+        return cls((transform.affine @ plane.plane_to_lps)[IN_PLANE], field=field, plane=plane)
 
     def in_space(self, thickness_mm: float) -> Transform:
         """From LPS to the section's pixels and millimetres off the plane."""
         affine, lattice = np.eye(4), affine_from(np.diag([1, 1, thickness_mm]), [0, 0, -thickness_mm])
-        affine[_IN_PLANE], lattice[_IN_PLANE] = self.affine, self.field.node_to_frame
+        affine[IN_PLANE], lattice[IN_PLANE] = self.affine, self.field.node_to_frame
         # A field gives no shift beyond its lattice, so one layer would fail silently just off the plane.
         layers = np.stack([self.field.shifts @ self.plane.plane_to_lps[:3, :2].T] * 3)
         return Transform(affine @ self.plane.lps_to_plane, Field(self.plane.plane_to_lps @ lattice, layers))

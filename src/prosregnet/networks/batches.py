@@ -4,16 +4,15 @@ On a processor, each thread takes whole batches. Threads that share every operat
 wait for the slowest, which is ruinous while anything else needs a core.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from itertools import chain
 from typing import TypeVar
 
 import torch
+
+from prosregnet.threads import lasting_pool
 
 _AT_ONCE_ON_GPU = 256
 _threads_allowed: ContextVar[int] = ContextVar("threads_allowed")
@@ -32,7 +31,8 @@ def in_batches(
         size = min(on_cpu, -(-len(items) // threads)) if device.type == "cpu" else _AT_ONCE_ON_GPU
         batches = [items[start : start + size] for start in range(0, len(items), size)]
         is_shared = device.type == "cpu" and min(threads, len(batches)) > 1
-        return list(chain.from_iterable((_pool(threads, os.getpid()).map if is_shared else map)(work, batches)))
+        done = lasting_pool("networks", threads, _work_alone).map(work, batches) if is_shared else map(work, batches)
+        return list(chain.from_iterable(done))
 
 
 @contextmanager
@@ -49,12 +49,6 @@ def threads_for_batches() -> Iterator[int]:
     finally:
         torch.set_num_threads(threads)
         _threads_allowed.reset(token)
-
-
-@cache
-def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
-    """A forked process inherits no threads, so it needs a pool of its own."""
-    return ThreadPoolExecutor(threads, initializer=_work_alone)
 
 
 def _work_alone() -> None:

@@ -51,7 +51,7 @@ class MriInputs:
 
     @cached_property
     def _gland_areas_mm2(self) -> Array:
-        return np.asarray([np.count_nonzero(each) for each in self.stack.view(self.gland)]) * self.stack.pixel_mm.prod()
+        return np.array([np.count_nonzero(each) * self.stack.pixel_mm.prod() for each in self.stack.view(self.gland)])
 
     @property
     def reasons(self) -> list[Reason]:

@@ -1,7 +1,7 @@
 """What a section's picture shows without anybody's outlines. Regions are in the pixels of the section's file."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, moved_by, region_of
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.threads import THREADS
+from prosregnet.threads import THREADS, lasting_pool
 from prosregnet.tissue.capsule import trim_to_capsule
 from prosregnet.tissue.finding import find_tissue
 from prosregnet.tissue.ground import is_cut_out
@@ -20,7 +20,6 @@ from prosregnet.tissue.shapes import without_holes
 
 LOOK_AHEAD = 12
 _THUMBNAIL_SIDE = 1024
-_READERS = ThreadPoolExecutor(THREADS)
 
 
 class SlideContent:
@@ -80,7 +79,7 @@ def _stamp(path: Path) -> tuple[int, ...]:
 
 @lru_cache(maxsize=3 * LOOK_AHEAD)
 def _reading(path: Path, stamp: tuple[int, ...]) -> Future[SlideContent]:
-    return _READERS.submit(_read, path)
+    return lasting_pool("slides", THREADS).submit(_read, path)
 
 
 def _read(path: Path) -> SlideContent:

@@ -1,7 +1,6 @@
 """Writing registered sections into a result folder."""
 
-import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -46,8 +45,11 @@ def saving_sections(
     # The findings are stamped with the other files, so those must be whole first.
     late = [result.histology_path, result.t2_path, result.uncertainty_path]
     writes = {path: partial(write_volume, volume, path) for path, volume in volumes.items()}
-    early = [*(each.save_transforms for each in result.sections), *(writes[e] for e in writes if e not in late)]
-    with begun(operator.call, [*early, *(writes[each] for each in late if each in writes)]) as writing:
+    early: list[Callable[[], None]] = [
+        *(each.save_transforms for each in result.sections),
+        *(writes[e] for e in writes if e not in late),
+    ]
+    with begun(lambda write: write(), [*early, *(writes[each] for each in late if each in writes)]) as writing:
         for written in writing[: len(early)]:
             written.result()
         yield

@@ -1,6 +1,7 @@
 """The everyday steps beside another checkout, such as the last release, taken in turns on real patients."""
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -49,6 +50,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the other checkout, which must run on the same libraries")
     checkouts = [ROOT, parser.parse_args().other.resolve()]
+    for checkout in checkouts:  # As installing does.
+        compileall.compile_dir(checkout / "src", quiet=1)
     patient = next(each for each in sorted(DATA.iterdir()) if len([*each.glob("sections/*")]) == 6)
     other = next(each for each in sorted(DATA.iterdir()) if each != patient)
 

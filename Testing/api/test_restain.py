@@ -147,6 +147,19 @@ def test_outlines_on_a_further_stain_reach_the_mri(stained_case, tmp_path):
     assert np.linalg.norm(centre_lps - case.truths[0].section_to_mri(focus.centroid.coords[0])) < 2
 
 
+def test_a_stain_is_aligned_again_only_once_its_slide_has_changed(stained_case, tmp_path):
+    case, _ = stained_case
+
+    def aligning():
+        steps = []
+        register(case.save(), tmp_path / "out", progress=lambda _, step: steps.append(step))
+        return "Aligning stain 1" in steps
+
+    assert [aligning(), aligning()] == [True, False]
+    case.put_picture("ki67.png", case.picture("ki67.png") // 2 * 2)
+    assert aligning()
+
+
 def test_a_stain_of_other_tissue_adds_no_cancer_and_asks_for_review(stained_case, tmp_path):
     case, _ = stained_case
     case.put_picture("ki67.png", rescanned(section()[1], *placement(SIZE, 0, 1.5)))

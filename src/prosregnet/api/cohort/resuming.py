@@ -1,21 +1,17 @@
 """Telling whether a case's result is still the one that its files would give."""
 
-import glob
 import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydicom.misc import is_dicom
-
 from prosregnet.errors import InputError
 from prosregnet.histology.case.model import Case
 from prosregnet.io.files import staged_file
+from prosregnet.io.signatures import read_beside, signature_of
 from prosregnet.results.folder import ResultRecord, checksum, read_result_json
 from prosregnet.version import __version__
-
-_HEADERS = (".mrxs", ".mhd", ".nhdr", ".hdr", ".vms", ".vmu")
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Fingerprint:
     def of(cls, case: Case, method: str) -> Self:
         files = dict(case.named_files())
         # A result has no checksums of these, so any touch counts as a change.
-        beside = [_stamp(each) for path in files.values() for each in _read_with(path)]
+        beside = [_stamp(each) for path in files.values() for each in read_beside(path)]
         stated = [__version__, method, case.model_dump(), *beside]
         settings = json.dumps(stated, default=lambda _: "path", sort_keys=True)
         return cls(_digest(settings), files, {key: _stamp(path) for key, path in files.items()})
@@ -62,19 +58,8 @@ def _result_identity(result: Path) -> str:
     return _digest(repr([record.method, *(each.sha256 for each in record.inputs.values())]))
 
 
-def _read_with(path: Path) -> list[Path]:
-    """The rest of a DICOM file's series, a MIRAX slide's data folder, or the voxels that go with a header."""
-    if path.suffix.lower() in _HEADERS:
-        return sorted(each for each in path.parent.glob(f"{glob.escape(path.stem)}*") if each != path)
-    if path.is_file() and is_dicom(path):
-        return [each for each in sorted(path.parent.iterdir()) if each != path and each.is_file() and is_dicom(each)]
-    return []
-
-
 def _stamp(path: Path) -> str:
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    stats = [file.stat() for file in files if file.is_file()]
-    return _digest(repr([str(path), *((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats)]))
+    return _digest(repr(signature_of(path)))
 
 
 def _digest(text: str) -> str:

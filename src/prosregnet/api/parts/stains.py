@@ -1,6 +1,8 @@
 """The further stains of a histology case: where slide alignment meets histology."""
 
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,7 @@ from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.histology.assembly.pieces import each_with_its_own_outlines
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
+from prosregnet.io.signatures import Signature, whole_signature_of
 from prosregnet.io.stain_names import stain_in
 from prosregnet.progress import Progress, portion
 from prosregnet.results.histology import HistologyResult
@@ -20,16 +23,15 @@ if TYPE_CHECKING:
 
 Stains = list[tuple[StainRecord, SlideTransform]]
 
+_MOST_REMEMBERED = 24
+
 
 def with_stains(inputs: CaseInputs, progress: Progress) -> tuple[CaseInputs, dict[str, Stains]]:
     """Align every stain to its section's slide, and add what was drawn on it. Gives the stains by section."""
     count, changed, stains = len(inputs.pictures), {}, {}
-    aligned: dict[str, list[AlignedStain]] = {}  # Fragments on one slide may share their stains.
     for index, each in enumerate(inputs.pictures):
-        slides = each.entry.model_dump_json(include={"image", "stains"})
-        if slides not in aligned:
-            aligned[slides] = _aligned(each, portion(progress, index / count, (index + 1) / count))
-        changed[each.id], stains[each.id] = _with_own_stains(each, aligned[slides])
+        aligned = _aligned(each, portion(progress, index / count, (index + 1) / count))
+        changed[each.id], stains[each.id] = _with_own_stains(each, aligned)
     for assembly in inputs.assemblies.values():
         if any(each.entry.stains for each in assembly.fragments):
             parted = each_with_its_own_outlines([changed[each.id] for each in assembly.fragments])
@@ -52,7 +54,18 @@ def _aligned(section: SectionInputs, progress: Progress) -> list["AlignedStain"]
         return []
     from prosregnet.restain.further_stains import align_stains
 
-    return align_stains(image, [each.image for each in entries], section.stain_outlines, progress)
+    stains = [each.image for each in entries]
+    drawn = tuple(tuple(each.items()) for each in section.stain_outlines)
+    aligned = _remembered(tuple(map(whole_signature_of, [image, *stains])), drawn)
+    if not aligned:
+        aligned[:] = align_stains(image, stains, section.stain_outlines, progress)
+    return aligned
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _remembered(slides: tuple[Signature, ...], drawn: Hashable) -> list["AlignedStain"]:
+    """Empty until it is filled. Fragments on one slide may share their stains, and a case may be registered again."""
+    return []
 
 
 def _with_own_stains(section: SectionInputs, aligned: list["AlignedStain"]) -> tuple[SectionInputs, Stains]:

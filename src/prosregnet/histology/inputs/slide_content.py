@@ -10,6 +10,7 @@ import numpy as np
 
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, moved_by, region_of
+from prosregnet.io.signatures import Signature, whole_signature_of
 from prosregnet.io.slides.slide import open_slide
 from prosregnet.threads import THREADS, lasting_pool
 from prosregnet.tissue.capsule import trim_to_capsule
@@ -58,7 +59,7 @@ class SlideContent:
 def content_of(path: Path) -> SlideContent:
     """A file that has not changed is read once, so that changing one section of a case reads only that one again."""
     try:
-        return _reading(path, _stamp(path)).result() if path.is_file() else _read(path)
+        return _reading(path, whole_signature_of(path)).result() if path.is_file() else _read(path)
     except BaseException:
         _reading.cache_clear()  # The cause may pass, as when a network drive comes back.
         raise
@@ -69,16 +70,11 @@ def look_ahead(paths: Iterable[Path | None]) -> None:
     for path in filter(None, paths):
         with suppress(OSError):
             if path.is_file():
-                _reading(path, _stamp(path))
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                _reading(path, whole_signature_of(path))
 
 
 @lru_cache(maxsize=3 * LOOK_AHEAD)
-def _reading(path: Path, stamp: tuple[int, ...]) -> Future[SlideContent]:
+def _reading(path: Path, signature: Signature) -> Future[SlideContent]:
     return lasting_pool("slides", THREADS).submit(_read, path)
 
 

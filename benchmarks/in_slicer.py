@@ -146,8 +146,12 @@ def _ultrasound(watch, folder):
     ui = watch.open("MRTRUSRegistration")
     ui.mrSelector.setCurrentNode(slicer.util.loadVolume(str(folder / "mr.nii.gz")))
     ui.mrGlandSelector.setCurrentNode(slicer.util.loadSegmentation(str(folder / "mr_gland.nii.gz")))
-    watch.time("Choose the ultrasound", ui.trusSelector.setCurrentNode, slicer.util.loadVolume(folder / "trus.nii.gz"))
-    watch.time("Register it", ui.registerButton.click)
+    watch.time(
+        "Choose the ultrasound, until its error is estimated",
+        ui.trusSelector.setCurrentNode,
+        slicer.util.loadVolume(folder / "trus.nii.gz"),
+    )
+    watch.time("Register it after that", ui.registerButton.click)
     watch.user.close_scene()
 
 
@@ -165,7 +169,8 @@ def _generated(user, kind, times):
     """The inputs are written by another process, which leaves Slicer's peak memory and imports as a user has them."""
     folder, watch = user.folder / kind, Stopwatch(user)
     code = "import sys, pathlib, benchmarks.waiting.steps as s; s.write_inputs(pathlib.Path(sys.argv[1]), {})"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src")])}
+    search_path = [str(ROOT), str(ROOT / "src"), os.environ.get("PYTHONPATH")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
     subprocess.run([shutil.which("PythonSlicer"), "-c", code.format(times), folder], env=environment, check=True)
     _histology(watch, [folder / "patient", folder / "raw"], folder / "results")
     _board(watch, folder / "results", times)

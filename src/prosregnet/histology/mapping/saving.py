@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -44,12 +45,10 @@ def saving_sections(
         path.parent.mkdir(parents=True, exist_ok=True)
     # The findings are stamped with the other files, so those must be whole first.
     late = [result.histology_path, result.t2_path, result.uncertainty_path]
-    writes = {path: partial(write_volume, volume, path) for path, volume in volumes.items()}
-    early: list[Callable[[], None]] = [
-        *(each.save_transforms for each in result.sections),
-        *(writes[e] for e in writes if e not in late),
-    ]
-    with begun(lambda write: write(), [*early, *(writes[each] for each in late if each in writes)]) as writing:
+    writes: dict[Path, Callable[[], None]] = {each.transform_path: each.save_transforms for each in result.sections}
+    writes |= {path: partial(write_volume, volume, path) for path, volume in volumes.items()}
+    early = [path for path in writes if path not in late]
+    with begun(lambda path: writes[path](), sorted(writes, key=late.__contains__)) as writing:
         for written in writing[: len(early)]:
             written.result()
         yield

@@ -86,10 +86,25 @@ class Slips:
                 yield name, partial(run, sections, t2=t2)
             else:
                 yield name, lambda t2=t2, mask=mask: Outcome({each.code for each in check_mask(mask, find_gland(t2))})
+        whole, on_found = self._patient.inputs.sections, self._on_found_gland
+        yield "On a found gland: sound", partial(on_found, whole)
+        yield "On a found gland: stated mirrored", partial(on_found, [restated(each, flip=True) for each in whole])
+        yield "On a found gland: another patient's", partial(on_found, self._stranger.inputs.sections, marked=False)
+        yield "On a found gland: slices 1 off", partial(on_found, whole[1:])
 
     @cached_property
     def _found(self) -> FoundGland:
         return find_gland(self._mri.t2)
+
+    def _on_found_gland(self, sections: list[SectionInputs], marked: bool = True) -> Outcome:
+        """From the first slice on. The finder's doubts about its own outline are left out."""
+        inputs = self._patient.inputs
+        sections, mri = (
+            sections[: len(inputs.sections)],
+            replace(self._mri, gland=self._found.gland, gland_source="found"),
+        )
+        inputs = replace(inputs, mri=mri, sections=sections, stated_slices=inputs.stated_slices[: len(sections)])
+        return _registered(inputs, self._patient if marked else None, None)
 
     def _shifted(self, step: int) -> Outcome | None:
         """As many of three sections as have a slice that far off."""

@@ -9,6 +9,7 @@ from prosregnet.api.exports.nnunet import graded_labels
 from prosregnet.errors import InputError
 from prosregnet.findings.detection import compare_with_mri
 from prosregnet.findings.review_views import cuts_to_review
+from prosregnet.findings.sectors import SectorMap
 from prosregnet.findings.tables import CaseFindings
 from prosregnet.findings.teaching import score_marks
 from prosregnet.phantoms.planted import SLANTED_AXES, Ball, slanted_levels, write_planted
@@ -126,7 +127,7 @@ def test_a_focus_keeps_its_volume_whatever_the_blocks_and_their_offsets(tmp_path
     assert not focus.lesion.borders_unknown
     seen, true = lesion.lesion.region_on(lesion.key_level), ball.region_on(lesion.key_level)
     assert (seen & true).area / (seen | true).area > 0.85
-    side = side_view(result, cuts_to_review(result, findings), findings)
+    side = side_view(result, cuts_to_review(result, findings), findings, SectorMap(result).gland_points_lps)
     (front, front_down), (back, back_down) = np.array(re.findall(r"([-.\d]+),([-.\d]+)", side.bands[0].path)[:2], float)
     assert (back_down - front_down) / (back - front) == pytest.approx(SLANTED_AXES[1, 2] / SLANTED_AXES[2, 2], abs=0.01)
     labels = graded_labels(result)

@@ -99,10 +99,14 @@ def test_on_a_found_gland_a_sound_case_passes_and_a_mirrored_one_does_not(on_fou
     assert all(Cause.MIRRORED in each for each in codes_of(mirrored))
 
 
-def test_on_a_found_gland_another_patients_sections_are_doubted(on_found_gland, real_data):
-    stranger = read_inputs(read_case(real_data / "wholemount/train/p09"))
+@pytest.mark.parametrize("name", ["p09", "p10"])
+def test_on_a_found_gland_another_patients_sections_are_doubted(name, on_found_gland, real_data):
+    stranger = read_inputs(read_case(real_data / "wholemount/train" / name))
 
-    assert_doubted(registered(on_found_gland, sections=stranger.sections), Cause.MISMATCH)
+    sections = registered(on_found_gland, sections=stranger.sections)
+
+    assert any(Cause.MISMATCH in each for each in codes_of(sections))
+    assert max(each.record.confidence for each in sections) < 0.5
 
 
 def test_textures_draw_a_section_back_from_a_found_outline_that_is_off(inputs, phantom):

@@ -135,7 +135,7 @@ def register(
         save_stains(result, stains)
         with saving_sections(result, mri, sections, histology):
             write_verdicts()
-    result.sections.clear()  # They refer to it, which would keep its volumes until the garbage is next collected.
+    vars(result).clear()  # Its sections and its page refer to it, and would keep its volumes until a collection.
     progress(1, "Done")
     return HistologyResult.load(out)
 

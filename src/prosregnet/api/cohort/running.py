@@ -1,5 +1,6 @@
 """A whole cohort: its cases, then its summary and index page."""
 
+import gc
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,9 @@ from prosregnet.progress import Progress, silent
 from prosregnet.report.cohort import write_overview
 from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.folder import RESULT_FILE
+
+_CASES_BETWEEN_COLLECTIONS = 10
+"""Each case leaves a few megabytes in cycles, and collecting them takes a tenth of a second."""
 
 
 def register_cohort(
@@ -55,6 +59,8 @@ def register_cohort(
         for outcome in finished:
             outcomes.append(outcome)
             report()
+            if len(outcomes) % _CASES_BETWEEN_COLLECTIONS == 0:
+                gc.collect()
     outcomes = _without_shared_ids(sorted(outcomes, key=lambda outcome: outcome.name))
     write_overview(outcomes, out)
     return outcomes

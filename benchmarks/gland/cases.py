@@ -12,7 +12,7 @@ from prosregnet.geometry.affine import Array, Mask, affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.geometry.planes import AxialStack
 from prosregnet.io.volumes.volume import Volume, read_volume, resample
-from prosregnet.networks.storage import load_weights, shipped_weights
+from prosregnet.networks.storage import load_arrays, shipped_weights
 
 from ..wholemount.cases import DATA, MOST_SHIFT_MM, SMOOTHING_MM
 
@@ -29,7 +29,7 @@ def scan_folders(data_set: str, split: str) -> list[Path]:
     """`held-out` are the training patients that the shipped network did not see, and `train` the others."""
     if split == "validation":
         return sorted((DATA / data_set / split).iterdir())
-    held_out = load_weights(shipped_weights("gland"), "np").settings["held_out"]
+    held_out = load_arrays(shipped_weights("gland")).settings["held_out"]
     return [
         each for each in sorted((DATA / data_set / "train").iterdir()) if (each.name in held_out) == (split != "train")
     ]

@@ -55,7 +55,7 @@ def print_speed(names: Sequence[str], pairs: Sequence[Pair]) -> None:
 
 
 def print_gpu_agreement(names: Sequence[str], patients: Sequence[Patient], timed: Sequence[Pair]) -> None:
-    device = choose_device().type
+    device = choose_device()
     if device == "cpu":
         print("\nThere is no GPU here, so the GPU path is unmeasured.")
         return

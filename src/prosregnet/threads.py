@@ -2,16 +2,24 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
-THREADS = min(os.cpu_count() or 1, 4)
+from threadpoolctl import ThreadpoolController
+
+_ALLOWED = os.environ.get("OMP_NUM_THREADS", "")
+CORES = int(_ALLOWED) if _ALLOWED.isdecimal() and int(_ALLOWED) else os.cpu_count() or 1
+THREADS = min(CORES, 4)
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_counting, _within, _limit = threading.Lock(), 0, ExitStack()
+_libraries = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -25,8 +33,28 @@ def begun(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[li
 
 
 @cache
-def lasting_pool(purpose: str, threads: int, prepare: Callable[[], None] | None = None) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, purpose, prepare)
+def lasting_pool(purpose: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, purpose)
+
+
+@contextmanager
+def unshared_products() -> Iterator[None]:
+    """While any thread is within this, each product of matrices is worked out by the thread that asks for it.
+
+    Threads that share a product spin while they wait for the slowest, which is ruinous if anything else needs a core.
+    """
+    global _within
+    with _counting:
+        if not _within:
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _within += 1
+    try:
+        yield
+    finally:
+        with _counting:
+            _within -= 1
+            if not _within:
+                _limit.close()
 
 
 if sys.platform != "win32":  # A forked process inherits no threads, and would wait for them for ever.

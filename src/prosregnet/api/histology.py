@@ -22,6 +22,7 @@ from prosregnet.histology.mapping.saving import saving_sections
 from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import WITHOUT_NETWORKS, load_method
+from prosregnet.networks.devices import choose_device
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
 from prosregnet.results.folder import describe_input
@@ -30,11 +31,13 @@ from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
+from prosregnet.threads import unshared_products
 
 _MOST_SECTIONS_ON_CPU = 20
 """The networks are done with this many in about the time that CUDA takes to start."""
 
 
+@unshared_products()
 def register(
     case: Case | Mapping[str, Any] | str | Path,
     out: str | Path,
@@ -64,7 +67,7 @@ def register(
     files = {"case": Path(case)} if isinstance(case, str | Path) and not Path(case).is_dir() else {}
     if not isinstance(case, Case):
         case = parse_case(case, Path.cwd()) if isinstance(case, Mapping) else read_case(Path(case))
-    device = _device_for(device, len(case.sections))
+    device = "cpu" if device == "auto" and len(case.sections) <= _MOST_SECTIONS_ON_CPU else choose_device(device)
     inputs = read_inputs(case, portion(progress, 0, 0.25), check_gland=method not in WITHOUT_NETWORKS)
     mri = inputs.mri
     clock.lap("read")
@@ -138,14 +141,6 @@ def register(
     vars(result).clear()  # Its sections and its page refer to it, and would keep its volumes until a collection.
     progress(1, "Done")
     return HistologyResult.load(out)
-
-
-def _device_for(name: str, sections: int) -> str:
-    if name == "cpu" or (name == "auto" and sections <= _MOST_SECTIONS_ON_CPU):
-        return "cpu"
-    from prosregnet.networks.devices import choose_device
-
-    return choose_device(name).type
 
 
 class _Clock:

@@ -34,11 +34,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    # Imports make a million lasting objects, and searching them for garbage takes a fifth of a short command's time.
+    # Imports make many lasting objects, and searching them for garbage takes much of a short command's time.
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
-    # Threads that read slides need Python's lock between short steps, and an import would hold it for 5 ms each time.
-    sys.setswitchinterval(0.0005)
     # Unwinding, unlike the default action, removes a half-written result.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it knows few letters.

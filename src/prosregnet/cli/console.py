@@ -6,12 +6,10 @@ from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
-import rich.console
-import rich.progress
 import typer
 
 from prosregnet.histology.methods.interface import METHODS
-from prosregnet.progress import Progress
+from prosregnet.progress import Progress, silent
 
 EXIT_BAD_INPUT = 2
 EXIT_NEEDS_REVIEW = 3
@@ -35,15 +33,19 @@ def warn(message: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on standard error, drawn only on a terminal."""
-    console = rich.console.Console(stderr=True)
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    import rich.console
+    import rich.progress
+
     with rich.progress.Progress(
         rich.progress.BarColumn(),
         rich.progress.TaskProgressColumn(),
         rich.progress.TimeElapsedColumn(),
         rich.progress.TextColumn("{task.description}", markup=False),
-        console=console,
+        console=rich.console.Console(stderr=True),
         transient=True,
-        disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("", total=1.0)
         yield lambda fraction, message: bar.update(task, completed=fraction, description=message)

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from prosregnet.findings.cuts import Cut, cuts_of
 from prosregnet.findings.lesions import Lesion
@@ -89,9 +88,11 @@ def link_regions(levels: Sequence[Drawn], across_mm: float) -> list[list[Slab]]:
             joined[skipping] &= ~shapely.intersects(from_above(row, tissue), parts[first[skipping]])
     pairs = np.hstack([[first[joined], second[joined]], *_across_seams(levels, rows, pieces, parts, from_above)])
 
-    links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(parts), len(parts)))
+    links = scipy.sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(parts), len(parts)))
     groups: dict[int, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
-    for group, (row, _, part) in zip(connected_components(links, directed=False)[1], owned, strict=True):
+    for group, (row, _, part) in zip(
+        scipy.sparse.csgraph.connected_components(links, directed=False)[1], owned, strict=True
+    ):
         groups[group][row].append(part)
     linked = [[_slab_of(levels[row], members) for row, members in group.items()] for group in groups.values()]
     return sorted(linked, key=lambda slabs: -_volume_mm3(slabs))

@@ -8,8 +8,8 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
+import scipy
 import shapely
-from scipy.spatial.distance import pdist
 
 from prosregnet.findings.grades import Grade, grade_from
 from prosregnet.findings.sectors import SECTORS, SectorMap, zone_of
@@ -80,7 +80,10 @@ class Lesion:
     @property
     def length_mm(self) -> float:
         """Its longest diameter on one level."""
-        return max(float(pdist(shapely.get_coordinates(slab.region.convex_hull)).max()) for slab in self.slabs)
+        return max(
+            float(scipy.spatial.distance.pdist(shapely.get_coordinates(slab.region.convex_hull)).max())
+            for slab in self.slabs
+        )
 
     @property
     def thickness_mm(self) -> float:

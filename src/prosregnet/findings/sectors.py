@@ -5,7 +5,7 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.levels import Level
@@ -100,7 +100,7 @@ class SectorMap:
 
     def distances_mm(self, lps: Array) -> Array:
         """To the nearest of `gland_points_lps`."""
-        return np.asarray(KDTree(self.gland_points_lps).query(lps)[0])
+        return np.asarray(scipy.spatial.KDTree(self.gland_points_lps).query(lps)[0])
 
     def _is_peripheral(self, lps: Array, u: Array, v: Array) -> Mask:
         if self._zones is None:
@@ -110,14 +110,14 @@ class SectorMap:
         return np.asarray(peripheral[tree.query(lps)[1]])
 
     @cached_property
-    def _zones(self) -> tuple[KDTree, Mask] | None:
+    def _zones(self) -> "tuple[scipy.spatial.KDTree, Mask] | None":
         zones = self._result.zones
         if zones is None:
             return None
         ijk = np.rint(apply_affine(zones.grid.lps_to_index, self.gland_points_lps)).astype(int)
         values = zones.array[tuple(ijk.T[::-1])]
         return (
-            (KDTree(self.gland_points_lps[values > 0], balanced_tree=False), values[values > 0] == 1)
+            (scipy.spatial.KDTree(self.gland_points_lps[values > 0], balanced_tree=False), values[values > 0] == 1)
             if values.any()
             else None
         )

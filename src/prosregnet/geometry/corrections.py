@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 import shapely
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
@@ -69,7 +69,9 @@ def apply_corrections(
         ):
             return replace(automatic, field=field)
     worst = bend.nodes[np.unravel_index(kept.argmin(), kept.shape)]
-    culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.argmin(cdist([worst], wanted)))
+    culprit = int(
+        misses.argmax() if misses.max() > _LANDING_MM else np.argmin(scipy.spatial.distance.cdist([worst], wanted))
+    )
     raise FoldError(
         f"Correction {culprit + 1} would fold the tissue: it pulls {pulls_mm[culprit]:.1f} mm, across the outline or "
         "another correction. Check that its two points show the same spot, or remove it."
@@ -91,14 +93,17 @@ def _anchors(
     is_deep = shapely.contains(gland_mm, ends) & (shapely.distance(gland_mm.boundary, ends) > _ON_OUTLINE_MM + room_mm)
     on_outline = ~is_deep.all(axis=0)
     freed_mm = np.minimum(4 + 2 * np.linalg.norm(landed - wanted, axis=1), REACH_MM / 2) * on_outline
-    held: Array = anchors[(np.minimum(cdist(anchors, landed), cdist(anchors, wanted)) >= freed_mm).all(axis=1)]
+    held: Array = anchors[
+        (
+            np.minimum(scipy.spatial.distance.cdist(anchors, landed), scipy.spatial.distance.cdist(anchors, wanted))
+            >= freed_mm
+        ).all(axis=1)
+    ]
     return held
 
 
 def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
     """A field that takes these points to their ends. It flows there in short steps, none of which folds."""
-    from scipy.interpolate import RectBivariateSpline
-
     stride = np.s_[:: effort.node_stride]
     rows, columns = (np.arange(count) * lattice.spacing for count in lattice.shifts.shape[:2])
     fade = edge_fade(lattice.shifts.shape, 8 / lattice.spacing)
@@ -111,12 +116,15 @@ def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
         for first in range(0, len(points), _CACHED_NODES):
             block = np.s_[first : first + _CACHED_NODES]
             points[block] += fades[block] * (_kernel(points[block], here) @ weights)
-    splines = [RectBivariateSpline(rows[stride], columns[stride], each) for each in np.moveaxis(moved - coarse, -1, 0)]
+    splines = [
+        scipy.interpolate.RectBivariateSpline(rows[stride], columns[stride], each)
+        for each in np.moveaxis(moved - coarse, -1, 0)
+    ]
     return replace(lattice, shifts=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 
 def _kernel(points: Array, centres: Array) -> Array:
-    distances_mm = cdist(points, centres)
+    distances_mm = scipy.spatial.distance.cdist(points, centres)
     values = _wendland(distances_mm, REACH_MM, 1 - _NEAR_SHARE)
     is_near = distances_mm < _NEAR_MM
     values[is_near] += _wendland(distances_mm[is_near], _NEAR_MM, _NEAR_SHARE)

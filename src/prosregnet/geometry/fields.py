@@ -6,8 +6,8 @@ from itertools import product
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 
@@ -49,7 +49,7 @@ class Field:
         index = apply_affine(self._frame_to_node, points.reshape(-1, count)).T[::-1]
         shifts = np.empty(index.shape, self.shifts.dtype)
         for axis in range(count):
-            ndimage.map_coordinates(self.shifts[..., axis], index, shifts[axis], order=1)
+            scipy.ndimage.map_coordinates(self.shifts[..., axis], index, shifts[axis], order=1)
         return shifts.T.reshape(points.shape)
 
     def move(self, points: Array) -> Array:
@@ -61,10 +61,8 @@ class Field:
         targets = points.reshape(-1, points.shape[-1])
         found, missed = self._newton(targets - self.at(targets), targets)
         if missed.size:
-            from scipy.spatial import KDTree
-
             nodes = self.nodes.reshape(-1, points.shape[-1])
-            nearest = KDTree(nodes + self.shifts.reshape(nodes.shape)).query(targets[missed])[1]
+            nearest = scipy.spatial.KDTree(nodes + self.shifts.reshape(nodes.shape)).query(targets[missed])[1]
             found[missed] = self._newton(nodes[nearest], targets[missed])[0]
         return found.reshape(points.shape)
 

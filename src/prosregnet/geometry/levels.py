@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine, pixel_centres
 from prosregnet.geometry.grid import VolumeGrid
@@ -82,7 +82,9 @@ class Level:
         raster = self.raster(grid)
         lps = self.plane.to_lps(apply_affine(raster.pixel_to_plane, pixel_centres(*raster.size)))
         ijk = apply_affine(grid.lps_to_index, lps)
-        values = ndimage.map_coordinates(voxels, np.moveaxis(ijk, -1, 0)[::-1], np.float32, order=1, mode="nearest")
+        values = scipy.ndimage.map_coordinates(
+            voxels, np.moveaxis(ijk, -1, 0)[::-1], np.float32, order=1, mode="nearest"
+        )
         values *= ((ijk >= -0.5) & (ijk <= np.array(grid.size) - 0.5)).all(axis=-1)
         return np.asarray(values >= 0.5 if voxels.dtype == bool else values, voxels.dtype)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.levels import Level
@@ -34,8 +34,8 @@ class Slant:
     @cached_property
     def axes(self) -> Array:
         """In LPS: the planes' `x`, `y` and normal, as columns."""
-        turn = Rotation.from_rotvec([-self.lean_deg[1], self.lean_deg[0], 0], degrees=True)
-        return np.asarray(self.stack.plane(0).plane_to_lps[:3, :3] @ turn.as_matrix())
+        turn = cv2.Rodrigues(np.radians([-self.lean_deg[1], self.lean_deg[0], 0]))[0]
+        return np.asarray(self.stack.plane(0).plane_to_lps[:3, :3] @ turn)
 
     @property
     def normal_lps(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+import scipy
 import shapely
 from numpy.typing import ArrayLike
 
@@ -119,14 +120,12 @@ class SlideTransform(Transform):
 
     @cached_property
     def _edges(self) -> dict[str, tuple[Any, Array]]:
-        from scipy.spatial import KDTree
-
         edges = {}
         for slide in ("fixed", "moving"):
             regions = np.array([piece.on(slide) for piece in self.pieces])
             fine = shapely.segmentize(regions, shapely.length(regions) / 200)
             vertices, owners = shapely.get_coordinates(fine, return_index=True)
-            edges[slide] = KDTree(vertices), owners
+            edges[slide] = scipy.spatial.KDTree(vertices), owners
         return edges
 
     def _by_piece(self, points: ArrayLike, slide: str) -> Array:

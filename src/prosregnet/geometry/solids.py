@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
+import scipy
 import shapely
-from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
@@ -52,7 +52,7 @@ def solid_of(outlines: Sequence[Outlined], gland: Mask, grid: VolumeGrid) -> tup
         voxels = np.nonzero((heights_mm >= low_mm) & (heights_mm < high_mm))
         xy = (apply_affine(to_plane, np.column_stack(voxels[::-1]))[:, :2] - low) / _PIXEL_MM
         within = ((xy >= 0) & (xy <= np.array(raster.size) - 1)).all(axis=1)
-        read = [[ndimage.map_coordinates(each, xy[within].T[::-1], order=1) for each in own] for own in fields]
+        read = [[scipy.ndimage.map_coordinates(each, xy[within].T[::-1], order=1) for each in own] for own in fields]
         return tuple(axis[within] for axis in voxels), [*map(np.array, read)]
 
     for (below, lower), (above, upper) in pairwise(layers):

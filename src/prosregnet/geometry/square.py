@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import shapely
 
-from prosregnet.geometry.affine import Array, affine_from, apply_affine
+from prosregnet.geometry.affine import Array, affine_from, apply_affine, pixel_centres
 from prosregnet.geometry.outlines import Region, parts_of
 
 GLAND_HALF_WIDTH = 0.8
@@ -13,6 +13,11 @@ GLAND_HALF_WIDTH = 0.8
 
 def pixel_to_square(side: int) -> Array:
     return affine_from(np.eye(2) * 2 / side, 1 / side - 1)
+
+
+def square_centres(side: int) -> Array:
+    """The centres of the square's pixels, shaped (side², 2)."""
+    return apply_affine(pixel_to_square(side), pixel_centres(side, side)).reshape(-1, 2)
 
 
 def square_around(region: Region, upright_to_frame: Array) -> Array:

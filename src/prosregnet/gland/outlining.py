@@ -6,18 +6,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy import ndimage
 from scipy.special import expit
-from torch.nn import functional
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.gland.stack import PIXEL_MM, Stack
 from prosregnet.networks.batches import in_batches
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.gland import STRIDE, GlandNetwork
-from prosregnet.networks.storage import load_weights
+from prosregnet.networks.gland import GlandNetwork
+from prosregnet.networks.storage import load_arrays
 
 _SLAB_SLICES = 40  # bounds the memory of the search
 _MARGINS = np.array([8, 28, 28])  # slices and pixels about the gland
@@ -62,26 +60,16 @@ def outline_gland(stack: Stack, weights: Path, device: str, rough: Mask | None =
 
 @cache
 def _network(weights: Path, _modified: int, device: str) -> GlandNetwork:
-    network = GlandNetwork()
     try:
-        network.load_state_dict(load_weights(weights).tensors)
-    except RuntimeError as error:
+        network = GlandNetwork(load_arrays(weights).tensors, choose_device(device))
+        network.logits(np.zeros((2, 1, 1), np.float32))
+    except (KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"{weights} holds another network. Give weights from `prosregnet train gland`.") from error
-    return network.to(choose_device(device)).eval()
+    return network
 
 
 def _logits(network: GlandNetwork, contrasts: Sequence[Array]) -> list[Array]:
-    """`[2, slice, y, x]` for each stack of slices."""
-    device = next(network.parameters()).device
-
-    @torch.inference_mode()
-    def of_stack(contrast: Array) -> Array:
-        count, height, width = contrast.shape
-        slices = torch.from_numpy(contrast.copy()).to(device)
-        logits = network(functional.pad(slices, (0, -width % STRIDE, 0, -height % STRIDE)), slices.new_ones(count - 1))
-        return np.asarray(logits[..., :height, :width].transpose(0, 1).cpu().numpy())
-
-    return in_batches(lambda batch: [of_stack(each) for each in batch], contrasts, device, on_cpu=1)
+    return in_batches(lambda batch: [network.logits(each) for each in batch], contrasts, network.device, on_cpu=1)
 
 
 def _likeliest_piece(probability: Array) -> Mask:

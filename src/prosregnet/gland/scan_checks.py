@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.gland.stack import Stack, axial_axis
@@ -46,12 +46,12 @@ def _is_axial(grid: VolumeGrid) -> bool:
 
 def detail(stack: Stack, outline: "Outline") -> float:
     """The strength of structures about 3 mm across over that of those about 8 mm across, in and about the gland."""
-    near = ndimage.maximum_filter(outline.gland > 0.5, (1, 15, 15)) & stack.covered
+    near = scipy.ndimage.maximum_filter(outline.gland > 0.5, (1, 15, 15)) & stack.covered
     if not near.any():
         return np.inf
-    box = ndimage.find_objects(near.astype(np.uint8))[0]
+    box = scipy.ndimage.find_objects(near.astype(np.uint8))[0]
     fine, middle, coarse = (
-        ndimage.gaussian_filter(stack.contrast[box], (0, sigma, sigma)) for sigma in (0.6, 1.2, 2.4)
+        scipy.ndimage.gaussian_filter(stack.contrast[box], (0, sigma, sigma)) for sigma in (0.6, 1.2, 2.4)
     )
     sharp, broad = (np.abs(band[near[box]]).mean() for band in (stack.contrast[box] - fine, middle - coarse))
     return float(sharp / (broad + 1e-6))

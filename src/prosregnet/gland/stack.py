@@ -5,7 +5,7 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from prosregnet.geometry.affine import Array, Mask, affine_from, apply_affine
 from prosregnet.geometry.grid import VolumeGrid
@@ -55,7 +55,7 @@ def averaged_onto(volume: Volume, grid: VolumeGrid) -> Array:
     wanted_mm = np.full(3, PIXEL_MM)
     wanted_mm[axial_axis(volume.grid)] = grid.spacing_mm[2]
     sigma = 0.4 * np.sqrt(np.maximum((wanted_mm / volume.grid.spacing_mm) ** 2 - 1, 0))
-    smooth = ndimage.gaussian_filter(volume.array.astype(np.float32), (sigma[2].round(2), 0, 0), truncate=3)
+    smooth = scipy.ndimage.gaussian_filter(volume.array.astype(np.float32), (sigma[2].round(2), 0, 0), truncate=3)
     kernels = [cv2.getGaussianKernel(2 * round(3 * each) + 1, each) for each in sigma[:2]]
     for layer in smooth:
         layer[:] = cv2.sepFilter2D(layer, -1, *kernels, borderType=cv2.BORDER_REFLECT)
@@ -65,7 +65,7 @@ def averaged_onto(volume: Volume, grid: VolumeGrid) -> Array:
 def likely_on(probability: Volume, grid: VolumeGrid) -> Mask:
     """Where a probability on a stack's grid passes one half, on the scan's. Only that part is resampled."""
     mask = np.zeros(grid.shape, bool)
-    for box in ndimage.find_objects((probability.array > 0.5).view(np.uint8)):
+    for box in scipy.ndimage.find_objects((probability.array > 0.5).view(np.uint8)):
         corners = list(product(*((each.start - 1, each.stop) for each in box[::-1])))
         reached = apply_affine(grid.lps_to_index @ probability.grid.index_to_lps, corners)
         low, high = (np.clip(each, 0, grid.size).astype(int) for each in (reached.min(axis=0), reached.max(axis=0) + 2))
@@ -89,5 +89,5 @@ def stack_of(scan: Volume) -> Stack:
 def _blurred(slices: Array) -> Array:
     width = round(2 * _SURROUNDINGS_MM / PIXEL_MM) + 1
     for _ in range(3):  # three boxes are nearly a Gaussian, at a tenth of the cost
-        slices = ndimage.uniform_filter(slices, (1, width, width), mode="reflect")
+        slices = scipy.ndimage.uniform_filter(slices, (1, width, width), mode="reflect")
     return slices

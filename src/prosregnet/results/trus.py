@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Literal, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, computed_field, model_validator
-from scipy import ndimage
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
@@ -175,7 +175,7 @@ class TrusResult(ShownInNotebooks):
             return np.full(len(points_mr), np.nan)
         margins = read_volume(self.folder / MARGINS_FILE)
         index = apply_affine(margins.grid.lps_to_index, points_mr).T[::-1]
-        return np.asarray(ndimage.map_coordinates(margins.array, index, float, order=1, cval=np.nan))
+        return np.asarray(scipy.ndimage.map_coordinates(margins.array, index, float, order=1, cval=np.nan))
 
 
 def write_carried_points(path: Path, names: list[str], points_lps: Array, margins_mm: Array, state: State) -> None:

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.tissue.finding import find_tissue
@@ -37,7 +37,7 @@ def find_pieces(rgb: Array, lighting: Lighting) -> Array:
         count, patches = cv2.connectedComponents(spread.view(np.uint8))
         is_missed = np.bincount(patches[found], minlength=count) < 0.3 * np.bincount(patches.ravel())
         found = found | (spread & is_missed[patches])
-    region = ndimage.binary_fill_holes(closed(found, gap))
+    region = scipy.ndimage.binary_fill_holes(closed(found, gap))
     return numbered_pieces(region if (region & textured).any() else np.zeros_like(region))
 
 

@@ -6,12 +6,14 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+from prosregnet.api import histology
 from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.api.report import update_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.methods.interface import load_method
+from prosregnet.networks.devices import choose_device
 from prosregnet.report.histology import report_is_behind
 from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.histology import HistologyResult
@@ -39,17 +41,11 @@ def run_case(job: CaseJob) -> CaseOutcome:
         fingerprint = Fingerprint.of(case, job.method)
         reused = fingerprint.matches(state_file, folder)
         if not reused:
-            with _LOADING:  # Cases that begin together would each load the models.
-                # Imported here so that a cohort with nothing left to do never loads torch.
-                from prosregnet.api.histology import register
-                from prosregnet.networks.devices import choose_device
-
-                device = choose_device(job.device).type  # A cohort repays a GPU's start, where one case does not.
-                for name in ("best", job.method):  # `best` checks every method's orientations.
-                    load_method(name, device, None)
+            device = choose_device(job.device)  # A cohort repays a GPU's start, where one case does not.
+            load_models(job.method, device)
             state_file.unlink(missing_ok=True)
             _remove_unfinished(folder)
-            register(job.case_file, folder, method=job.method, device=device)
+            histology.register(job.case_file, folder, method=job.method, device=device)
         fingerprint.save(state_file, folder)
         result = HistologyResult.load(folder)
         if report_is_behind(result):  # Verdicts may have been typed since.
@@ -64,6 +60,17 @@ def run_case(job: CaseJob) -> CaseOutcome:
         return CaseOutcome(
             job.name, Status.ERROR, [message], case.id if case else None, causes=[f"{type(error).__name__}."]
         )
+
+
+def load_models(method: str, device: str) -> None:
+    with _LOADING:  # Cases that begin together would each load them.
+        for name in ("best", method):  # `best` checks every method's orientations.
+            load_method(name, device, None)
+
+
+def failed(job: CaseJob, cause: str) -> CaseOutcome:
+    """For a cause outside the case."""
+    return CaseOutcome(job.name, Status.ERROR, [f"{cause} Run the cohort again: finished cases are kept."])
 
 
 def _remove_unfinished(folder: Path) -> None:

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from prosregnet.api.cohort.cases import CaseJob, run_case
+from prosregnet.api.cohort.cases import CaseJob, failed, run_case
 from prosregnet.api.cohort.finding import STATE_FOLDER
 from prosregnet.errors import InputError
 from prosregnet.io.files import scratch_folder
-from prosregnet.results.cohort_summary import CaseOutcome, Status
+from prosregnet.results.cohort_summary import CaseOutcome
 
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 1
@@ -39,7 +39,7 @@ def run_on_cluster(
                     raise InputError(
                         f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` prints."
                     ) from error
-                yield from (_failed(job, "The scheduler went away.") for each in (batch, *batches) for job in each)
+                yield from (failed(job, "The scheduler went away.") for each in (batch, *batches) for job in each)
                 return
             with client:
                 if is_first:
@@ -51,11 +51,11 @@ def run_on_cluster(
                         # The scheduler blames every case that a dying worker held, so each gets a turn alone.
                         batches.append([job])
                     elif isinstance(outcome, KilledWorker):
-                        yield _failed(job, "This case kept killing its worker, which may need more memory.")
+                        yield failed(job, "This case kept killing its worker, which may need more memory.")
                     elif is_first:
                         interrupted.append(job)
                     else:
-                        yield _failed(job, f"The cluster did not finish this case ({type(outcome).__name__}).")
+                        yield failed(job, f"The cluster did not finish this case ({type(outcome).__name__}).")
             if interrupted:
                 batches.appendleft(interrupted)
             is_first = False
@@ -93,8 +93,4 @@ def _attempt(
 
 def _run_if_shared(job: CaseJob, witness: Path) -> CaseOutcome:
     """For workers that join later."""
-    return run_case(job) if witness.exists() else _failed(job, f"Its worker does not see the results. {_SHARE_FOLDERS}")
-
-
-def _failed(job: CaseJob, cause: str) -> CaseOutcome:
-    return CaseOutcome(job.name, Status.ERROR, [f"{cause} Run the cohort again: finished cases are kept."])
+    return run_case(job) if witness.exists() else failed(job, f"Its worker does not see the results. {_SHARE_FOLDERS}")

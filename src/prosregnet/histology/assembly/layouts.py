@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, resized_to_original, screen_turn
 from prosregnet.geometry.outlines import moved_by
@@ -60,7 +60,7 @@ class Piece:
         inside = wedge.edges + _INSET_MM * (inwards / np.linalg.norm(inwards, axis=1, keepdims=True))[:, None]
         to_small = np.linalg.inv(resized_to_original(self._stain.shape[::-1], self.inputs.size))
         rows_and_columns = np.moveaxis(apply_affine(to_small, inside / self.pixel_mm), -1, 0)[::-1]
-        return np.asarray(ndimage.map_coordinates(self._stain, rows_and_columns, order=1, mode="nearest"))
+        return np.asarray(scipy.ndimage.map_coordinates(self._stain, rows_and_columns, order=1, mode="nearest"))
 
     @cached_property
     def _stain(self) -> Array | None:

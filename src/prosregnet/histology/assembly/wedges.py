@@ -6,8 +6,8 @@ A quarter is a wedge of 90° and a half one of 180°. Each has two edges that ru
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 import shapely
-from scipy.spatial import KDTree
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.outlines import Region, trace
@@ -57,7 +57,7 @@ def find_wedges(outline: Region, span_deg: int) -> list[Wedge]:
     ends, costs = _cut_runs(hull[::_FINE], span_deg)
     likeliest = np.argsort(costs)[:_SHORTLIST]
     ends, costs = ends[likeliest], costs[likeliest]
-    sharpness, tree, wedges = _turns_deg(hull, _FINE), KDTree(_xy(rim)), []
+    sharpness, tree, wedges = _turns_deg(hull, _FINE), scipy.spatial.KDTree(_xy(rim)), []
     for _ in range(_TRIED):
         if np.isinf(costs[best := int(costs.argmin())]):
             break

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 import shapely
-from scipy import ndimage
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine, resized_to_original
 from prosregnet.geometry.outlines import mask_of
@@ -61,7 +61,7 @@ class GlandProfiler:
         on_planes = self._points_lps @ slant.axes
         bins = np.rint(on_planes[:, 2] - (lowest := on_planes[:, 2].min())).astype(int)
         sums = [np.bincount(bins, each) for each in (*on_planes.T[:2], None)]
-        x, y, count = ndimage.gaussian_filter1d(np.array(sums, float), max(1, self._thickness_mm / 2.5))
+        x, y, count = scipy.ndimage.gaussian_filter1d(np.array(sums, float), max(1, self._thickness_mm / 2.5))
         centres = [np.interp(heights_mm - lowest, np.arange(len(count)), each / (count + 1e-9)) for each in (x, y)]
         to_index = np.linalg.inv(self._index_to_lps) @ affine_from(slant.axes)
         starts = apply_affine(to_index, np.column_stack([*centres, heights_mm]))
@@ -103,7 +103,7 @@ def _softened(shades: Array, cover: Array, radius_px: float) -> tuple[Array, Arr
 def _along_rays(cover: Array, shades: Array, starts: Array, directions: Array, reach: float) -> tuple[Array, Array]:
     def read(values: Array, distances: Array) -> Array:
         places = starts.T[:, :, None, None] + directions.T[:, None, :, None] * distances
-        return np.asarray(ndimage.map_coordinates(values, places, order=1, mode="grid-constant"))
+        return np.asarray(scipy.ndimage.map_coordinates(values, places, order=1, mode="grid-constant"))
 
     step = reach / _RAY_STEPS
     radii = read(cover, step * (np.arange(_RAY_STEPS) + 0.5)).sum(axis=-1) * step

@@ -4,8 +4,8 @@ import math
 
 import cv2
 import numpy as np
+import scipy
 import shapely
-from scipy import ndimage
 
 from prosregnet.geometry.affine import affine_from
 from prosregnet.geometry.outlines import Region, filled, parts_of, region_of
@@ -49,7 +49,7 @@ def _closed_in_pixels(solid: Region, radius: float) -> Region:
     for ring in np.split(vertices, np.cumsum(shapely.get_num_coordinates(rings))[:-1]):
         cv2.fillPoly(canvas, [ring], 1)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius / pixel) + 1,) * 2)
-    closed = ndimage.binary_fill_holes(cv2.morphologyEx(canvas, cv2.MORPH_CLOSE, disc))
+    closed = scipy.ndimage.binary_fill_holes(cv2.morphologyEx(canvas, cv2.MORPH_CLOSE, disc))
     return region_of(closed, affine_from(pixel * np.eye(2), low))
 
 

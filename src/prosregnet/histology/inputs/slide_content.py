@@ -12,7 +12,7 @@ from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.outlines import Region, moved_by, region_of
 from prosregnet.io.signatures import Signature, whole_signature_of
 from prosregnet.io.slides.slide import open_slide
-from prosregnet.threads import THREADS, lasting_pool
+from prosregnet.threads import lasting_pool
 from prosregnet.tissue.capsule import trim_to_capsule
 from prosregnet.tissue.finding import find_tissue
 from prosregnet.tissue.ground import is_cut_out
@@ -75,7 +75,7 @@ def look_ahead(paths: Iterable[Path | None]) -> None:
 
 @lru_cache(maxsize=3 * LOOK_AHEAD)
 def _reading(path: Path, signature: Signature) -> Future[SlideContent]:
-    return lasting_pool("slides", THREADS).submit(_read, path)
+    return lasting_pool("slides").submit(_read, path)
 
 
 def _read(path: Path) -> SlideContent:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
+import scipy
 import shapely
-from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.levels import Raster
@@ -25,19 +24,17 @@ def measure_section(
         measures |= {f"cancer_{name}": value for name, value in found.items()}
     for label, name in ((URETHRA, "urethra_deviation_mm"), (LANDMARKS, "landmark_error_mm")):
         if label in outlines and label in mri_masks:
-            blobs, count = ndimage.label(mri_masks[label], np.ones((3, 3)))
+            blobs, count = scipy.ndimage.label(mri_masks[label], np.ones((3, 3)))
             parts = parts_of(outlines[label])
             if label == URETHRA and count and parts:
                 # A folded lumen is often drawn in several pieces, but is one structure.
                 blobs, count, parts = mri_masks[label].astype(int), 1, [outlines[label]]
             if count and count == len(parts):
-                from scipy.optimize import linear_sum_assignment
-
-                centres = np.array(ndimage.center_of_mass(blobs > 0, blobs, range(1, count + 1)))[:, ::-1]
-                distances = cdist(
+                centres = np.array(scipy.ndimage.center_of_mass(blobs > 0, blobs, range(1, count + 1)))[:, ::-1]
+                distances = scipy.spatial.distance.cdist(
                     apply_affine(raster.pixel_to_plane, centres), shapely.get_coordinates(shapely.centroid(parts))
                 )
-                measures[name] = float(distances[linear_sum_assignment(distances)].mean())
+                measures[name] = float(distances[scipy.optimize.linear_sum_assignment(distances)].mean())
     return measures
 
 
@@ -49,10 +46,10 @@ def _overlap(first: Mask, second: Mask, known: Mask, pixel_mm: Array) -> dict[st
     first, second = first & known, second & known
     if not (first.any() and second.any()):
         return {"dice": 0.0} if first.any() or second.any() else {}
-    box = ndimage.find_objects((first | second).astype(np.int8))[0]
+    box = scipy.ndimage.find_objects((first | second).astype(np.int8))[0]
     first, second = first[box], second[box]
     farthest = [
-        ndimage.distance_transform_edt(~to, pixel_mm[::-1])[start].max()
+        scipy.ndimage.distance_transform_edt(~to, pixel_mm[::-1])[start].max()
         for start, to in ((first, second), (second, first))
     ]
     return {"dice": dice(first, second), "hausdorff_mm": float(max(farthest))}

@@ -53,7 +53,7 @@ class TwoStageNetwork:
         return fixed, moving
 
     def _features(self, pictures: Tensor) -> Tensor:
-        size = _CPU_PICTURES_AT_ONCE if self._device.type == "cpu" else len(pictures)
+        size = _CPU_PICTURES_AT_ONCE if self._device == "cpu" else len(pictures)
         return torch.cat([self._backbone(part) for part in pictures.split(size)])
 
 

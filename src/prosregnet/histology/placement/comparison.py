@@ -5,9 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.levels import Level
 from prosregnet.histology.inputs.mri import MriInputs
@@ -16,9 +13,9 @@ from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.fitting.appearance import PICTURES_AT_ONCE
 from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs
-from prosregnet.histology.methods.fitting.textures import cell_centres, cells_at, correlation
+from prosregnet.histology.methods.fitting.textures import cell_centres, cell_modes, cells_at, correlation
+from prosregnet.networks.arrays import DeviceArray, fetched, library_of, sent
 from prosregnet.networks.batches import in_batches
-from prosregnet.networks.histology.deformation import modes
 
 # A square hides the gland's proportions. This is how far their logarithms differ between a section and its slice.
 _ASPECT_SPREAD = 0.15
@@ -65,18 +62,16 @@ class Memory:
 
 
 class Comparer:
-    def __init__(self, method: Best, usual_textures: Tensor, earlier: Memory | None = None) -> None:
+    def __init__(self, method: Best, usual_textures: Array, earlier: Memory | None = None) -> None:
         """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections.
 
         What `earlier` holds of the same squares is not worked out again.
         """
         self.method, self.memory, self._earlier = method, Memory(), earlier or Memory()
         self._usual = [
-            method.matcher.variates(each.to(method.matcher.mixtures), is_mri=is_mri).to(method.device)
+            method.matcher.variates(sent(each, method.device), is_mri=is_mri)
             for each, is_mri in zip(usual_textures, (True, False), strict=True)
         ]
-        self._cells = cell_centres(method.device)
-        self._modes = modes(self._cells)
         self._level_squares: dict[Cut, Square] = {}
         self._digests: dict[View | Cut, bytes] = {}
         self._aspects: dict[View | Cut, float] = {}
@@ -92,7 +87,7 @@ class Comparer:
     def prepare(self, shown: Sequence[View | Cut]) -> None:
         """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
         new = [each for each in dict.fromkeys(shown) if each not in self._digests]
-        described = in_batches(self._describe, new, self.method.backbone_device, PICTURES_AT_ONCE)
+        described = in_batches(self._describe, new, self.method.network.device, PICTURES_AT_ONCE)
         for each, (digest, aspect, glands) in zip(new, described, strict=True):
             self._digests[each], self._aspects[each], self.memory.glands[digest] = digest, aspect, glands
 
@@ -117,7 +112,7 @@ class Comparer:
         self.method.described.update({pair.section: self.describe([view]), pair.mri: self.describe([cut])})
         return pair
 
-    def peculiarities(self, glands: Glands, *, is_mri: bool) -> Tensor:
+    def peculiarities(self, glands: Glands, *, is_mri: bool) -> DeviceArray:
         """Descriptors, less those of the usual gland."""
         return glands.descriptors[..., :-2] - glands.cover[..., None] * self._usual[0 if is_mri else 1]
 
@@ -133,12 +128,12 @@ class Comparer:
     def _fit(self, trials: Sequence[Trial]) -> list[Comparison]:
         sections, mri = self.describe([view for view, _ in trials]), self.describe([cut for _, cut in trials])
         fits = fit_pairs(mri, sections)
-        shifts = self._modes @ fits.codes
-        matched = cells_at(self.peculiarities(sections, is_mri=False), self._cells + shifts)
+        cells, shifts = cell_centres(self.method.device), cell_modes(self.method.device) @ fits.codes
+        matched = cells_at(self.peculiarities(sections, is_mri=False), cells + shifts)
         kinships = correlation(self.peculiarities(mri, is_mri=True) * mri.cover[..., None], matched)
-        moments = self._cells[:, 1] * shifts[..., 0] - self._cells[:, 0] * shifts[..., 1]
-        twists = (moments * mri.cover).sum(dim=1) / (mri.cover @ self._cells.square().sum(dim=1))
-        rows = torch.column_stack([fits.qualities, kinships, twists.rad2deg()]).cpu().numpy()
+        moments = cells[:, 1] * shifts[..., 0] - cells[:, 0] * shifts[..., 1]
+        xp, twists = library_of(cells), (moments * mri.cover).sum(axis=1) / (mri.cover @ (cells**2).sum(axis=1))
+        rows = fetched(xp.column_stack([fits.qualities, kinships, xp.rad2deg(twists)]))
         comparisons = []
         for (view, cut), row in zip(trials, rows, strict=True):
             calibration = self.method.calibration_for(has_picture=view.section.thumbnail is not None)

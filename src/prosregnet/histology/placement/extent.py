@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-import torch
 
 from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.outlines import filled, moved_by
-from prosregnet.geometry.square import GLAND_HALF_WIDTH
+from prosregnet.geometry.square import GLAND_HALF_WIDTH, square_centres
 from prosregnet.histology.methods.fitting.appearance import CELLS
 from prosregnet.histology.methods.fitting.textures import cells_at, correlation
 from prosregnet.histology.placement.comparison import Comparer, Cut, View
+from prosregnet.networks.arrays import fetched, library_of, sent
 from prosregnet.networks.histology.matcher import broad_and_fine, centred
-from prosregnet.networks.histology.warps import square_points
 
 _OUTWARD = {"front": (0, -1), "back": (0, 1), "right side": (-1, 0), "left side": (1, 0)}
 _MISSING_SHARES, _SURPLUS_SHARES = (0.14, 0.21, 0.28, 0.35, 0.42, 0.5), (0.2, 0.3)
@@ -52,20 +51,20 @@ class Extent:
 _MISSING = [Part(*each) for each in product(_OUTWARD, _MISSING_SHARES)]
 _SURPLUS = [Part(*each) for each in product(_OUTWARD, _SURPLUS_SHARES)]
 _MAPS = [np.eye(3), *(each.kept_to_square for each in _MISSING), *(np.linalg.inv(e.kept_to_square) for e in _SURPLUS)]
-_PLACES = torch.from_numpy(np.array([apply_affine(each, square_points(CELLS)) for each in _MAPS])).float()
+_PLACES = np.array([apply_affine(each, square_centres(CELLS)) for each in _MAPS])
+_IN_BOX = np.abs(_PLACES).max(axis=2) < GLAND_HALF_WIDTH
 
 
 def extent_of(view: View, cut: Cut, comparer: Comparer) -> Extent:
     """By boxes alone, which is quick enough to try every part on every section."""
     mri, section = comparer.describe([cut]), comparer.describe([view])
-    places = _PLACES.to(mri.cover.device)
-    layers = torch.cat([broad_and_fine(section.descriptors)[0], section.cover[..., None]], dim=2)
-    moved = cells_at(layers, places.flatten(0, 1)[None])[0].unflatten(0, places.shape[:2])
-    kept = mri.cover * (places.abs().amax(dim=2) < GLAND_HALF_WIDTH)
-    cover = moved[..., -1] * (places.abs().amax(dim=2) < GLAND_HALF_WIDTH)
-    dice = 2 * torch.minimum(kept, cover).sum(dim=1) / (kept + cover).sum(dim=1).clamp_min(1)
+    xp, places, in_box = library_of(mri.cover), *(sent(each, comparer.method.device) for each in (_PLACES, _IN_BOX))
+    layers = xp.concatenate([broad_and_fine(section.descriptors)[0], section.cover[..., None]], axis=2)
+    moved = cells_at(layers, places.reshape(1, -1, 2)).reshape(*in_box.shape, -1)
+    kept, cover = mri.cover * in_box, moved[..., -1] * in_box
+    dice = 2 * xp.minimum(kept, cover).sum(axis=1) / (kept + cover).sum(axis=1).clip(min=1)
     zones = correlation(*(centred(each, kept) for each in (broad_and_fine(mri.descriptors)[0], moved[..., :-1])))
-    whole, missing, surplus = np.split((zones + _SHAPE_WEIGHT * dice).cpu().numpy(), [1, 1 + len(_MISSING)])
+    whole, missing, surplus = np.split(fetched(zones + _SHAPE_WEIGHT * dice), [1, 1 + len(_MISSING)])
     return Extent(_MISSING[missing.argmax()], float(missing.max() - whole[0]), float(surplus.max() - whole[0]))
 
 

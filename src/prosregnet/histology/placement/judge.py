@@ -5,14 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
-from torch import Tensor
 
+from prosregnet.geometry.affine import Array
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.histology.placement.comparison import Comparer, Memory
 from prosregnet.histology.placement.judgement import Judgement
 from prosregnet.histology.placement.sides import SideWeights
-from prosregnet.networks.storage import SHIPPED_FOLDER, load_weights
+from prosregnet.networks.storage import SHIPPED_FOLDER, load_arrays
 
 JUDGEMENT_FILE = "judgement.safetensors"
 
@@ -27,7 +27,7 @@ class Scales(BaseModel):
 @dataclass(eq=False)
 class Judge:
     method: Best
-    usual_textures: Tensor
+    usual_textures: Array
     scales: dict[str, Scales]
     """By the source of the MRI's gland. Every sign is weaker on a found one, whose outline is less exact."""
     _last: Memory = field(default_factory=Memory, init=False)
@@ -44,7 +44,7 @@ def load_judge(device: str = "auto", weights: Path | None = None) -> Judge:
     """`weights` is a folder of the default method's. It needs no judgement of its own."""
     method = load_method("best", device, weights)
     assert isinstance(method, Best)
-    saved = load_weights(
+    saved = load_arrays(
         (weights if weights and (weights / JUDGEMENT_FILE).exists() else SHIPPED_FOLDER) / JUDGEMENT_FILE
     )
     return Judge(

@@ -4,12 +4,12 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.placement.comparison import Comparer, Comparison, Cut, Trial, View
+from prosregnet.networks.arrays import fetched
 from prosregnet.networks.histology.compass import waves
 
 CLEARLY = 3.0
@@ -202,8 +202,8 @@ def _votes(views: Sequence[View], base: Orientation, comparer: Comparer) -> Arra
     """For each of `_TURNS_DEG`: the views' mean vote that `base`, turned further by it, is upright."""
     upright_deg = base.rotation_deg + _TURNS_DEG
     turns_deg = [each.rotation_deg - (upright_deg if each.flip == base.flip else -upright_deg) for _, each in views]
-    bearings = comparer.describe(views).bearings.cpu()
-    votes: Array = (waves(torch.tensor(np.array(turns_deg)).float()) @ bearings[..., None]).mean(dim=0)[:, 0].numpy()
+    bearings = fetched(comparer.describe(views).bearings)
+    votes: Array = (waves(np.array(turns_deg)) @ bearings[..., None]).mean(axis=0)[:, 0]
     return votes
 
 

@@ -23,9 +23,9 @@ from prosregnet.histology.placement.placement import (
     unconfirmed_slice,
 )
 from prosregnet.histology.placement.sides import SideWeights
-from prosregnet.networks.batches import threads_for_batches
 from prosregnet.progress import Progress, silent
 from prosregnet.results.reasons import SIDE_UNCONFIRMED, Reason
+from prosregnet.threads import unshared_products
 
 _MOST_FLIP_CONFIDENCE = 0.99
 _PLAINLY_SOUND = 0.7
@@ -81,7 +81,7 @@ def place_sections(
     return placed_by(load_judge(device, weights), inputs, progress)
 
 
-@threads_for_batches()
+@unshared_products()
 def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> list[Placement]:
     examined = Examination(inputs, judge.comparer(), progress)
     scales = judge.scales[inputs.mri.gland_source]

@@ -52,7 +52,7 @@ def side_signs(
         rows.append([first.score - other.score, first.kinship - other.kinship, sum(a.score - b.score for a, b in near)])
     looks = [comparer.peculiarities(comparer.describe(each.views), is_mri=False) for each in stances]
     accord = [
-        float((correlation(lower, upper) - correlation(lower, upper.flip(0))).sum())
+        float((correlation(lower, upper) - correlation(lower, upper[[1, 0]])).sum())
         * (abs(one.level.height_mm - next_one.level.height_mm) <= _NEIGHBOURS_WITHIN_MM)
         for (lower, upper), (one, next_one) in zip(pairwise(looks), pairwise(cuts), strict=True)
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from prosregnet.geometry.affine import Array
 from prosregnet.io.annotations.shapes import LOOP_GAP, Mark, Outline, mark_along, outline_or_mark
@@ -67,7 +67,7 @@ def _pair_ends(strokes: Sequence[Stroke]) -> dict[int, int]:
         return {}
     ends = np.concatenate([stroke.points[[0, -1]] for stroke in strokes])
     gaps = np.repeat([stroke.gap for stroke in strokes], 2)
-    distances, others = KDTree(ends).query(ends, min(_NEIGHBOURS, len(ends)))
+    distances, others = scipy.spatial.KDTree(ends).query(ends, min(_NEIGHBOURS, len(ends)))
     own = np.broadcast_to(np.arange(len(ends))[:, None], others.shape)
     is_near = (own // 2 != others // 2) & (distances <= _PEN_SLIP * np.maximum(gaps[own], gaps[others]))
     pairs = list(zip(distances[is_near].tolist(), own[is_near].tolist(), others[is_near].tolist(), strict=True))

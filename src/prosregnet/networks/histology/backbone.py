@@ -1,7 +1,6 @@
 """A frozen ImageNet ResNet, cut after its third layer."""
 
 from collections.abc import Mapping
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,12 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from prosregnet.errors import InputError
+from prosregnet.networks.convolution import folded
+from prosregnet.networks.histology.textures import IMAGENET_MEAN, IMAGENET_STD
 from prosregnet.networks.storage import load_weights
 
 BLOCKS_BY_DEPTH = {18: (2, 2, 2), 50: (3, 4, 6), 101: (3, 4, 23)}
-TEXTURE_CHANNELS = 448
-"""How many `textures` gives at depth 18."""
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Conv2d:
@@ -86,12 +84,10 @@ class Backbone(nn.Module):
                 )
                 sources[name] = f"{prefix}.{own[0]}", f"{prefix}.{own[1]}"
         try:
-            folded = {}
-            for name, (convolution, norm) in sources.items():
-                gain = tensors[f"{norm}.weight"].float() / (tensors[f"{norm}.running_var"].float() + 1e-5).sqrt()
-                folded[f"{name}.weight"] = tensors[f"{convolution}.weight"] * gain[:, None, None, None]
-                folded[f"{name}.bias"] = tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * gain
-            backbone.load_state_dict(folded)
+            widened, state = {name: each.float() for name, each in tensors.items()}, {}
+            for name, source in sources.items():
+                state[f"{name}.weight"], state[f"{name}.bias"] = folded(widened, *source)
+            backbone.load_state_dict(state)
             if f"layer3.{BLOCKS_BY_DEPTH[depth][2]}.conv1.weight" in tensors:
                 raise KeyError("a deeper network")
         except (KeyError, RuntimeError) as error:
@@ -99,22 +95,9 @@ class Backbone(nn.Module):
         return backbone
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features = self._stem(pictures)
+        mean, std = (pictures.new_tensor(each)[:, None, None] for each in (IMAGENET_MEAN, IMAGENET_STD))
+        features = self.stem(((pictures - mean) / std).contiguous(memory_format=torch.channels_last))
+        features = functional.max_pool2d(features, 3, 2, 1).relu_()
         for layer in self.layers:
             features = layer(features)
         return functional.normalize(features, dim=1)
-
-    def textures(self, pictures: Tensor) -> Tensor:
-        """The outputs of the stem and of each block of the first two layers, stacked at an eighth of the size."""
-        outputs = [self._stem(pictures)]
-        for block in chain.from_iterable(layer.children() for layer in self.layers[:2]):
-            outputs.append(block(outputs[-1]))
-        side = outputs[-1].shape[-1]
-        pooled = [each if each.shape[-1] == side else functional.avg_pool2d(each, 2) for each in outputs]
-        # The root evens out the heavy tails of rectified features. That of zero is several times slower.
-        return torch.cat(pooled, dim=1).clamp_min_(1e-12).sqrt_()
-
-    def _stem(self, pictures: Tensor) -> Tensor:
-        mean, std = (pictures.new_tensor(each)[:, None, None] for each in (_IMAGENET_MEAN, _IMAGENET_STD))
-        features = self.stem(((pictures - mean) / std).contiguous(memory_format=torch.channels_last))
-        return functional.max_pool2d(features, 3, 2, 1).relu_()

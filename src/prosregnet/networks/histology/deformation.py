@@ -6,8 +6,10 @@ code is standard normal. Each mode is an affine plus a lattice of Gaussian bumps
 
 from functools import cache
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from prosregnet.geometry.affine import Array
+from prosregnet.networks.arrays import DeviceArray, device_of, library_of, sent
 
 MODES = 64
 _BUMPS_ACROSS = 11
@@ -17,60 +19,60 @@ _AFFINE, _BROAD, _FINE = 0.06, 0.02, 0.017
 _BROAD_REACH = 0.5
 
 
-def modes(points: Tensor) -> Tensor:
+def modes(points: DeviceArray) -> DeviceArray:
     """(..., 2) points to (..., MODES)."""
-    return _basis(points) @ _mode_weights(points.device)
+    return _basis(points) @ _mode_weights(device_of(points))
 
 
-def deform(code: Tensor, points: Tensor) -> Tensor:
+def deform(code: Array, points: Array) -> Array:
     """Map (m, 2) points by one (MODES, 2) code, without building the whole basis."""
-    weights = _mode_weights(code.device) @ code
-    rows = (_bumps(points[:, 1]) @ weights[3:].reshape(_BUMPS_ACROSS, -1)).unflatten(1, (_BUMPS_ACROSS, 2))
-    moved: Tensor = points + weights[0] + points @ weights[1:3] + (rows * _bumps(points[:, 0])[..., None]).sum(dim=1)
+    weights, (across, down) = _mode_weights("cpu") @ code, _bumps(sent(points.T, "cpu"))
+    shifts = [np.einsum("mi,mi->m", down @ each.reshape(_BUMPS_ACROSS, -1), across) for each in weights[3:].T]
+    moved: Array = points + weights[0] + points @ weights[1:3] + np.column_stack(shifts)
     return moved
 
 
-def least_area_changes(codes: Tensor) -> Tensor:
+def least_area_changes(codes: Array) -> Array:
     """The smallest Jacobian determinant of each of (n, MODES, 2) codes, out to where the bumps have faded."""
-    (xx, xy), (yx, yy) = ((slopes @ codes).unbind(-1) for slopes in _mode_slopes(codes.device))
-    return ((1 + xx) * (1 + yy) - xy * yx).amin(dim=1)
+    (xx, xy), (yx, yy) = (codes.transpose(2, 0, 1) @ slopes.T for slopes in _mode_slopes())
+    least: Array = ((1 + xx) * (1 + yy) - xy * yx).min(axis=1)
+    return least
 
 
-def _bumps(coordinates: Tensor) -> Tensor:
+def _bumps(coordinates: DeviceArray) -> DeviceArray:
     # The floor keeps far points from giving denormal numbers, which are very slow to multiply.
-    offsets = coordinates[..., None] - _centres(coordinates.device)
-    return (-0.5 * (offsets / _BUMP_WIDTH).square()).clamp_min(-20).exp()
+    offsets = coordinates[..., None] - _centres(device_of(coordinates))
+    return library_of(offsets).exp((offsets**2 * (-0.5 / _BUMP_WIDTH**2)).clip(min=-20))
 
 
-def _basis(points: Tensor) -> Tensor:
-    lattice = _bumps(points[..., 1])[..., :, None] * _bumps(points[..., 0])[..., None, :]
-    return torch.cat([torch.ones_like(points[..., :1]), points, lattice.flatten(-2)], dim=-1)
-
-
-@cache
-def _centres(device: torch.device | None = None) -> Tensor:
-    return torch.linspace(-1, 1, _BUMPS_ACROSS, device=device)
+def _basis(points: DeviceArray) -> DeviceArray:
+    xp, lattice = library_of(points), _bumps(points[..., 1])[..., :, None] * _bumps(points[..., 0])[..., None, :]
+    return xp.concatenate([xp.ones_like(points[..., :1]), points, lattice.reshape(*points.shape[:-1], -1)], axis=-1)
 
 
 @cache
-def _mode_weights(device: torch.device) -> Tensor:
+def _centres(device: str) -> DeviceArray:
+    return sent(np.linspace(-1, 1, _BUMPS_ACROSS), device)
+
+
+def _lattice(reach: float, count: int) -> Array:
+    return np.indices((count, count)).reshape(2, -1).T * (2 * reach / (count - 1)) - reach
+
+
+@cache
+def _mode_weights(device: str) -> DeviceArray:
     """The modes of the prior that move the gland most."""
-    if device.type != "cpu":
-        return _mode_weights(torch.device("cpu")).to(device)
-    centres = torch.cartesian_prod(_centres(), _centres()).double()
-    broad = torch.exp(-0.5 * (torch.cdist(centres, centres) / _BROAD_REACH) ** 2)
-    bumps = _BROAD**2 * broad + _FINE**2 * torch.eye(len(centres))
-    root = torch.linalg.cholesky(torch.block_diag(_AFFINE**2 * torch.eye(3).double(), bumps))
-    steps = torch.linspace(-0.9, 0.9, 25)
-    points = torch.cartesian_prod(steps, steps)
-    motion = _basis(points[points.norm(dim=1) < 1.1]).double() @ root
-    weights: Tensor = (root @ torch.linalg.eigh(motion.T @ motion).eigenvectors[:, -MODES:]).float()
-    return weights
+    if device != "cpu":
+        return sent(_mode_weights("cpu"), device)
+    centres = _lattice(1, _BUMPS_ACROSS)
+    covariance = np.diag([_AFFINE**2] * 3 + [_FINE**2] * len(centres))
+    covariance[3:, 3:] += _BROAD**2 * np.exp(-0.5 * ((centres[:, None] - centres) ** 2).sum(axis=2) / _BROAD_REACH**2)
+    root, points = np.linalg.cholesky(covariance), _lattice(0.9, 25)
+    motion = _basis(points[np.linalg.norm(points, axis=1) < 1.1]) @ root
+    return sent(root @ np.linalg.eigh(motion.T @ motion)[1][:, -MODES:], device)
 
 
 @cache
-def _mode_slopes(device: torch.device) -> tuple[Tensor, Tensor]:
-    steps, nudge = torch.linspace(-1.6, 1.6, 65), 0.005
-    points = torch.cartesian_prod(steps, steps)
-    along_x, along_y = ((modes(points + each) - modes(points - each)) / (2 * nudge) for each in nudge * torch.eye(2))
-    return along_x.to(device), along_y.to(device)
+def _mode_slopes() -> list[Array]:
+    points, nudge = sent(_lattice(1.6, 65), "cpu"), 0.005
+    return [(modes(points + each) - modes(points - each)) / (2 * nudge) for each in sent(nudge * np.eye(2), "cpu")]

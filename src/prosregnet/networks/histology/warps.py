@@ -6,15 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from prosregnet.geometry.square import square_centres
+
 
 def square_points(side: int) -> Tensor:
-    """The centres of the square's pixels, shaped (side², 2)."""
-    return _lattice((torch.arange(side) * 2 + 1) / side - 1)
+    return torch.from_numpy(square_centres(side)).float()
 
 
 def control_points(grid: int) -> Tensor:
     """The spline's control points at rest, which are also its identity parameters."""
-    return _lattice(torch.linspace(-1, 1, grid))
+    steps = torch.linspace(-1, 1, grid)
+    return torch.cartesian_prod(steps, steps).flip(1)
 
 
 def affine_map(matrices: Tensor, points: Tensor) -> Tensor:
@@ -32,10 +34,6 @@ def resample(pictures: Tensor, places: Tensor) -> Tensor:
     """Sample (n, channels, h, w) pictures at (n, side², 2) places in their squares."""
     side = round(places.shape[1] ** 0.5)
     return functional.grid_sample(pictures, places.reshape(-1, side, side, 2), align_corners=False)
-
-
-def _lattice(steps: Tensor) -> Tensor:
-    return torch.cartesian_prod(steps, steps).flip(1)
 
 
 def _spline_terms(points: Tensor, controls: Tensor) -> Tensor:

@@ -28,7 +28,6 @@ class HistologyPanel(Panel):
         "prosregnet.io.volumes.nifti",
         "prosregnet.io.slides.picture",
         "prosregnet.io.slides.tiff",
-        "torch",
         "prosregnet.gland.finding",
         "prosregnet.worker.jobs.histology",
         "prosregnet.histology.methods.best",

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.gland import GlandNetwork
 from prosregnet.networks.storage import save_weights
 from prosregnet.progress import Progress, silent
 from prosregnet.training.gland.batches import draw_batch
+from prosregnet.training.gland.network import TrainableGlandNetwork
 from prosregnet.training.gland.scans import read_scan, scan_folders
 from prosregnet.training.loop import fit
 from prosregnet.training.muon import Muon
@@ -42,12 +42,12 @@ def train(options: TrainingOptions, progress: Progress = silent) -> None:
     left_out = held_out(folders, settings.hold_out_every)
     scans = [read_scan(folder) for folder in folders if folder not in left_out]
     torch.manual_seed(options.seed)
-    network = GlandNetwork().to(device)
+    network = TrainableGlandNetwork().to(device)
 
     def batch_loss(random: np.random.Generator) -> Tensor:
         batch = draw_batch(scans, settings.slices, int(random.choice(_SIDES)), random)
         layers, joined = (part.to(device) for part in batch)
-        with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=settings.bfloat16):
             logits = network(layers[:, 0], joined)
         return _loss(logits, *layers[:, 1:].unbind(1))
 

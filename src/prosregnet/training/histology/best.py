@@ -5,11 +5,11 @@ Everything is solved in closed form within minutes, so there is no checkpoint.
 
 import numpy as np
 
-from prosregnet.histology.methods.best import BACKBONE_DEPTH, COMPASS_FILE, MATCHER_FILE, Best
+from prosregnet.histology.methods.best import COMPASS_FILE, MATCHER_FILE, Best
 from prosregnet.io.tables.spreadsheets import write_table
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.histology.backbone import Backbone
-from prosregnet.networks.storage import SHIPPED_FOLDER, save_weights
+from prosregnet.networks.histology.textures import TextureNetwork
+from prosregnet.networks.storage import save_arrays
 from prosregnet.progress import Progress, portion
 from prosregnet.training.histology.matching.calibration import Trial, calibrate, summary_rows, trials_of
 from prosregnet.training.histology.matching.compass import TurnedViews
@@ -20,21 +20,21 @@ from prosregnet.training.options import TrainingOptions
 
 def train(options: TrainingOptions, progress: Progress) -> None:
     settings, generator = options.settings(MatcherSettings), np.random.default_rng(options.seed)
-    backbone = Backbone.load(SHIPPED_FOLDER, BACKBONE_DEPTH).to(choose_device(options.device))
+    network = TextureNetwork(choose_device(options.device))
     progress(0, "Reading the training data")
     pairs = read_matched_pairs(options.data)
-    compass = TurnedViews(options.data, backbone, options.seed, portion(progress, 0.1, 0.45)).compass()
-    sums = TextureSums(pairs, backbone, settings, generator, portion(progress, 0.45, 0.75))
+    compass = TurnedViews(options.data, network, options.seed, portion(progress, 0.1, 0.45)).compass()
+    sums = TextureSums(pairs, network, settings, generator, portion(progress, 0.45, 0.75))
 
     trials: list[Trial] = []
     for fold in sums.folds:
         progress(0.75 + 0.25 * fold / len(sums.folds), "Cross-validating")
-        unseen = Best(backbone, sums.matcher(without=fold), compass, {}, "")
+        unseen = Best(network, sums.matcher(without=fold), compass, {}, "")
         for matched in pairs:
             if sums.fold_of[matched.patient] == fold:
                 trials += trials_of(matched, unseen, generator)
     calibrations = {name: each.model_dump() for name, each in calibrate(trials).items()}
     record = {"calibrations": calibrations, "training": settings.model_dump()}
-    save_weights(sums.matcher(), options.out / MATCHER_FILE, record)
-    save_weights(compass, options.out / COMPASS_FILE)
+    save_arrays(vars(sums.matcher()), options.out / MATCHER_FILE, record)
+    save_arrays({"weights": compass}, options.out / COMPASS_FILE)
     write_table(options.out / "cross-validation.csv", *summary_rows(trials))

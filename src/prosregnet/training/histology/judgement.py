@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy import optimize
 from scipy.special import log_softmax
 
@@ -20,7 +19,7 @@ from prosregnet.histology.placement.judge import JUDGEMENT_FILE, Scales
 from prosregnet.histology.placement.judgement import Cause, Judgement, independent_sections
 from prosregnet.histology.placement.sides import SideSigns, SideWeights
 from prosregnet.io.tables.spreadsheets import write_table
-from prosregnet.networks.storage import save_weights
+from prosregnet.networks.storage import save_arrays
 from prosregnet.progress import Progress, portion
 from prosregnet.training.histology.matching.held_out import HeldOut
 from prosregnet.training.histology.matching.made_cases import Example, Patient, examples_of
@@ -64,7 +63,7 @@ def train(options: TrainingOptions, progress: Progress) -> None:
     save_judgement(given, found, held_out.sums.usual_textures(), options.out)
 
 
-def save_judgement(given: Lessons, found: Lessons, usual_textures: torch.Tensor, folder: Path) -> None:
+def save_judgement(given: Lessons, found: Lessons, usual_textures: Array, folder: Path) -> None:
     # The signs of a turn, a lost part or a surplus one hardly depend on who drew the outline.
     shared = (Cause.TURN, Cause.MISSING_PART, Cause.WRONG_OUTLINE)
     borrowed = [[each for each in fold if each.cause in shared] for fold in given.by_fold]
@@ -74,9 +73,7 @@ def save_judgement(given: Lessons, found: Lessons, usual_textures: torch.Tensor,
         judgement, flags = _cross_validated(lessons.by_fold)
         settings[source] = Scales(sides=fit_side_weights(lessons.side_signs), judgement=judgement).model_dump()
         rows += [[source, *row] for row in _summary(flags)]
-    stored = torch.nn.Module()
-    stored.register_buffer("usual_textures", usual_textures)
-    save_weights(stored, folder / JUDGEMENT_FILE, settings)
+    save_arrays({"usual_textures": usual_textures}, folder / JUDGEMENT_FILE, settings)
     header = ["gland", "case", "sections", "count", "flagged", "flagged_or_mended", "rightly_named"]
     write_table(folder / "judgement.csv", header, rows)
 

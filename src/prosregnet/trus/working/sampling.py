@@ -16,7 +16,7 @@ CPU = torch.device("cpu")
 def volume_device(name: str) -> torch.device:
     """CUDA or the CPU: Apple's MPS lacks 3D sampling in the versions of torch that Slicer installs."""
     device = choose_device(name)
-    return CPU if device.type == "mps" else device
+    return CPU if device == "mps" else torch.device(device)
 
 
 def as_tensor(values: ArrayLike | Tensor, device: torch.device = CPU) -> Tensor:

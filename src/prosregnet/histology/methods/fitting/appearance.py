@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.square import draw_square
 from prosregnet.histology.inputs.preparation import Square
-from prosregnet.networks.histology.backbone import TEXTURE_CHANNELS, Backbone
+from prosregnet.networks.arrays import DeviceArray, sent, zeros_beside
+from prosregnet.networks.histology.textures import TEXTURE_CHANNELS, TextureNetwork
 
 CELLS = 24
 _SIDE = 8 * CELLS
@@ -24,19 +22,16 @@ PICTURES_AT_ONCE = 2
 """A processor is fastest when a layer's activations stay in its cache."""
 
 
-def textures_of(squares: Sequence[Square], backbone: Backbone, *, is_mri: bool) -> tuple[Tensor, Tensor]:
+def textures_of(squares: Sequence[Square], network: TextureNetwork, *, is_mri: bool) -> tuple[DeviceArray, DeviceArray]:
     """Features (n, CELLS², channels), and how much of each cell shows tissue: none, where there is no picture."""
-    device = backbone.stem.weight.device
-    features = torch.zeros(len(squares), CELLS**2, TEXTURE_CHANNELS, device=device)
-    cover = torch.zeros(len(squares), CELLS**2, device=device)
+    cover = sent(np.zeros((len(squares), CELLS, CELLS)), network.device)
+    features, box = zeros_beside(cover, *cover.shape, TEXTURE_CHANNELS), slice(_MARGIN_CELLS, -_MARGIN_CELLS)
     shown = [row for row, each in enumerate(squares) if each.picture is not None]
-    at_once = PICTURES_AT_ONCE if device.type == "cpu" else len(squares)
+    at_once = PICTURES_AT_ONCE if network.device == "cpu" else len(squares)
     for rows in (shown[start : start + at_once] for start in range(0, len(shown), at_once)):
-        prepared = zip(*(_levelled(squares[row], is_mri) for row in rows), strict=True)
-        pictures, covers = (torch.from_numpy(np.array(each)).to(device) for each in prepared)
-        textures = functional.pad(backbone.textures(pictures.permute(0, 3, 1, 2)), [_MARGIN_CELLS] * 4)
-        features[rows], cover[rows] = textures.flatten(2).mT, covers.flatten(1)
-    return features, cover
+        pictures, covers = map(np.array, zip(*(_levelled(squares[row], is_mri) for row in rows), strict=True))
+        features[rows, box, box], cover[rows] = network(pictures), sent(covers, network.device)
+    return features.reshape(len(squares), CELLS**2, -1), cover.reshape(len(squares), -1)
 
 
 def _levelled(square: Square, is_mri: bool) -> tuple[Array, Array]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from prosregnet.networks.arrays import DeviceArray, library_of, sent, solved, transposed, zeros_beside
 from prosregnet.networks.histology.deformation import MODES
 
 
@@ -13,43 +13,39 @@ from prosregnet.networks.histology.deformation import MODES
 class Belief:
     """In information form, so that independent beliefs add. A code's x column comes first, then its y column."""
 
-    precision: Tensor
-    information: Tensor
+    precision: DeviceArray
+    information: DeviceArray
 
     def __add__(self, other: "Belief") -> "Belief":
         return Belief(self.precision + other.precision, self.information + other.information)
 
     @classmethod
-    def prior(cls, count: int, stiffness: float = 1.0, device: torch.device | None = None) -> Self:
-        precision = stiffness * torch.eye(2 * MODES, device=device)
-        return cls(precision.expand(count, -1, -1), precision.new_zeros(count, 2 * MODES))
+    def prior(cls, stiffness: float = 1.0, device: str = "cpu") -> Self:
+        """The same for every member of a batch."""
+        return cls(sent(stiffness * np.eye(2 * MODES)[None], device), sent(np.zeros((1, 2 * MODES)), device))
 
     @classmethod
-    def of_shifts(cls, modes: Tensor, shifts: Tensor, weights: Tensor) -> Self:
+    def of_shifts(cls, modes: DeviceArray, shifts: DeviceArray, weights: DeviceArray) -> Self:
         """That places with these (n, m, MODES) modes move by (n, m, 2) shifts, with inverse variances `weights`."""
-        weighted = (modes * weights[..., None]).mT
-        precision = shifts.new_zeros(len(shifts), 2 * MODES, 2 * MODES)
-        precision[:, :MODES, :MODES] = precision[:, MODES:, MODES:] = weighted @ modes
-        return cls(precision, (weighted @ shifts).mT.flatten(1))
+        weighted = modes * weights[..., None]
+        precision = zeros_beside(shifts, len(shifts), 2 * MODES, 2 * MODES)
+        precision[:, :MODES, :MODES] = precision[:, MODES:, MODES:] = transposed(weighted) @ modes
+        return cls(precision, (transposed(shifts) @ weighted).reshape(len(shifts), -1))
 
     @classmethod
-    def of_shifts_along(cls, directions: Tensor, modes: Tensor, shifts: Tensor, weights: Tensor) -> Self:
+    def of_shifts_along(
+        cls, directions: DeviceArray, modes: DeviceArray, shifts: DeviceArray, weights: DeviceArray
+    ) -> Self:
         """The same, where only the part of each shift along its unit direction is known."""
-        rows = (directions[..., None] * modes[..., None, :]).flatten(2)
-        weighted = (rows * weights[..., None]).mT
-        return cls(weighted @ rows, (weighted @ (directions * shifts).sum(dim=2, keepdim=True))[..., 0])
+        weighted = directions * weights[..., None] ** 0.5
+        rows = (weighted[..., None] * modes[..., None, :]).reshape(*weights.shape, -1)
+        return cls(transposed(rows) @ rows, ((weighted * shifts).sum(axis=2)[:, None] @ rows)[:, 0])
 
-    def codes(self) -> Tensor:
+    def codes(self) -> DeviceArray:
         """The most probable codes, (n, MODES, 2)."""
-        solved = torch.cholesky_solve(self.information[..., None], self._root())
-        return solved.reshape(-1, 2, MODES).mT
+        return transposed(solved(self.precision, self.information[..., None]).reshape(-1, 2, MODES))
 
-    def shift_covariances(self) -> Tensor:
+    def shift_covariances(self) -> DeviceArray:
         """(n, MODES, MODES): between a place's modes, this gives its shift's variance, averaged over both axes."""
-        covariance = torch.cholesky_inverse(self._root())
+        covariance = library_of(self.precision).linalg.inv(self.precision)
         return (covariance[:, :MODES, :MODES] + covariance[:, MODES:, MODES:]) / 2
-
-    def _root(self) -> Tensor:
-        # The prior keeps a precision positive, and checking that would make each step wait for a GPU.
-        root: Tensor = torch.linalg.cholesky_ex(self.precision).L
-        return root

@@ -2,10 +2,10 @@
 
 import math
 
-import torch
+import numpy as np
 from pydantic import BaseModel
-from torch import Tensor
 
+from prosregnet.geometry.affine import Array
 from prosregnet.networks.histology.deformation import modes
 
 
@@ -18,11 +18,11 @@ class Calibration(BaseModel):
     """Weights of `error_terms`, whose sum is the logarithm of the expected error in millimetres."""
 
 
-def error_terms(points: Tensor, shift_covariance: Tensor, qualities: Tensor, unit_mm: float) -> Tensor:
+def error_terms(points: Array, shift_covariance: Array, qualities: Array, unit_mm: float) -> Array:
     """For (m, 2) points of one fit. `unit_mm` is the length on the MRI of the square's unit."""
     at_points = modes(points)
-    variance = ((at_points @ shift_covariance) * at_points).sum(dim=1, keepdim=True)
+    variance = ((at_points @ shift_covariance) * at_points).sum(axis=1)
     # Trends across the gland were measured only inside it.
-    x, y = points.clamp(-0.8, 0.8).split(1, dim=1)
-    shared = torch.cat([torch.tensor([1, math.log(unit_mm)]), qualities])
-    return torch.cat([variance.log(), y, x.square(), y.square(), shared.expand(len(points), -1)], dim=1)
+    x, y = points.clip(-0.8, 0.8).T
+    shared = np.tile([1, math.log(unit_mm), *qualities], (len(points), 1))
+    return np.column_stack([np.log(variance), y, x**2, y**2, shared])

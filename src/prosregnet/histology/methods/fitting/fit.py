@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from prosregnet.geometry.affine import Array
 from prosregnet.histology.methods.fitting.belief import Belief
 from prosregnet.histology.methods.fitting.outlines import OutlineTerm
 from prosregnet.histology.methods.fitting.textures import TextureTerm
+from prosregnet.networks.arrays import DeviceArray, device_of, fetched, library_of, zeros_beside
 from prosregnet.networks.histology.deformation import MODES, least_area_changes
 
 # Loose at first, so that the outlines find each other as wholes. Textures join once they are near.
@@ -26,15 +27,15 @@ FITS_AT_ONCE = 6
 class Glands(NamedTuple):
     """A batch of squares from one side, as the fit sees them."""
 
-    outlines: Tensor
-    descriptors: Tensor
-    cover: Tensor
-    bearings: Tensor
+    outlines: DeviceArray
+    descriptors: DeviceArray
+    cover: DeviceArray
+    bearings: DeviceArray
     """What the compass reads of each section's turn."""
 
     @classmethod
     def joined(cls, batches: Iterable["Glands"]) -> "Glands":
-        return cls(*map(torch.cat, zip(*batches, strict=True)))
+        return cls(*(library_of(parts[0]).concatenate(parts) for parts in zip(*batches, strict=True)))
 
     def take(self, rows: list[int] | slice) -> "Glands":
         return Glands(*(each[rows] for each in self))
@@ -42,39 +43,38 @@ class Glands(NamedTuple):
 
 @dataclass(frozen=True)
 class Fits:
-    codes: Tensor
+    codes: DeviceArray
     belief: Belief
-    qualities: Tensor
+    qualities: DeviceArray
     """(n, 4): the broad and fine likeness of textures, and the logarithms of the map's strain and outline misfit."""
 
 
 def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1, *, roughly: bool = False) -> Fits:
     """`roughly` lets the textures draw the map away from the outlines. The belief and qualities are those before."""
     outlines = OutlineTerm(mri.outlines, sections.outlines)
-    has_picture = sections.cover.amax(dim=1, keepdim=True) > 0
+    xp, has_picture = library_of(mri.cover), sections.cover.sum(axis=1, keepdims=True) > 0
     textures = TextureTerm(mri.descriptors, sections.descriptors, mri.cover * has_picture)
-    prior = Belief.prior(len(mri.cover), stiffness, mri.cover.device)
-    codes = mri.cover.new_zeros(len(mri.cover), MODES, 2)
+    prior, codes = Belief.prior(stiffness, device_of(mri.cover)), zeros_beside(mri.cover, len(mri.cover), MODES, 2)
     for tolerance in _OUTLINE_TOLERANCES:
         codes = (prior + outlines.belief(codes, tolerance)).codes()
     for tolerance in _JOINT_TOLERANCES:
         belief = prior + outlines.belief(codes, tolerance) + textures.belief(codes)
         codes = belief.codes()
     # The floors keep a near-perfect fit from counting for more than a good one.
-    costs = torch.stack([codes.square().sum(dim=(1, 2)) + 10, outlines.misfit(codes) + 1e-4], dim=1)
-    qualities = torch.cat([textures.likeness(codes), costs.log()], dim=1)
+    costs = (codes**2).sum(axis=(1, 2)) + 10, outlines.misfit(codes) + 1e-4
+    qualities = xp.stack([*textures.likeness(codes), *map(xp.log, costs)], axis=1)
     for tolerance in _ROUGH_TOLERANCES if roughly else ():
         freed = (prior + outlines.belief(codes, tolerance) + textures.belief(codes)).codes()
-        codes = torch.where(has_picture[..., None], freed, codes)
+        codes = xp.where(has_picture[..., None], freed, codes)
     return Fits(codes, belief, qualities)
 
 
-def unfolded(codes: Tensor, mri: Glands, sections: Glands) -> Tensor:
+def unfolded(codes: Array, mri: Glands, sections: Glands) -> Array:
     """The codes, with any that would fold or crush tissue fitted again more stiffly, and at last scaled down."""
-    codes = codes.clone()
+    codes = codes.copy()
     for stiffness in _STIFFER:
         if rows := _folding(codes):
-            codes[rows] = fit_pairs(mri.take(rows), sections.take(rows), stiffness).codes
+            codes[rows] = fetched(fit_pairs(mri.take(rows), sections.take(rows), stiffness).codes)
         else:
             return codes
     while rows := _folding(codes):
@@ -82,5 +82,5 @@ def unfolded(codes: Tensor, mri: Glands, sections: Glands) -> Tensor:
     return codes
 
 
-def _folding(codes: Tensor) -> list[int]:
-    return (least_area_changes(codes) < _LEAST_AREA_CHANGE).nonzero()[:, 0].tolist()
+def _folding(codes: Array) -> list[int]:
+    return np.flatnonzero(least_area_changes(codes) < _LEAST_AREA_CHANGE).tolist()

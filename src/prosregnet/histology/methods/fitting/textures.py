@@ -2,16 +2,22 @@
 
 from functools import cache
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
-from prosregnet.geometry.square import GLAND_HALF_WIDTH
+from prosregnet.geometry.square import GLAND_HALF_WIDTH, square_centres
 from prosregnet.histology.methods.fitting.appearance import CELLS
 from prosregnet.histology.methods.fitting.belief import Belief
+from prosregnet.networks.arrays import (
+    DeviceArray,
+    device_of,
+    library_of,
+    sent,
+    transposed,
+    whole_numbers,
+    zeros_beside,
+)
 from prosregnet.networks.histology.deformation import modes
 from prosregnet.networks.histology.matcher import broad_and_fine
-from prosregnet.networks.histology.warps import square_points
 
 # How far from where the map puts it a cell looks for its match.
 _REACH = 0.07
@@ -20,55 +26,71 @@ _CELL_WEIGHT = 0.28
 
 
 @cache
-def cell_centres(device: torch.device) -> Tensor:
-    return square_points(CELLS).to(device)
+def cell_centres(device: str) -> DeviceArray:
+    return sent(square_centres(CELLS), device)
 
 
 @cache
-def _cells_of_box(device: torch.device) -> Tensor:
-    return (square_points(CELLS).abs().amax(dim=1) < GLAND_HALF_WIDTH + 1 / CELLS).nonzero()[:, 0].to(device)
+def cell_modes(device: str) -> DeviceArray:
+    return modes(cell_centres(device))
 
 
-def cells_at(maps: Tensor, places: Tensor) -> Tensor:
-    """(n, CELLS², channels) maps read at (n, m, 2) places of their squares, as (n, m, channels)."""
-    return functional.grid_sample(maps.mT.unflatten(2, (CELLS, CELLS)), places[:, None], align_corners=False)[
-        :, :, 0
-    ].mT
+@cache
+def _cells_of_box(device: str) -> DeviceArray:
+    return sent(np.flatnonzero(np.abs(square_centres(CELLS)).max(axis=1) < GLAND_HALF_WIDTH + 1 / CELLS), device, int)
 
 
-def correlation(first: Tensor, second: Tensor) -> Tensor:
+def cells_at(maps: DeviceArray, places: DeviceArray) -> DeviceArray:
+    """(n, CELLS², channels) maps read at (n, m, 2) places of their squares, as (n, m, channels). They are 0 beyond."""
+    xp, (count, _, channels), side = library_of(maps), maps.shape, CELLS + 3
+    padded = zeros_beside(maps, count, side, side, channels)
+    padded[:, 1:-2, 1:-2] = maps.reshape(count, CELLS, CELLS, channels)
+    on_padded = (places * (CELLS / 2) + (CELLS + 1) / 2).clip(0, CELLS + 1)
+    cells, (right, down) = whole_numbers(on_padded), xp.moveaxis(on_padded % 1, 2, 0)
+    first = (sent(np.arange(count)[:, None], device_of(maps), int) * side + cells[..., 1]) * side + cells[..., 0]
+    corners = padded.reshape(-1, channels)[xp.stack([first, first + 1, first + side, first + side + 1], axis=2)]
+    shares = xp.stack([(1 - right) * (1 - down), right * (1 - down), (1 - right) * down, right * down], axis=2)
+    return (shares[:, :, None] @ corners)[:, :, 0]
+
+
+def correlation(first: DeviceArray, second: DeviceArray) -> DeviceArray:
     """Of each pair of (n, m, channels) maps, taken as wholes."""
+    first, second = first.reshape(len(first), 1, -1), second.reshape(len(second), 1, -1)
     products, *squares = (
-        (one * other).sum(dim=(1, 2)) for one, other in ((first, second), (first,) * 2, (second,) * 2)
+        (one @ transposed(other))[:, 0, 0] for one, other in ((first, second), (first,) * 2, (second,) * 2)
     )
-    return products / (squares[0] * squares[1]).sqrt().clamp_min(1e-8)
+    return products / ((squares[0] * squares[1]) ** 0.5).clip(min=1e-8)
 
 
 class TextureTerm:
     """Draws each cell of the MRI towards the nearby cells of the section that look like it."""
 
-    def __init__(self, mri: Tensor, section: Tensor, cover: Tensor) -> None:
+    def __init__(self, mri: DeviceArray, section: DeviceArray, cover: DeviceArray) -> None:
         """`mri` and `section` are the matcher's descriptors, and `cover` is how much each cell of the MRI counts."""
-        cells, used = cell_centres(mri.device), _cells_of_box(mri.device)
+        device, self._xp = device_of(mri), library_of(mri)
+        cells, used = cell_centres(device), _cells_of_box(device)
         self._steps, self._cells, self._cover = cells[:CELLS, 0], cells[used], cover[:, used]
-        self._mri, self._section, self._modes = mri[:, used], section, modes(self._cells)
-        self._odds = (self._mri @ section.mT).clamp_(-20, 20).exp_().unflatten(2, (CELLS, CELLS))
+        self._mri, self._section, self._modes = mri[:, used], section, cell_modes(device)[used]
+        odds = self._mri @ transposed(section)
+        self._xp.exp(self._xp.clip(odds, -20, 20, out=odds), out=odds)
+        self._odds = odds.reshape(len(mri), -1, CELLS, CELLS)
 
-    def belief(self, codes: Tensor) -> Belief:
+    def belief(self, codes: DeviceArray) -> Belief:
         shifts = self._modes @ codes
         pulls = self._pulls(self._cells + shifts)
-        return Belief.of_shifts(self._modes, shifts + pulls, self._cover * _CELL_WEIGHT / _REACH**2)
+        return Belief.of_shifts(self._modes, shifts + pulls, self._cover * (_CELL_WEIGHT / _REACH**2))
 
-    def likeness(self, codes: Tensor) -> Tensor:
-        """(n, 2): how broad and fine textures correlate where the codes put them; 0 for a pair without pictures."""
+    def likeness(self, codes: DeviceArray) -> list[DeviceArray]:
+        """How broad and fine textures correlate where the codes put them; 0 for a pair without pictures."""
         matched = cells_at(self._section, self._cells + self._modes @ codes)
         parts = zip(broad_and_fine(self._mri * self._cover[..., None]), broad_and_fine(matched), strict=True)
-        return torch.stack([correlation(*each) for each in parts], 1)
+        return [correlation(*each) for each in parts]
 
-    def _pulls(self, places: Tensor) -> Tensor:
+    def _pulls(self, places: DeviceArray) -> DeviceArray:
         """The way from each place to the mean of its matches nearby."""
-        near = (-0.5 * ((self._steps - places[..., None]) / _REACH).square()).clamp_min(-25).softmax(dim=-1)
-        moments = torch.stack([near, near * self._steps], dim=-1)
-        sums = moments[:, :, 1].mT @ self._odds @ moments[:, :, 0]
-        pulls: Tensor = torch.stack([sums[..., 0, 1], sums[..., 1, 0]], dim=-1) / sums[..., 0, :1] - near @ self._steps
-        return pulls
+        xp = self._xp
+        near = xp.exp(((self._steps - places[..., None]) ** 2 * (-0.5 / _REACH**2)).clip(min=-25))
+        near /= near @ xp.ones_like(self._steps[:, None])
+        moments = xp.stack([near, near * self._steps], axis=3)
+        sums = moments[:, :, 1] @ self._odds @ transposed(moments[:, :, 0])
+        return xp.stack([sums[..., 0, 1], sums[..., 1, 0]], axis=-1) / sums[..., 0, :1] - near @ self._steps

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-import torch
 from scipy import optimize
-from torch import Tensor
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array
@@ -15,6 +13,7 @@ from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
 from prosregnet.histology.methods.fitting.fit import fit_pairs
+from prosregnet.networks.arrays import fetched
 from prosregnet.networks.histology.deformation import deform
 from prosregnet.training.histology.matching.pair_variants import redrawn, reoriented
 from prosregnet.training.histology.matching.point_pairs import MatchedPair
@@ -44,16 +43,14 @@ def trials_of(given: MatchedPair, method: Best, generator: np.random.Generator) 
         pair = matched.pair
         mri = method.describe([pair.mri], is_mri=True).take([0, 0])
         sections = method.describe([pair.section, reoriented(pair.section, Orientation(flip=True))], is_mri=False)
-        on_mri, on_section = (
-            torch.from_numpy(each[matched.interior]).float() for each in (matched.on_mri, matched.on_section)
-        )
+        on_mri, on_section = matched.on_mri[matched.interior], matched.on_section[matched.interior]
         for shown in _SHOWN:
             fits = fit_pairs(mri, sections._replace(cover=sections.cover * (shown == "picture")))
-            right, mirror = fits.qualities.cpu()
-            landed = _inverse(fits.codes[0].cpu(), on_section)
-            terms = error_terms(landed, fits.belief.shift_covariances()[0].cpu(), right, pair.mri.unit)
-            errors_mm = np.linalg.norm((landed - on_mri).numpy() @ pair.mri.to_frame[:2, :2].T, axis=1)
-            yield Trial(shown, outline, (right - mirror).numpy(), terms.numpy(), errors_mm)
+            right, mirror = fetched(fits.qualities)
+            landed = _inverse(fetched(fits.codes[0]), on_section)
+            terms = error_terms(landed, fetched(fits.belief.shift_covariances()[0]), right, pair.mri.unit)
+            errors_mm = np.linalg.norm((landed - on_mri) @ pair.mri.to_frame[:2, :2].T, axis=1)
+            yield Trial(shown, outline, right - mirror, terms, errors_mm)
 
 
 def calibrate(trials: Sequence[Trial]) -> dict[str, Calibration]:
@@ -91,8 +88,8 @@ def _calibration(trials: Sequence[Trial]) -> Calibration:
     )
 
 
-def _inverse(code: Tensor, on_section: Tensor) -> Tensor:
-    on_mri = on_section.clone()
+def _inverse(code: Array, on_section: Array) -> Array:
+    on_mri = on_section.copy()
     for _ in range(20):
         on_mri += 0.6 * (on_section - deform(code, on_mri))
     return on_mri

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
+from prosregnet.geometry.affine import Array
 from prosregnet.histology.methods import best
 from prosregnet.networks.devices import choose_device
-from prosregnet.networks.histology.backbone import Backbone
-from prosregnet.networks.storage import SHIPPED_FOLDER
+from prosregnet.networks.histology.textures import TextureNetwork
 from prosregnet.progress import Progress, portion
 from prosregnet.training.histology.matching.compass import TurnedViews
 from prosregnet.training.histology.matching.point_pairs import read_matched_pairs
@@ -22,21 +21,21 @@ class Fold:
     patients: list[str]
     """Their folders, below the training data's."""
     method: best.Best
-    usual_textures: Tensor
+    usual_textures: Array
 
 
 class HeldOut:
     def __init__(self, options: TrainingOptions, progress: Progress) -> None:
         settings, generator = options.settings(MatcherSettings), np.random.default_rng(options.seed)
-        self._backbone = Backbone.load(SHIPPED_FOLDER, best.BACKBONE_DEPTH).to(choose_device(options.device))
+        self._network = TextureNetwork(choose_device(options.device))
         pairs = read_matched_pairs(options.data)
-        self._views = TurnedViews(options.data, self._backbone, options.seed, portion(progress, 0.1, 0.6))
-        self.sums = TextureSums(pairs, self._backbone, settings, generator, portion(progress, 0.6, 1))
+        self._views = TurnedViews(options.data, self._network, options.seed, portion(progress, 0.1, 0.6))
+        self.sums = TextureSums(pairs, self._network, settings, generator, portion(progress, 0.6, 1))
 
     def folds(self) -> Iterator[Fold]:
         calibrations = best.load("cpu", None).calibrations
         for fold in self.sums.folds:
             patients = [patient for patient, its in self.sums.fold_of.items() if its == fold]
             matcher, compass = self.sums.matcher(without=fold), self._views.compass(without_patients=patients)
-            method = best.Best(self._backbone, matcher, compass, calibrations, "held out")
+            method = best.Best(self._network, matcher, compass, calibrations, "held out")
             yield Fold(patients, method, self.sums.usual_textures(without=fold))

@@ -10,7 +10,9 @@ import scipy
 from prosregnet.geometry.affine import Array, Mask, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region
+from prosregnet.results.gland import PERIPHERAL_ZONE
 from prosregnet.results.histology import HistologyResult
+from prosregnet.tissue.shapes import outer_contours
 
 ZonesSource = Literal["outlined", "found", "estimated"]
 THIRDS = ("apex", "mid", "base")
@@ -44,7 +46,7 @@ class SectorMap:
             to_lps = plane.plane_to_lps[:, [0, 1, 3]] @ self._stack.pixel_to_plane
             moments = cv2.moments(layer)
             centres.append(apply_affine(to_lps, np.divide([moments["m10"], moments["m01"]], moments["m00"]))[:2])
-            rim = np.concatenate(cv2.findContours(layer, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]).reshape(-1, 2)
+            rim = np.concatenate(outer_contours(gland[index].copy())).reshape(-1, 2)
             half_sizes.append(np.ptp(apply_affine(to_lps, rim), axis=0)[:2] / 2 + self._stack.pixel_mm / 2)
             points.append(apply_affine(to_lps, step * np.argwhere(layer[::step, ::step])[:, ::-1]))
         self._centres, self._half_sizes = np.array(centres), np.array(half_sizes)
@@ -53,7 +55,7 @@ class SectorMap:
 
     @property
     def zones_source(self) -> ZonesSource:
-        return "estimated" if self._zones is None else "outlined" if "zones" in self._result.record.inputs else "found"
+        return ("outlined" if "zones" in self._result.record.inputs else "found") if self._has_zones else "estimated"
 
     @property
     def caveats(self) -> list[str]:
@@ -103,21 +105,26 @@ class SectorMap:
         return np.asarray(scipy.spatial.KDTree(self.gland_points_lps).query(lps)[0])
 
     def _is_peripheral(self, lps: Array, u: Array, v: Array) -> Mask:
-        if self._zones is None:
+        if not self._has_zones:
             outer = np.hypot(u / INNER_HALF_AXES[0], (v - INNER_CENTRE_V) / INNER_HALF_AXES[1]) > 1
             return np.asarray(outer & (v >= STROMA_FROM_V))
-        tree, peripheral = self._zones
-        return np.asarray(peripheral[tree.query(lps)[1]])
+        zones = self._zones_at(lps)
+        if not zones.all():
+            tree, nearest_zones = self._zoned_points
+            zones[zones == 0] = nearest_zones[tree.query(lps[zones == 0])[1]]
+        return np.asarray(zones == PERIPHERAL_ZONE)
+
+    def _zones_at(self, lps: Array) -> Array:
+        zones = self._result.zones
+        assert zones is not None
+        ijk = np.rint(apply_affine(zones.grid.lps_to_index, lps)).astype(int).clip(0, np.subtract(zones.grid.size, 1))
+        return np.asarray(zones.array[tuple(ijk.T[::-1])])
 
     @cached_property
-    def _zones(self) -> "tuple[scipy.spatial.KDTree, Mask] | None":
-        zones = self._result.zones
-        if zones is None:
-            return None
-        ijk = np.rint(apply_affine(zones.grid.lps_to_index, self.gland_points_lps)).astype(int)
-        values = zones.array[tuple(ijk.T[::-1])]
-        return (
-            (scipy.spatial.KDTree(self.gland_points_lps[values > 0], balanced_tree=False), values[values > 0] == 1)
-            if values.any()
-            else None
-        )
+    def _has_zones(self) -> bool:
+        return self._result.zones is not None and bool(self._zones_at(self.gland_points_lps).any())
+
+    @cached_property
+    def _zoned_points(self) -> "tuple[scipy.spatial.KDTree, Array]":
+        zones = self._zones_at(self.gland_points_lps)
+        return scipy.spatial.KDTree(self.gland_points_lps[zones > 0], balanced_tree=False), zones[zones > 0]

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, sent
 
-_VALUES_IN_CACHE = 110_000
+_VALUES_IN_CACHE = 400_000
 
 # Winograd's way from a 6 × 6 tile and a 3 × 3 kernel to 4 × 4 outputs, in a quarter of the products (Lavin, Gray 2016).
 _POWERS = np.array([0, 1, -1, 2, -2])[:, None] ** np.arange(4)
@@ -68,6 +68,10 @@ class Convolution:
         products[_IN_EVERY_OUTPUT] += self._bias
         sums = _along_both_axes(_TO_OUTPUTS, products).reshape(4, 4, *tiles.shape[:3], -1).transpose(2, 3, 0, 4, 1, 5)
         return sums.reshape(count, 4 * tiles.shape[1], -1, self._outputs)[:, :height, :width]
+
+
+def rectified(maps: DeviceArray) -> DeviceArray:
+    return maps.clip(0, np.inf)  # NumPy is slower with one bound than with two.
 
 
 def folded(tensors: Mapping[str, DeviceArray], convolution: str, norm: str) -> tuple[DeviceArray, DeviceArray]:

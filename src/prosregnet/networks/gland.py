@@ -6,7 +6,7 @@ import numpy as np
 
 from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, fetched, library_of, sent, transposed
-from prosregnet.networks.convolution import Convolution, folded
+from prosregnet.networks.convolution import Convolution, folded, rectified
 
 WIDTHS = (32, 48, 80, 128)
 _STRIDE = 2 ** len(WIDTHS)
@@ -36,7 +36,7 @@ class GlandNetwork:
 
     def _through(self, name: str, maps: DeviceArray) -> DeviceArray:
         maps = self._convolutions[name](maps)
-        return maps.clip(min=0) if name in self._rectified else maps
+        return rectified(maps) if name in self._rectified else maps
 
 
 def gland_logits(through: Layers, contrast: DeviceArray, joined: DeviceArray) -> DeviceArray:

@@ -6,7 +6,6 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from prosregnet.api import histology
 from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.api.report import update_result
 from prosregnet.errors import InputError
@@ -41,6 +40,8 @@ def run_case(job: CaseJob) -> CaseOutcome:
         fingerprint = Fingerprint.of(case, job.method)
         reused = fingerprint.matches(state_file, folder)
         if not reused:
+            from prosregnet.api import histology  # Not before, so that a cohort's other processes start meanwhile.
+
             device = choose_device(job.device)  # A cohort repays a GPU's start, where one case does not.
             load_models(job.method, device)
             state_file.unlink(missing_ok=True)

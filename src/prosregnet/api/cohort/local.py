@@ -1,5 +1,6 @@
 """Running a cohort's cases on this computer, several at a time."""
 
+import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
@@ -51,8 +52,13 @@ def run_here(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, None]:
         pool = ThreadPoolExecutor(threads + helpers)
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(ended.set)
-        for future in as_completed([pool.submit(run, job) for job in jobs]):
+        for future in as_completed([pool.submit(run, job) for job in sorted(jobs, key=_weight, reverse=True)]):
             yield future.result()
+
+
+def _weight(job: CaseJob) -> float:
+    """Long cases go first, so that no core waits long at the end. A raw folder has the most to work out."""
+    return job.case_file.stat().st_size if job.case_file.is_file() else math.inf
 
 
 @contextmanager

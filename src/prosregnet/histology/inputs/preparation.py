@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 import shapely
 
@@ -63,6 +64,17 @@ class Square:
     @cached_property
     def mask(self) -> Array:
         return draw_square(self.gland, SIDE)
+
+    @property
+    def mirrored(self) -> "Square":
+        mirror = affine_from(np.diag([-1, 1]))
+        return replace(
+            self,
+            picture=None if self.picture is None else cv2.flip(self.picture, 1),
+            gland=moved_by(mirror, self.gland),
+            torn=moved_by(mirror, self.torn),
+            to_frame=self.to_frame @ mirror,
+        )
 
     @property
     def digest(self) -> bytes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from prosregnet.geometry.affine import Array
@@ -19,6 +20,7 @@ from prosregnet.networks.batches import in_batches
 
 # A square hides the gland's proportions. This is how far their logarithms differ between a section and its slice.
 _ASPECT_SPREAD = 0.15
+_VIEWS_KEPT = 24
 
 
 class View(NamedTuple):
@@ -72,14 +74,16 @@ class Comparer:
             method.matcher.variates(sent(each, method.device), is_mri=is_mri)
             for each, is_mri in zip(usual_textures, (True, False), strict=True)
         ]
+        self._unflipped_square = lru_cache(_VIEWS_KEPT)(prepare_section)
         self._level_squares: dict[Cut, Square] = {}
         self._digests: dict[View | Cut, bytes] = {}
         self._aspects: dict[View | Cut, float] = {}
 
     def square(self, shown: View | Cut) -> Square:
-        # Views are many and quick to make, so they are not kept.
         if isinstance(shown, View):
-            return prepare_section(*shown)
+            section, orientation = shown
+            unflipped = self._unflipped_square(section, orientation.mirrored if orientation.flip else orientation)
+            return unflipped.mirrored if orientation.flip else unflipped
         if shown not in self._level_squares:
             self._level_squares[shown] = prepare_level(*shown)
         return self._level_squares[shown]

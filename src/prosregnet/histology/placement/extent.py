@@ -11,9 +11,9 @@ from prosregnet.geometry.affine import Array, affine_from, apply_affine
 from prosregnet.geometry.outlines import filled, moved_by
 from prosregnet.geometry.square import GLAND_HALF_WIDTH, square_centres
 from prosregnet.histology.methods.fitting.appearance import CELLS
-from prosregnet.histology.methods.fitting.textures import cells_at, correlation
+from prosregnet.histology.methods.fitting.textures import correlation
 from prosregnet.histology.placement.comparison import Comparer, Cut, View
-from prosregnet.networks.arrays import fetched, library_of, sent
+from prosregnet.networks.arrays import device_of, fetched, library_of, sent
 from prosregnet.networks.histology.matcher import broad_and_fine, centred
 
 _OUTWARD = {"front": (0, -1), "back": (0, 1), "right side": (-1, 0), "left side": (1, 0)}
@@ -53,14 +53,23 @@ _SURPLUS = [Part(*each) for each in product(_OUTWARD, _SURPLUS_SHARES)]
 _MAPS = [np.eye(3), *(each.kept_to_square for each in _MISSING), *(np.linalg.inv(e.kept_to_square) for e in _SURPLUS)]
 _PLACES = np.array([apply_affine(each, square_centres(CELLS)) for each in _MAPS])
 _IN_BOX = np.abs(_PLACES).max(axis=2) < GLAND_HALF_WIDTH
+# Each map moves rows and columns apart, so reading cells through it takes one small matrix for each axis.
+_ACROSS, _DOWN = (
+    (1 - np.abs(steps[..., None] - square_centres(CELLS)[:CELLS, 0]) * CELLS / 2).clip(min=0)
+    for steps in (_PLACES[:, :CELLS, 0], _PLACES[:, ::CELLS, 1])
+)
 
 
 def extent_of(view: View, cut: Cut, comparer: Comparer) -> Extent:
     """By boxes alone, which is quick enough to try every part on every section."""
     mri, section = comparer.describe([cut]), comparer.describe([view])
-    xp, places, in_box = library_of(mri.cover), *(sent(each, comparer.method.device) for each in (_PLACES, _IN_BOX))
+    xp, (across, down, in_box) = (
+        library_of(mri.cover),
+        (sent(e, device_of(mri.cover)) for e in (_ACROSS, _DOWN, _IN_BOX)),
+    )
     layers = xp.concatenate([broad_and_fine(section.descriptors)[0], section.cover[..., None]], axis=2)
-    moved = cells_at(layers, places.reshape(1, -1, 2)).reshape(*in_box.shape, -1)
+    rows = (down @ layers.reshape(CELLS, -1)).reshape(len(_MAPS), CELLS, CELLS, -1)
+    moved = (across[:, None] @ rows).reshape(*in_box.shape, -1)
     kept, cover = mri.cover * in_box, moved[..., -1] * in_box
     dice = 2 * xp.minimum(kept, cover).sum(axis=1) / (kept + cover).sum(axis=1).clip(min=1)
     zones = correlation(*(centred(each, kept) for each in (broad_and_fine(mri.descriptors)[0], moved[..., :-1])))

@@ -4,7 +4,7 @@ import numpy as np
 
 from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, library_of, sent
-from prosregnet.networks.convolution import Convolution
+from prosregnet.networks.convolution import Convolution, rectified
 from prosregnet.networks.storage import load_arrays, shipped_weights
 
 TEXTURE_CHANNELS = 448
@@ -26,11 +26,11 @@ class TextureNetwork:
         """From `[picture, y, x, RGB]`, 0 to 1: the outputs of the stem and of each block, at an eighth of the size."""
         mean, std = (np.full(pictures.shape[2:], each, np.float32) for each in (IMAGENET_MEAN, IMAGENET_STD))
         stem = self._layers["stem"](sent((pictures - mean) / std, self.device))
-        outputs = [_greatest_nearby(stem).clip(min=0)]
+        outputs = [rectified(_greatest_nearby(stem))]
         for block in _BLOCKS:
-            branch = self._layers[f"{block}.conv.1"](self._layers[f"{block}.conv.0"](outputs[-1]).clip(min=0))
+            branch = self._layers[f"{block}.conv.1"](rectified(self._layers[f"{block}.conv.0"](outputs[-1])))
             branch += shortcut(outputs[-1]) if (shortcut := self._layers.get(f"{block}.downsample")) else outputs[-1]
-            outputs.append(branch.clip(min=0))
+            outputs.append(rectified(branch))
         xp, side = library_of(stem), outputs[-1].shape[1]
         return xp.sqrt(  # The root evens out the heavy tails of rectified features.
             xp.concatenate([each if each.shape[1] == side else _averaged(each) for each in outputs], axis=3)

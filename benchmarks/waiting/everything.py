@@ -20,8 +20,8 @@ ROOT = Path(__file__).parents[2]
 def _in_worker(task: str, *arguments: object) -> object:
     """A command's peak memory starts from its parent's, so all imports stay in this other process."""
     import prosregnet
-    from prosregnet.histology.inputs import mri_gland, slide_content
-    from prosregnet.histology.placement.judge import load_judge
+    from prosregnet.histology.inputs import slide_content
+    from prosregnet.io import workings
 
     from . import steps
 
@@ -33,8 +33,8 @@ def _in_worker(task: str, *arguments: object) -> object:
     step, seconds = steps.STEPS[number], 0.0
     for _ in range(2):
         _remove(step.options.get("out"))
-        for remembered in (mri_gland._look, slide_content._reading, load_judge):  # The timed run must do it all too.
-            remembered.cache_clear()
+        slide_content._reading.cache_clear()  # The timed run must do it all too.
+        workings._recent.clear()
         began = time.perf_counter()
         getattr(prosregnet, step.function)(*step.paths, **step.options)
         seconds = time.perf_counter() - began

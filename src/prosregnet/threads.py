@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -22,10 +23,18 @@ _counting, _within, _limit = threading.Lock(), 0, ExitStack()
 _libraries = cache(ThreadpoolController)
 
 
+class Pool(ThreadPoolExecutor):
+    """Its work sees the context variables of the thread that hands it in."""
+
+    def submit(self, work: Callable[..., Outcome], /, *arguments: object, **options: object) -> Future[Outcome]:
+        context = copy_context()
+        return super().submit(lambda: context.run(work, *arguments, **options))
+
+
 @contextmanager
 def begun(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[list[Future[Outcome]]]:
     """Leaving early drops the parts that have not started, and waits for the others."""
-    pool = ThreadPoolExecutor(THREADS)
+    pool = Pool(THREADS)
     try:
         yield [pool.submit(work, item) for item in items]
     finally:
@@ -33,8 +42,8 @@ def begun(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[li
 
 
 @cache
-def lasting_pool(purpose: str) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, purpose)
+def lasting_pool(purpose: str) -> Pool:
+    return Pool(THREADS, purpose)
 
 
 @contextmanager

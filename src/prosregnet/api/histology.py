@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from prosregnet.histology.mapping.saving import saving_sections
 from prosregnet.histology.mapping.stacking import place_case
 from prosregnet.histology.mapping.warping import warp_sections
 from prosregnet.histology.methods.interface import WITHOUT_NETWORKS, load_method
+from prosregnet.io.workings import with_workings
 from prosregnet.networks.devices import choose_device
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.histology import write_histology_report
@@ -31,7 +31,7 @@ from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.verdicts import Verdicts
-from prosregnet.threads import unshared_products
+from prosregnet.threads import Pool, unshared_products
 
 _MOST_SECTIONS_ON_CPU = 20
 """The networks are done with this many in about the time that CUDA takes to start."""
@@ -53,7 +53,8 @@ def register(
 
     `case` is a case file, a patient's folder, or a dictionary of a case file's keys with paths from the working folder.
     `weights` is a folder written by training. Unless `verdicts` are given, those of an earlier result in `out` are
-    carried over and marked as out of date. Raises `InputError` for bad input, which leaves `out` as it was.
+    carried over and marked as out of date, and its unchanged sections are not worked out again. Raises `InputError` for
+    bad input, which leaves `out` as it was.
 
     >>> result = prosregnet.register("patient/case.json", "registered")
     >>> [row["id"] for row in result.section_table()], result.record.measures["dice"] > 0.95
@@ -68,11 +69,10 @@ def register(
     if not isinstance(case, Case):
         case = parse_case(case, Path.cwd()) if isinstance(case, Mapping) else read_case(Path(case))
     device = "cpu" if device == "auto" and len(case.sections) <= _MOST_SECTIONS_ON_CPU else choose_device(device)
-    inputs = read_inputs(case, portion(progress, 0, 0.25), check_gland=method not in WITHOUT_NETWORKS)
-    mri = inputs.mri
-    clock.lap("read")
-
-    with ThreadPoolExecutor(2) as aside:
+    with with_workings(out) as workings, Pool(2) as aside:
+        inputs = read_inputs(case, portion(progress, 0, 0.25), check_gland=method not in WITHOUT_NETWORKS)
+        mri = inputs.mri
+        clock.lap("read")
         # Hashing a scanner slide takes as long as all the rest.
         described = {
             name: aside.submit(describe_input, path) for name, path in (files | dict(case.named_files())).items()
@@ -136,6 +136,7 @@ def register(
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
         save_stains(result, stains)
+        workings.save(staging)
         with saving_sections(result, mri, sections, histology):
             write_verdicts()
     vars(result).clear()  # Its sections and its page refer to it, and would keep its volumes until a collection.

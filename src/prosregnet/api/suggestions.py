@@ -8,6 +8,7 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.inputs.reading import read_inputs
 from prosregnet.histology.mapping.stacking import place_case
+from prosregnet.io.workings import with_workings
 from prosregnet.progress import Progress, portion, silent
 
 
@@ -25,6 +26,7 @@ class Suggestion:
     """Of a fragment."""
 
 
+@with_workings()
 def suggest(case: Case | str | Path, *, device: str = "auto", progress: Progress = silent) -> list[Suggestion]:
     """Estimate whichever of its slice, flip and rotation each picture leaves out. What it states is kept."""
     inputs = read_inputs(case if isinstance(case, Case) else read_case(Path(case)), portion(progress, 0, 0.5))

@@ -46,7 +46,7 @@ class SectorMap:
             to_lps = plane.plane_to_lps[:, [0, 1, 3]] @ self._stack.pixel_to_plane
             moments = cv2.moments(layer)
             centres.append(apply_affine(to_lps, np.divide([moments["m10"], moments["m01"]], moments["m00"]))[:2])
-            rim = np.concatenate(outer_contours(gland[index].copy())).reshape(-1, 2)
+            rim = np.concatenate(outer_contours(layer.view(bool))).reshape(-1, 2)
             half_sizes.append(np.ptp(apply_affine(to_lps, rim), axis=0)[:2] / 2 + self._stack.pixel_mm / 2)
             points.append(apply_affine(to_lps, step * np.argwhere(layer[::step, ::step])[:, ::-1]))
         self._centres, self._half_sizes = np.array(centres), np.array(half_sizes)

@@ -42,14 +42,15 @@ class FoundGland:
 
     @property
     def zones(self) -> Array:
-        return self.zones_of(self.gland)
+        return zones_of(self.gland, self.peripheral)
 
     @property
     def volume_ml(self) -> float:
         return float(self.gland.sum() * self.grid.spacing_mm.prod() / 1000)
 
-    def zones_of(self, gland: Mask) -> Array:
-        return np.where(self.peripheral, np.uint8(PERIPHERAL_ZONE), np.uint8(OTHER_ZONE)) * gland
+
+def zones_of(gland: Mask, peripheral: Mask) -> Array:
+    return np.where(peripheral, np.uint8(PERIPHERAL_ZONE), np.uint8(OTHER_ZONE)) * gland
 
 
 def find_gland(t2: Volume, device: str = "cpu", weights: Path | None = None, *, near: Mask | None = None) -> FoundGland:

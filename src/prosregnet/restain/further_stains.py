@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+import shapely
 
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.slide_transform import SlideTransform
@@ -29,6 +31,24 @@ class AlignedStain:
     outlines: dict[str, Region]
     """In the section's pixels."""
     reasons: list[Reason]
+
+    def as_values(self) -> dict[str, Any]:
+        """As `SlideTransform.as_values` gives them."""
+        return vars(self) | {
+            "transform": self.transform.as_values(),
+            "outlines": {name: each.wkb_hex for name, each in self.outlines.items()},
+            "reasons": [each.model_dump() for each in self.reasons],
+        }
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        return cls(
+            tuple(values["size"]),
+            values["is_aligned"],
+            SlideTransform.from_values(values["transform"]),
+            {name: shapely.from_wkb(each) for name, each in values["outlines"].items()},
+            [Reason(**each) for each in values["reasons"]],
+        )
 
 
 def align_stains(

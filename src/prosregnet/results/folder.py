@@ -10,6 +10,8 @@ from pydantic import BaseModel, computed_field
 
 from prosregnet.errors import InputError
 from prosregnet.io.files import staged_file
+from prosregnet.io.signatures import signature_of
+from prosregnet.io.workings import Stored
 from prosregnet.results.reasons import Reason, State, state_of
 from prosregnet.results.storage.migrations import FORMAT, migrated
 from prosregnet.results.storage.pending import finish_pending
@@ -17,6 +19,7 @@ from prosregnet.version import __version__
 
 RESULT_FILE = "result.json"
 VERDICTS_FILE = "verdicts.json"
+_CHECKSUMS = Stored[str]("checksum", str.encode, bytes.decode)
 
 
 class InputFile(BaseModel):
@@ -92,7 +95,7 @@ def checksum(path: Path) -> str:
 
 
 def describe_input(path: Path) -> InputFile:
-    return InputFile(path=str(path.resolve()), sha256=checksum(path))
+    return InputFile(path=str(path.resolve()), sha256=_CHECKSUMS.once(signature_of(path), lambda: checksum(path)))
 
 
 def check_nothing_is_lost(folder: Path, outputs: Iterable[Path]) -> None:

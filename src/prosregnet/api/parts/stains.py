@@ -1,8 +1,7 @@
 """The further stains of a histology case: where slide alignment meets histology."""
 
-from collections.abc import Hashable
+import json
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +9,9 @@ from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.histology.assembly.pieces import each_with_its_own_outlines
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
-from prosregnet.io.signatures import Signature, whole_signature_of
+from prosregnet.io.signatures import whole_signature_of
 from prosregnet.io.stain_names import stain_in
+from prosregnet.io.workings import Stored, digest_of
 from prosregnet.progress import Progress, portion
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import StainRecord
@@ -23,15 +23,14 @@ if TYPE_CHECKING:
 
 Stains = list[tuple[StainRecord, SlideTransform]]
 
-_MOST_REMEMBERED = 24
-
 
 def with_stains(inputs: CaseInputs, progress: Progress) -> tuple[CaseInputs, dict[str, Stains]]:
     """Align every stain to its section's slide, and add what was drawn on it. Gives the stains by section."""
     count, changed, stains = len(inputs.pictures), {}, {}
     for index, each in enumerate(inputs.pictures):
-        aligned = _aligned(each, portion(progress, index / count, (index + 1) / count))
-        changed[each.id], stains[each.id] = _with_own_stains(each, aligned)
+        changed[each.id], stains[each.id] = _with_own_stains(
+            each, portion(progress, index / count, (index + 1) / count)
+        )
     for assembly in inputs.assemblies.values():
         if any(each.entry.stains for each in assembly.fragments):
             parted = each_with_its_own_outlines([changed[each.id] for each in assembly.fragments])
@@ -49,29 +48,25 @@ def save_stains(result: HistologyResult, stains: dict[str, Stains]) -> None:
 
 
 def _aligned(section: SectionInputs, progress: Progress) -> list["AlignedStain"]:
-    entries, image = section.entry.stains, section.entry.image
-    if not (entries and image):
-        return []
-    from prosregnet.restain.further_stains import align_stains
+    from prosregnet.restain.further_stains import AlignedStain, align_stains
 
-    stains = [each.image for each in entries]
-    drawn = tuple(tuple(each.items()) for each in section.stain_outlines)
-    aligned = _remembered(tuple(map(whole_signature_of, [image, *stains])), drawn)
-    if not aligned:
-        aligned[:] = align_stains(image, stains, section.stain_outlines, progress)
-    return aligned
-
-
-@lru_cache(maxsize=_MOST_REMEMBERED)
-def _remembered(slides: tuple[Signature, ...], drawn: Hashable) -> list["AlignedStain"]:
-    """Empty until it is filled. Fragments on one slide may share their stains, and a case may be registered again."""
-    return []
+    stored = Stored[list[AlignedStain]](
+        "stains",
+        lambda stains: json.dumps([each.as_values() for each in stains], default=lambda each: each.tolist()).encode(),
+        lambda content: [AlignedStain.from_values(each) for each in json.loads(content)],
+    )
+    image, stains = section.entry.image, [each.image for each in section.entry.stains]
+    assert image is not None
+    drawn = [[(name, digest_of(region.wkb)) for name, region in each.items()] for each in section.stain_outlines]
+    key = [whole_signature_of(each) for each in (image, *stains)], drawn
+    return stored.once(key, lambda: align_stains(image, stains, section.stain_outlines, progress))
 
 
-def _with_own_stains(section: SectionInputs, aligned: list["AlignedStain"]) -> tuple[SectionInputs, Stains]:
+def _with_own_stains(section: SectionInputs, progress: Progress) -> tuple[SectionInputs, Stains]:
     entries, image = section.entry.stains, section.entry.image
     if not (entries and image):
         return section, []
+    aligned = _aligned(section, progress)
     drawn, doubts, assessed, stains = list(section.drawn), list(section.reasons), section.assessed, []
     for number, (entry, outlines, stain) in enumerate(zip(entries, section.stain_outlines, aligned, strict=True), 1):
         drawn += stain.outlines.items()

@@ -1,22 +1,23 @@
 """The gland and the zones that a case is registered to: given and checked, or found."""
 
-import hashlib
+import math
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+from isal import igzip
+from pydantic import BaseModel
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
+from prosregnet.gland.checks import check_mask
+from prosregnet.gland.finding import FoundGland, find_gland, zones_of
 from prosregnet.gland.scan_checks import plane_reasons
 from prosregnet.io.volumes.sources import VolumeSource, read_mask
 from prosregnet.io.volumes.volume import Volume
+from prosregnet.io.workings import Stored, digest_of
 from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
 from prosregnet.results.reasons import Reason
-
-if TYPE_CHECKING:
-    from prosregnet.gland.finding import FoundGland
 
 _UNEDITED = 0.002  # the share of voxels by which two devices' outlines may differ
 _NEARLY_UNEDITED = 0.08
@@ -48,43 +49,50 @@ def settle_gland(t2: Volume, given: Mask | None, zones: Array | None, *, check: 
     if given is not None and not (check and given.any()):
         return MriGland(given, None if zones is None else _filled(zones, given), "given", plane_reasons(t2.grid))
 
-    found, is_found, reasons = _look(_Question(t2, given))
+    question = digest_of(t2.array, t2.grid.index_to_lps, b"" if given is None else np.packbits(given))
+    look = _LOOKS.once(question, lambda: _look(t2, given))
+    found, peripheral = (_unpacked(each, t2.grid.shape) for each in (look.gland, look.peripheral))
+    mask, reasons = found if given is None else given, look.reasons
+    if zones is not None:
+        zones = _filled(zones, mask)
+        reasons = reasons + _swapped_zones(zones, t2)
+    elif look.has_zones:
+        zones = zones_of(mask, peripheral)
+    return MriGland(mask, zones, "found" if look.is_found else "given", reasons)
+
+
+class _Look(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+    """What the network makes of a scan and its mask. Its own masks are packed."""
+
+    gland: bytes
+    peripheral: bytes
+    is_found: bool
+    """Whether the case's outline is the very one that is found."""
+    has_zones: bool
+    reasons: list[Reason]
+
+
+_LOOKS = Stored[_Look]("gland", lambda look: look.model_dump_json().encode(), _Look.model_validate_json)
+
+
+def _look(t2: Volume, given: Mask | None) -> _Look:
+    found, is_found, reasons = _found_and_checked(t2, given)
     if given is None and not found.gland.any():
         raise InputError(
             'no prostate was found on the MRI. Check that it is the axial T2, or give a mask as "gland".',
             *(reason.text for reason in found.scan_reasons),
         )
-    mask = found.gland if given is None else given
-    if zones is not None:
-        zones = _filled(zones, mask)
-        reasons = reasons + _swapped_zones(zones, t2)
-    elif is_found or not (reasons or found.reasons):
-        zones = found.zones_of(mask)
-    return MriGland(mask, zones, "found" if is_found else "given", reasons)
+    gland, peripheral = (igzip.compress(np.packbits(each).data, 1, mtime=0) for each in (found.gland, found.peripheral))
+    has_zones = is_found or not (reasons or found.reasons)
+    return _Look(gland=gland, peripheral=peripheral, is_found=is_found, has_zones=has_zones, reasons=reasons)
 
 
-class _Question:
-    """Equal to another about the same voxels, so that registering a case again runs no network."""
-
-    def __init__(self, t2: Volume, given: Mask | None) -> None:
-        self.t2, self.given = t2, given
-        arrays = [t2.array, t2.grid.index_to_lps, *([] if given is None else [np.packbits(given)])]
-        self._key = t2.grid.size, *(hashlib.sha256(np.ascontiguousarray(each).data).digest() for each in arrays)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Question) and self._key == other._key
+def _unpacked(packed: bytes, shape: tuple[int, ...]) -> Mask:
+    bits = np.unpackbits(np.frombuffer(igzip.decompress(packed), np.uint8), count=math.prod(shape))
+    return bits.view(bool).reshape(shape)
 
 
-@lru_cache(maxsize=2)
-def _look(question: _Question) -> tuple["FoundGland", bool, list[Reason]]:
-    """The gland that is found, whether the case's outline is that very one, and the doubts about the outline."""
-    from prosregnet.gland.checks import check_mask
-    from prosregnet.gland.finding import find_gland
-
-    t2, given = question.t2, question.given
+def _found_and_checked(t2: Volume, given: Mask | None) -> tuple[FoundGland, bool, list[Reason]]:
     if given is not None:
         # A look about the mask takes half the time, and settles most cases.
         found = find_gland(t2, near=given)

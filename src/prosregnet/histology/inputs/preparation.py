@@ -1,6 +1,5 @@
 """A section and its level as every method sees them: upright, cropped to the gland, and resampled to a square."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, filled, moved_by
 from prosregnet.geometry.square import draw_square, sample_square, square_around
 from prosregnet.histology.inputs.gland_outline import outline_to_fit
+from prosregnet.io.workings import digest_of
 
 if TYPE_CHECKING:
     from prosregnet.histology.inputs.mri import MriInputs
@@ -76,13 +76,10 @@ class Square:
             to_frame=self.to_frame @ mirror,
         )
 
-    @property
-    def digest(self) -> bytes:
+    @cached_property
+    def digest(self) -> str:
         """Of all that a fit sees."""
-        digest = hashlib.sha256(self.gland.wkb + self.torn.wkb + self.to_frame.tobytes())
-        if self.picture is not None:
-            digest.update(np.ascontiguousarray(self.picture).data)
-        return digest.digest()
+        return digest_of(self.gland.wkb, self.torn.wkb, self.to_frame, b"" if self.picture is None else self.picture)
 
     @property
     def masked(self) -> Array:

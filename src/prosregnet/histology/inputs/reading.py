@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Self
@@ -20,6 +19,7 @@ from prosregnet.histology.inputs.slide_content import LOOK_AHEAD, look_ahead
 from prosregnet.io.class_names import Spellings
 from prosregnet.io.file_names import safe_stem
 from prosregnet.progress import Progress, silent
+from prosregnet.threads import Pool
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
     problems = Problems()
     in_pieces = [name for name, each in zip(case.section_ids, case.sections, strict=True) if each.fragments]
     _check_ids([*in_pieces, *(name for name, _ in case.pictures)], problems)
-    with ThreadPoolExecutor(1) as aside:
+    with Pool(1) as aside:
         reading_mri, of_sections = aside.submit(read_mri, case, problems, check_gland=check_gland), Problems()
         sections, assemblies = _read_sections(case, of_sections, progress)
         progress(len(case.sections) / (len(case.sections) + 1), "Reading the MRI")
@@ -95,12 +95,12 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
 def _read_sections(
     case: Case, problems: Problems, progress: Progress
 ) -> tuple[list[SectionInputs], dict[str, Assembly]]:
-    images, done = [picture.image for _, picture in case.pictures], 0
+    images, done, begun = [picture.image for _, picture in case.pictures], 0, 0
     sections, assemblies, spellings = [], {}, Spellings()
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress(number / (len(case.sections) + 1), f"Reading section {name}")
-        look_ahead(images[done : done + LOOK_AHEAD])
-        done += len(entry.fragments) or 1
+        look_ahead(images[begun : done + LOOK_AHEAD])
+        begun, done = done + LOOK_AHEAD, done + (len(entry.fragments) or 1)
         read = read_pieces(case, number, spellings, problems)
         if isinstance(read, Assembly):
             assemblies[name], read = read, read.section

@@ -6,6 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import safetensors.numpy
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Pair, Square
@@ -15,6 +16,7 @@ from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_p
 from prosregnet.histology.methods.fitting.outlines import outline_of
 from prosregnet.histology.methods.fitting.textures import cell_centres
 from prosregnet.histology.methods.interface import SquareMap
+from prosregnet.io.workings import Stored, digest_of
 from prosregnet.networks.arrays import fetched, sent
 from prosregnet.networks.batches import in_batches
 from prosregnet.networks.devices import choose_device
@@ -25,6 +27,7 @@ from prosregnet.networks.histology.textures import TextureNetwork
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_arrays
 
 MATCHER_FILE, COMPASS_FILE = "best.safetensors", "compass.safetensors"
+_FITTED = Stored("fit", safetensors.numpy.save, safetensors.numpy.load)
 
 
 class Best:
@@ -40,11 +43,26 @@ class Best:
         self.device = "cpu" if network.device == "mps" else network.device
         self.network, self.matcher, self._compass = network, matcher.on(self.device), sent(compass, self.device)
         self.calibrations, self.model = calibrations, model
+        self.digest = digest_of(network.device.encode(), *vars(matcher).values(), compass)
+        """Of all that its descriptions and fits depend on."""
         self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
         """Placing leaves its descriptions here, so that `estimate` need not make them again."""
 
     def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
-        return in_batches(self._estimate, pairs, self.network.device, on_cpu=FITS_AT_ONCE // 2)
+        roughly, device = all(pair.mri.is_rough for pair in pairs), self.network.device
+        fitted = _FITTED.once_each(
+            pairs,
+            lambda pair: (self.digest, pair.section.digest, pair.mri.digest, roughly),
+            lambda new: in_batches(partial(self._fitted, roughly=roughly), new, device, on_cpu=FITS_AT_ONCE // 2),
+        )
+        return [
+            SquareMap(
+                partial(deform, each["code"]),
+                self._expected_error_mm(pair, each["covariance"], each["qualities"], each["cover"]),
+                follows_outline=not roughly or pair.section.picture is None,
+            )
+            for pair, each in zip(pairs, fitted, strict=True)
+        ]
 
     def describe(self, squares: Sequence[Square], *, is_mri: bool) -> Glands:
         if all(each in self.described for each in squares):
@@ -59,21 +77,14 @@ class Best:
     def calibration_for(self, *, has_picture: bool) -> Calibration:
         return self.calibrations["picture" if has_picture else "mask"]
 
-    def _estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
+    def _fitted(self, pairs: Sequence[Pair], *, roughly: bool) -> list[dict[str, Array]]:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)
         sections = self.describe([pair.section for pair in pairs], is_mri=False)
-        roughly = all(pair.mri.is_rough for pair in pairs)
         fits = fit_pairs(mri, sections, roughly=roughly)
-        codes = unfolded(fetched(fits.codes), mri, sections)
-        found = map(fetched, (fits.belief.shift_covariances(), fits.qualities, mri.cover))
-        return [
-            SquareMap(
-                partial(deform, code),
-                self._expected_error_mm(pair, *rest),
-                follows_outline=not roughly or pair.section.picture is None,
-            )
-            for pair, code, *rest in zip(pairs, codes, *found, strict=True)
-        ]
+        found = {"covariance": fits.belief.shift_covariances(), "qualities": fits.qualities, "cover": mri.cover}
+        found = {name: fetched(each) for name, each in found.items()}
+        codes = np.ascontiguousarray(unfolded(fetched(fits.codes), mri, sections))
+        return [{name: each[row] for name, each in found.items()} | {"code": code} for row, code in enumerate(codes)]
 
     def _expected_error_mm(self, pair: Pair, covariance: Array, qualities: Array, cover: Array) -> float:
         terms = error_terms(cell_centres("cpu"), covariance, qualities, pair.mri.unit)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from prosregnet.geometry.affine import Array
 from prosregnet.geometry.levels import Level
@@ -15,12 +17,14 @@ from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.fitting.appearance import PICTURES_AT_ONCE
 from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs
 from prosregnet.histology.methods.fitting.textures import cell_centres, cell_modes, cells_at, correlation
+from prosregnet.io.workings import Stored, digest_of
 from prosregnet.networks.arrays import DeviceArray, fetched, library_of, sent
 from prosregnet.networks.batches import in_batches
 
 # A square hides the gland's proportions. This is how far their logarithms differ between a section and its slice.
 _ASPECT_SPREAD = 0.15
 _VIEWS_KEPT = 24
+_STORED_ROWS = Stored[Array]("trial", lambda row: row.astype("f4").tobytes(), partial(np.frombuffer, dtype="f4"))
 
 
 class View(NamedTuple):
@@ -55,29 +59,25 @@ class Comparison:
         return self.agreement - (self.widening / _ASPECT_SPREAD) ** 2 / 2
 
 
-@dataclass(frozen=True, eq=False)
-class Memory:
-    """A comparer's work, by the digests of the squares."""
-
-    glands: dict[bytes, Glands] = field(default_factory=dict)
-    comparisons: dict[tuple[bytes, bytes], Comparison] = field(default_factory=dict)
+class _Described(NamedTuple):
+    digest: str
+    aspect: float
+    glands: Glands
 
 
 class Comparer:
-    def __init__(self, method: Best, usual_textures: Array, earlier: Memory | None = None) -> None:
-        """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections.
-
-        What `earlier` holds of the same squares is not worked out again.
-        """
-        self.method, self.memory, self._earlier = method, Memory(), earlier or Memory()
+    def __init__(self, method: Best, usual_textures: Array) -> None:
+        """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections."""
+        self.method, self._digest = method, method.digest + digest_of(usual_textures)
+        self._stored_glands = Stored("textures", Glands.to_bytes, partial(Glands.from_bytes, device=method.device))
         self._usual = [
             method.matcher.variates(sent(each, method.device), is_mri=is_mri)
             for each, is_mri in zip(usual_textures, (True, False), strict=True)
         ]
         self._unflipped_square = lru_cache(_VIEWS_KEPT)(prepare_section)
         self._level_squares: dict[Cut, Square] = {}
-        self._digests: dict[View | Cut, bytes] = {}
-        self._aspects: dict[View | Cut, float] = {}
+        self._described: dict[View | Cut, _Described] = {}
+        self._comparisons: dict[tuple[str, str], Comparison] = {}
 
     def square(self, shown: View | Cut) -> Square:
         if isinstance(shown, View):
@@ -90,25 +90,27 @@ class Comparer:
 
     def prepare(self, shown: Sequence[View | Cut]) -> None:
         """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
-        new = [each for each in dict.fromkeys(shown) if each not in self._digests]
+        new = [each for each in dict.fromkeys(shown) if each not in self._described]
         described = in_batches(self._describe, new, self.method.network.device, PICTURES_AT_ONCE)
-        for each, (digest, aspect, glands) in zip(new, described, strict=True):
-            self._digests[each], self._aspects[each], self.memory.glands[digest] = digest, aspect, glands
+        self._described.update(zip(new, described, strict=True))
 
     def describe(self, shown: Sequence[View | Cut]) -> Glands:
         self.prepare(shown)
-        return Glands.joined(self.memory.glands[self._digests[each]] for each in shown)
+        return Glands.joined(self._described[each].glands for each in shown)
 
     def compare(self, trials: Iterable[Trial]) -> list[Comparison]:
         trials = list(trials)
         self.prepare([view for view, _ in trials])
         self.prepare([cut for _, cut in trials])
-        keys = [(self._digests[view], self._digests[cut]) for view, cut in trials]
-        known, earlier = self.memory.comparisons, self._earlier.comparisons
-        known.update((key, earlier[key]) for key in keys if key in earlier)
-        new = {key: trial for key, trial in zip(keys, trials, strict=True) if key not in known}
-        known.update(zip(new, in_batches(self._fit, list(new.values()), self.method.device, FITS_AT_ONCE), strict=True))
-        return [known[key] for key in keys]
+        keys = [(self._described[view].digest, self._described[cut].digest) for view, cut in trials]
+        new = {key: trial for key, trial in zip(keys, trials, strict=True) if key not in self._comparisons}
+        rows = _STORED_ROWS.once_each(
+            list(new),
+            lambda key: (self._digest, *key),
+            lambda unknown: in_batches(self._fit, [new[key] for key in unknown], self.method.device, FITS_AT_ONCE),
+        )
+        self._comparisons |= {key: self._comparison(*new[key], row) for key, row in zip(new, rows, strict=True)}
+        return [self._comparisons[key] for key in keys]
 
     def pair(self, view: View, cut: Cut) -> Pair:
         """Ready for a method, and already described for the default one."""
@@ -120,16 +122,18 @@ class Comparer:
         """Descriptors, less those of the usual gland."""
         return glands.descriptors[..., :-2] - glands.cover[..., None] * self._usual[0 if is_mri else 1]
 
-    def _describe(self, shown: Sequence[View | Cut]) -> list[tuple[bytes, float, Glands]]:
+    def _describe(self, shown: Sequence[View | Cut]) -> list[_Described]:
         squares, is_mri = [self.square(each) for each in shown], isinstance(shown[0], Cut)
-        digests = [each.digest + bytes([is_mri]) for each in squares]
-        glands = {each: self._earlier.glands[each] for each in digests if each in self._earlier.glands}
-        if new := {digest: square for digest, square in zip(digests, squares, strict=True) if digest not in glands}:
-            described = self.method.describe(list(new.values()), is_mri=is_mri)
-            glands |= {digest: described.take(slice(row, row + 1)) for row, digest in enumerate(new)}
-        return [(digest, square.aspect, glands[digest]) for digest, square in zip(digests, squares, strict=True)]
 
-    def _fit(self, trials: Sequence[Trial]) -> list[Comparison]:
+        def described(new: list[Square]) -> list[Glands]:
+            glands = self.method.describe(new, is_mri=is_mri)
+            return [glands.take(slice(row, row + 1)) for row in range(len(new))]
+
+        glands = self._stored_glands.once_each(squares, lambda each: (self._digest, each.digest, is_mri), described)
+        return [_Described(square.digest, square.aspect, each) for square, each in zip(squares, glands, strict=True)]
+
+    def _fit(self, trials: Sequence[Trial]) -> list[Array]:
+        """For each: the fit's qualities, the kinship and the twist."""
         sections, mri = self.describe([view for view, _ in trials]), self.describe([cut for _, cut in trials])
         fits = fit_pairs(mri, sections)
         cells, shifts = cell_centres(self.method.device), cell_modes(self.method.device) @ fits.codes
@@ -137,11 +141,9 @@ class Comparer:
         kinships = correlation(self.peculiarities(mri, is_mri=True) * mri.cover[..., None], matched)
         moments = cells[:, 1] * shifts[..., 0] - cells[:, 0] * shifts[..., 1]
         xp, twists = library_of(cells), (moments * mri.cover).sum(axis=1) / (mri.cover @ (cells**2).sum(axis=1))
-        rows = fetched(xp.column_stack([fits.qualities, kinships, xp.rad2deg(twists)]))
-        comparisons = []
-        for (view, cut), row in zip(trials, rows, strict=True):
-            calibration = self.method.calibration_for(has_picture=view.section.thumbnail is not None)
-            agreement = float(row[:-2] @ calibration.agreement)
-            widening = math.log(self._aspects[view] / self._aspects[cut])
-            comparisons.append(Comparison(agreement, widening, row[:-2], *row[-2:].tolist()))
-        return comparisons
+        return list(fetched(xp.column_stack([fits.qualities, kinships, xp.rad2deg(twists)])))
+
+    def _comparison(self, view: View, cut: Cut, row: Array) -> Comparison:
+        calibration = self.method.calibration_for(has_picture=view.section.thumbnail is not None)
+        widening = math.log(self._described[view].aspect / self._described[cut].aspect)
+        return Comparison(float(row[:-2] @ calibration.agreement), widening, row[:-2], *row[-2:].tolist())

@@ -1,6 +1,6 @@
 """All that placing has learned, and its file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.interface import load_method
-from prosregnet.histology.placement.comparison import Comparer, Memory
+from prosregnet.histology.placement.comparison import Comparer
 from prosregnet.histology.placement.judgement import Judgement
 from prosregnet.histology.placement.sides import SideWeights
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_arrays
@@ -24,19 +24,15 @@ class Scales(BaseModel):
     judgement: Judgement
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Judge:
     method: Best
     usual_textures: Array
     scales: dict[str, Scales]
     """By the source of the MRI's gland. Every sign is weaker on a found one, whose outline is less exact."""
-    _last: Memory = field(default_factory=Memory, init=False)
 
     def comparer(self) -> Comparer:
-        """It builds on the last one, so that after a change to one section only that one is described and fitted."""
-        comparer = Comparer(self.method, self.usual_textures, self._last)
-        self._last = comparer.memory
-        return comparer
+        return Comparer(self.method, self.usual_textures)
 
 
 @cache

@@ -10,6 +10,7 @@ from prosregnet.api import suggestions
 from prosregnet.api.cohort.running import register_cohort
 from prosregnet.api.exports.exporting import export_result
 from prosregnet.histology.case.file import write_case
+from prosregnet.io.workings import WORKINGS_FILE
 from prosregnet.progress import Progress
 from prosregnet.report.histology import write_histology_report
 from prosregnet.report.page import REPORT_FILE
@@ -43,7 +44,7 @@ def register(job: messages.Register, progress: Progress) -> messages.Registered:
     )
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
-        for name in set(result.record.files) - {REPORT_FILE}:
+        for name in set(result.record.files) - {REPORT_FILE, WORKINGS_FILE}:
             packed.write(result.folder / name, name)
     return messages.Registered(archive.getvalue(), result.histology)
 

@@ -7,6 +7,7 @@ import numpy as np
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.affine import resized_to_original
 from prosregnet.geometry.outlines import Region, mask_of
+from prosregnet.gland import finding
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.folder.ledger import Question
 from prosregnet.histology.case.folder.listing import CASE_FILE
@@ -110,8 +111,6 @@ def read_onto_t2(job: messages.ReadOntoT2, progress: Progress) -> VoxelsRead:
 
 @handles(messages.FindGland)
 def find_gland(job: messages.FindGland, progress: Progress) -> VoxelsRead:
-    from prosregnet.gland import finding  # It loads torch, which opening a case need not wait for.
-
     found = finding.find_gland(job.t2)
     doubts = [reason.text for reason in found.reasons]
     if not found.gland.any():

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.numpy
 
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.methods.fitting.belief import Belief
 from prosregnet.histology.methods.fitting.outlines import OutlineTerm
 from prosregnet.histology.methods.fitting.textures import TextureTerm
-from prosregnet.networks.arrays import DeviceArray, device_of, fetched, library_of, zeros_beside
+from prosregnet.networks.arrays import DeviceArray, device_of, fetched, library_of, sent, zeros_beside
 from prosregnet.networks.histology.deformation import MODES, least_area_changes
 
 # Loose at first, so that the outlines find each other as wholes. Textures join once they are near.
@@ -36,6 +37,13 @@ class Glands(NamedTuple):
     @classmethod
     def joined(cls, batches: Iterable["Glands"]) -> "Glands":
         return cls(*(library_of(parts[0]).concatenate(parts) for parts in zip(*batches, strict=True)))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, device: str) -> "Glands":
+        return cls(**{name: sent(each, device) for name, each in safetensors.numpy.load(content).items()})
+
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save({name: sent(fetched(each), "cpu") for name, each in self._asdict().items()})
 
     def take(self, rows: list[int] | slice) -> "Glands":
         return Glands(*(each[rows] for each in self))

@@ -3,13 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-import torch
 
 from prosregnet.geometry.affine import apply_affine
+from prosregnet.geometry.square import square_centres
 from prosregnet.histology.inputs.preparation import Pair, square_of
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.networks.histology.deformation import MODES, deform, least_area_changes, modes
-from prosregnet.networks.histology.warps import square_points
 from support.cases import interior_points
 
 
@@ -30,7 +29,7 @@ def test_textures_do_better_than_outlines_alone(pairs, inputs, phantom):
 
 
 def test_a_section_does_not_depend_on_the_others_in_its_batch(pairs):
-    points = square_points(8).double().numpy()
+    points = square_centres(8)
     together, alone = load_method("best").estimate(pairs)[1], load_method("best").estimate(pairs[1:2])[0]
 
     np.testing.assert_allclose(together.mri_to_section(points), alone.mri_to_section(points), atol=1e-3)
@@ -43,16 +42,16 @@ def test_unrelated_jagged_outlines_never_fold(seed):
     section, mri = (square_of(None, np.eye(3), shapely.Polygon(each), np.eye(3)) for each in stars)
     (estimate,) = load_method("best").estimate([Pair(section, mri)])
 
-    mapped = estimate.mri_to_section(2 * square_points(150).double().numpy()).reshape(150, 150, 2)
+    mapped = estimate.mri_to_section(2 * square_centres(150)).reshape(150, 150, 2)
     along_y, along_x = np.gradient(mapped, axis=(0, 1))
     assert (along_x[..., 0] * along_y[..., 1] - along_x[..., 1] * along_y[..., 0]).min() > 0
 
 
 def test_both_ways_to_evaluate_a_map_agree():
-    code, points = torch.randn(MODES, 2, generator=torch.Generator().manual_seed(0)), 1.5 * square_points(12)
+    code, points = np.random.default_rng(0).normal(size=(MODES, 2)), 1.5 * square_centres(12)
 
-    torch.testing.assert_close(deform(code, points), points + modes(points) @ code, atol=1e-5, rtol=0)
-    assert least_area_changes(torch.stack([0 * code, 30 * code])).sign().tolist() == [1, -1]
+    np.testing.assert_allclose(deform(code, points), points + modes(points) @ code, atol=1e-5, rtol=0)
+    assert np.sign(least_area_changes(np.stack([0 * code, 30 * code]))).tolist() == [1, -1]
 
 
 def test_the_result_gives_each_sections_tissue_its_one_expected_error(phantom_result):

@@ -36,6 +36,15 @@ def test_a_raw_folder_is_registered_and_its_estimates_stated(patient, estimated,
         assert stated.labels["cancer"].samefile(patient / f"{stated.id}-cancer.png")
 
 
+def test_a_result_on_a_found_gland_is_not_verified_until_it_is_accepted(estimated, tmp_path):
+    result = register(confirm(estimated.folder, tmp_path / "case.json").path, tmp_path / "out")
+
+    assert (result.record.review, result.record.state) == ([], "not verified")
+    assert "seldom notice a wrong slice" in (result.folder / "report.html").read_text(encoding="utf-8")
+    result.save_verdicts(Verdicts(sections={each.id: Verdict(verdict="accepted") for each in result.sections}))
+    assert result.record.state == "accepted"
+
+
 def test_verdicts_decide_what_is_stated(estimated, tmp_path):
     folder = shutil.copytree(estimated.folder, tmp_path / "result")
     Verdicts(sections={"s01": Verdict(side="wrong"), "s02": Verdict(verdict="rejected")}).write(folder)

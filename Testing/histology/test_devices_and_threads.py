@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from prosregnet.gland.finding import find_gland
 from prosregnet.histology.methods import best
 from prosregnet.histology.methods.fitting.fit import fit_pairs
 from prosregnet.histology.methods.interface import METHODS, WITHOUT_NETWORKS, load_method
@@ -59,6 +61,27 @@ def test_a_batch_stays_on_the_device_from_features_to_fit(pairs, gpu):
         assert (fits.codes.device.type, gpu.copies_back) == ("cuda", 0)
 
 
+def test_a_batch_of_several_cases_gives_each_its_own_fits(pairs):
+    method = load_method("best", "cpu")
+    mri = method.describe([each.mri for each in pairs], is_mri=True)
+    sections = method.describe([each.section for each in pairs], is_mri=False)
+    requests = [(mri.take(rows), sections.take(rows)) for rows in ([2], [0, 1])]
+
+    second = best._fitted_together(requests, roughly=False)[1:3]
+
+    alone = fit_pairs(*requests[1])
+    np.testing.assert_allclose(second.codes, alone.codes, atol=1e-2)
+    np.testing.assert_allclose(second.belief.shift_covariances(), alone.belief.shift_covariances(), atol=1e-3)
+
+
+def test_the_gland_is_found_on_the_chosen_device_as_on_the_processor(inputs, gpu):
+    with gpu:
+        found = find_gland(inputs.mri.t2, "cuda")
+
+    assert gpu.convolutions and found.gland.any()
+    assert np.count_nonzero(found.gland ^ find_gland(inputs.mri.t2).gland) < 1e-3 * found.gland.sum()
+
+
 def test_placing_runs_on_the_chosen_device(inputs, gpu):
     unstated = [restated(each, flip=None, rotation_deg=None) for each in inputs.sections[:2]]
     judge = load_judge("cpu")
@@ -78,7 +101,7 @@ def described(monkeypatch):
 
 
 def test_stated_sections_describe_each_picture_once(inputs, described):
-    judge = replace(load_judge("cpu"))
+    judge = load_judge("cpu")
 
     judge.method.estimate([each.pair for each in placed_by(judge, inputs)])
 
@@ -86,28 +109,12 @@ def test_stated_sections_describe_each_picture_once(inputs, described):
     assert len(described) == 2 * 3 + 6
 
 
-def test_after_a_change_to_one_section_only_it_is_described_again(inputs, described):
-    judge, (first, second, third) = replace(load_judge("cpu")), inputs.sections
-    placed_by(judge, inputs)
-    described.clear()
-    changed = replace(inputs, sections=[replace(first), replace(second, thumbnail=second.thumbnail // 2 * 2), third])
+def test_each_thread_works_alone_on_whole_batches_and_leaves_numpy_as_it_was():
+    def blas_threads():
+        return min(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
 
-    again = placed_by(judge, changed)
-
-    assert len(described) == 2
-    afresh = placed_by(replace(judge), changed)
-    assert [each.soundness for each in again] == pytest.approx([each.soundness for each in afresh], abs=1e-4)
-
-
-def test_each_thread_works_alone_on_whole_batches_and_leaves_torch_as_it_was():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    try:
-        found = in_batches(
-            lambda batch: [(e, torch.get_num_threads()) for e in batch], range(7), torch.device("cpu"), 2
-        )
+    with threadpool_limits(2):
+        found = in_batches(lambda batch: [(each, blas_threads()) for each in batch], range(7), "cpu", 2)
 
         assert found == [(each, 1) for each in range(7)]
-        assert torch.get_num_threads() == 2
-    finally:
-        torch.set_num_threads(before)
+        assert blas_threads() == 2

@@ -12,6 +12,7 @@ from support.slicer_app import core, load_transform
 from prosregnet import register
 from prosregnet.geometry.affine import apply_affine
 from prosregnet.io.volumes.volume import read_volume
+from prosregnet.io.workings import WORKINGS_FILE
 from prosregnet.scene import segments, volumes
 from prosregnet.scene.frames import lps_from_ras, ras_from_lps
 from support.cases import CaseCopy, interior_points
@@ -52,7 +53,8 @@ def filled_places(volume):
 
 
 def test_every_file_is_of_a_kind_that_is_checked_here(result):
-    names = [path.name for path in result.folder.rglob("*") if path.is_file() and path.name != ".lock"]
+    for_us = (".lock", WORKINGS_FILE)
+    names = [path.name for path in result.folder.rglob("*") if path.is_file() and path.name not in for_us]
 
     assert all(name.endswith((".nii.gz", ".nrrd", ".h5", ".json", ".html")) for name in names)
 

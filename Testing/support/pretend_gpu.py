@@ -2,6 +2,7 @@
 
 import weakref
 
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
@@ -32,6 +33,8 @@ class PretendGpu(TorchFunctionMode):
             raise RuntimeError("Indices on the GPU were used on a tensor on the processor.")
         if on_gpu and name in ("numpy", "__array__"):
             raise TypeError("A tensor on the GPU was read by NumPy.")
+        if on_gpu and any(isinstance(e, np.ndarray) for e in tree_leaves(operands)):
+            raise TypeError(f"{name} was given a NumPy array beside a tensor on the GPU.")
         is_maths = not name.startswith(("_has", "__set__", "copy_"))
         if on_gpu and is_maths and any(each.ndim and not self._holds(each) for each in tensors):
             raise RuntimeError(f"{name} was given tensors on two devices.")

@@ -151,7 +151,7 @@ class _Clock:
 
     def lap(self, name: str) -> None:
         now = time.perf_counter()
-        self.laps_s[name], self._last = round(now - self._last, 3), now
+        self.laps_s[name], self._last = round(now - self._last, 6), now
 
 
 def check_same_patient(out: Path, record: HistologyRecord) -> None:

@@ -49,7 +49,7 @@ class SectionRecord(BaseModel):
     side_confirmed: bool
     slice_confirmed: bool
     examined: bool = True
-    """Whether its side, turn and slice were compared with the MRI. The methods without a network leave that out."""
+    """Whether the checks could have shown a wrong side, turn or slice. That takes a network, and a given gland."""
     estimated: list[str] = []
     """Which of `mri_slice`, `flip` and `rotation_deg` the case left out. A stated rotation that was refined counts."""
     flip_confidence: float | None = None

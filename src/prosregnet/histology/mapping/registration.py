@@ -98,7 +98,8 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         rotation_deg=placement.orientation.rotation_deg,
         side_confirmed=placement.side_confirmed,
         slice_confirmed=section.entry.slice_confirmed and "mri_slice" not in placement.estimated,
-        examined=placement.soundness is not None,
+        # On a found gland, the comparison would seldom have told a wrong slice from the right one.
+        examined=placement.soundness is not None and mri.gland_source == "given",
         estimated=placement.estimated,
         flip_confidence=placement.flip_confidence,
         size=section.size,

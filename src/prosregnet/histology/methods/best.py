@@ -12,7 +12,7 @@ from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Pair, Square
 from prosregnet.histology.methods.fitting.appearance import textures_of
 from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
-from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs, unfolded
+from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Fits, Glands, fit_pairs, unfolded
 from prosregnet.histology.methods.fitting.outlines import outline_of
 from prosregnet.histology.methods.fitting.textures import cell_centres
 from prosregnet.histology.methods.interface import SquareMap
@@ -20,6 +20,7 @@ from prosregnet.io.workings import Stored, digest_of
 from prosregnet.networks.arrays import fetched, sent
 from prosregnet.networks.batches import in_batches
 from prosregnet.networks.devices import choose_device
+from prosregnet.networks.gathering import Gathering
 from prosregnet.networks.histology.compass import layout
 from prosregnet.networks.histology.deformation import deform
 from prosregnet.networks.histology.matcher import Matcher
@@ -45,6 +46,7 @@ class Best:
         self.calibrations, self.model = calibrations, model
         self.digest = digest_of(network.device.encode(), *vars(matcher).values(), compass)
         """Of all that its descriptions and fits depend on."""
+        self._gathered = {each: Gathering(partial(_fitted_together, roughly=each)) for each in (False, True)}
         self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
         """Placing leaves its descriptions here, so that `estimate` need not make them again."""
 
@@ -74,13 +76,19 @@ class Best:
         descriptors = self.matcher.descriptors(features, cover, is_mri=is_mri)
         return Glands(outlines, descriptors, cover, layout(features, cover) @ self._compass)
 
+    def fit(self, mri: Glands, sections: Glands, *, roughly: bool = False) -> Fits:
+        if self.device == "cpu":
+            return fit_pairs(mri, sections, roughly=roughly)
+        fits: Fits = self._gathered[roughly]((mri, sections), len(mri.cover))
+        return fits
+
     def calibration_for(self, *, has_picture: bool) -> Calibration:
         return self.calibrations["picture" if has_picture else "mask"]
 
     def _fitted(self, pairs: Sequence[Pair], *, roughly: bool) -> list[dict[str, Array]]:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)
         sections = self.describe([pair.section for pair in pairs], is_mri=False)
-        fits = fit_pairs(mri, sections, roughly=roughly)
+        fits = self.fit(mri, sections, roughly=roughly)
         found = {"covariance": fits.belief.shift_covariances(), "qualities": fits.qualities, "cover": mri.cover}
         found = {name: fetched(each) for name, each in found.items()}
         codes = np.ascontiguousarray(unfolded(fetched(fits.codes), mri, sections))
@@ -90,6 +98,11 @@ class Best:
         terms = error_terms(cell_centres("cpu"), covariance, qualities, pair.mri.unit)
         weights = self.calibration_for(has_picture=pair.section.picture is not None).error
         return float(np.average(np.exp(terms @ weights), weights=cover + 1e-6))
+
+
+def _fitted_together(requests: list[tuple[Glands, Glands]], *, roughly: bool) -> Fits:
+    mri, sections = map(Glands.joined, zip(*requests, strict=True))
+    return fit_pairs(mri, sections, roughly=roughly)
 
 
 def load(device: str, weights: Path | None) -> Best:

@@ -15,7 +15,7 @@ from prosregnet.histology.inputs.preparation import Orientation, Pair, Square, p
 from prosregnet.histology.inputs.sections import SectionInputs
 from prosregnet.histology.methods.best import Best
 from prosregnet.histology.methods.fitting.appearance import PICTURES_AT_ONCE
-from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands, fit_pairs
+from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Glands
 from prosregnet.histology.methods.fitting.textures import cell_centres, cell_modes, cells_at, correlation
 from prosregnet.io.workings import Stored, digest_of
 from prosregnet.networks.arrays import DeviceArray, fetched, library_of, sent
@@ -135,7 +135,7 @@ class Comparer:
     def _fit(self, trials: Sequence[Trial]) -> list[Array]:
         """For each: the fit's qualities, the kinship and the twist."""
         sections, mri = self.describe([view for view, _ in trials]), self.describe([cut for _, cut in trials])
-        fits = fit_pairs(mri, sections)
+        fits = self.method.fit(mri, sections)
         cells, shifts = cell_centres(self.method.device), cell_modes(self.method.device) @ fits.codes
         matched = cells_at(self.peculiarities(sections, is_mri=False), cells + shifts)
         kinships = correlation(self.peculiarities(mri, is_mri=True) * mri.cover[..., None], matched)

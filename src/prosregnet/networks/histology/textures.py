@@ -5,6 +5,7 @@ import numpy as np
 from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, library_of, sent
 from prosregnet.networks.convolution import Convolution, rectified
+from prosregnet.networks.gathering import Gathering
 from prosregnet.networks.storage import load_arrays, shipped_weights
 
 TEXTURE_CHANNELS = 448
@@ -21,9 +22,13 @@ class TextureNetwork:
             name: Convolution(tensors[f"{name}.weight"], tensors[f"{name}.bias"], 1 + (name in _STRIDED), device)
             for name in {key.rpartition(".")[0] for key in tensors}
         }
+        self._gathered = Gathering[Array](lambda requests: self._textures(np.concatenate(requests)))
 
     def __call__(self, pictures: Array) -> DeviceArray:
         """From `[picture, y, x, RGB]`, 0 to 1: the outputs of the stem and of each block, at an eighth of the size."""
+        return self._textures(pictures) if self.device == "cpu" else self._gathered(pictures, len(pictures))
+
+    def _textures(self, pictures: Array) -> DeviceArray:
         mean, std = (np.full(pictures.shape[2:], each, np.float32) for each in (IMAGENET_MEAN, IMAGENET_STD))
         stem = self._layers["stem"](sent((pictures - mean) / std, self.device))
         outputs = [rectified(_greatest_nearby(stem))]

@@ -28,11 +28,12 @@ class HistologyPanel(Panel):
         "prosregnet.io.volumes.nifti",
         "prosregnet.io.slides.picture",
         "prosregnet.io.slides.tiff",
-        "prosregnet.gland.finding",
         "prosregnet.worker.jobs.histology",
         "prosregnet.histology.methods.best",
         "prosregnet.histology.placement.placing",
         "prosregnet.worker.jobs.histology_redraw",
+        "scipy.interpolate",
+        "scipy.sparse.csgraph",
     )
 
     def build(self) -> None:

@@ -56,6 +56,10 @@ class Fits:
     qualities: DeviceArray
     """(n, 4): the broad and fine likeness of textures, and the logarithms of the map's strain and outline misfit."""
 
+    def __getitem__(self, rows: slice) -> "Fits":
+        belief = Belief(self.belief.precision[rows], self.belief.information[rows])
+        return Fits(self.codes[rows], belief, self.qualities[rows])
+
 
 def fit_pairs(mri: Glands, sections: Glands, stiffness: float = 1, *, roughly: bool = False) -> Fits:
     """`roughly` lets the textures draw the map away from the outlines. The belief and qualities are those before."""

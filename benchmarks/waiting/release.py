@@ -71,7 +71,7 @@ def main() -> None:
             yield ["The same, whole command", *in_turns(checkouts, command, 1)]
         yield [
             "Nine patients as a cohort",
-            *in_turns(checkouts, lambda out: cost_of("cohort", DATA, "--out", out)[0], 1),
+            *in_turns(checkouts, lambda out: cost_of("cohort", DATA, "--out", out).seconds),
         ]
 
     print_table(["Step", "Seconds", "The other checkout", "Ratio"], rows())

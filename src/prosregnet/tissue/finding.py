@@ -125,11 +125,11 @@ def _bodies(seen: Mask, marks: Mask, radius: float, stroke: float) -> Mask:
 
 def _caps(outside: Mask, enclosed: Mask) -> Mask:
     """What merely rounds off a convex body, as a dense tumour or an inked margin does."""
-    caps, bodies, pieces = [], outer_contours(enclosed), Parts(outside)
+    caps, bodies, pieces = [], [cv2.convexHull(each) for each in outer_contours(enclosed)], Parts(outside)
     for piece in outer_contours(pieces.where(pieces.mean(grown(enclosed, 1)) > 0)):
         area = cv2.contourArea(piece) + cv2.arcLength(piece, True) / 2 + 1
         body = max(bodies, key=lambda each: cv2.pointPolygonTest(each, piece[0, 0].tolist(), True))
-        before, after = (cv2.contourArea(cv2.convexHull(each)) for each in (body, np.concatenate([body, piece])))
+        before, after = map(cv2.contourArea, (body, cv2.convexHull(np.concatenate([body, piece]))))
         if after - before < (1 + _MOST_HOLLOW) * area and area < _LARGEST_CAP * before:
             caps.append(piece)
     return painted(caps, outside.shape)
@@ -138,6 +138,8 @@ def _caps(outside: Mask, enclosed: Mask) -> Mask:
 def _large_parts(cores: Mask, line: int) -> Mask:
     """Drops specks, and strips such as a coverslip's edge that are long and nowhere broad."""
     parts = Parts(cores)
+    if parts.count <= 2:
+        return cores
     breadths = parts.most(depth(cores))
     is_strip = (parts.lengths > _STRIP_LENGTH * (breadths + line)) & (breadths < _STRIP_BREADTH * breadths.max())
     is_speck = parts.areas + 2 * line * parts.lengths < _SMALLEST_FRAGMENT * parts.areas.max()

@@ -1,5 +1,6 @@
 """Operations on small masks, with sizes in pixels."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
 
@@ -37,6 +38,8 @@ def grown(mask: Mask, radius: float) -> Mask:
 
 
 def opened(mask: Mask, radius: float) -> Mask:
+    if np.count_nonzero(mask) < min(radius, *mask.shape) ** 2 / 2:  # Not even a quarter of the disc fits in a corner.
+        return np.zeros_like(mask)
     return mask & grown(~grown(~mask, radius), radius)
 
 
@@ -80,8 +83,11 @@ class Parts:
     @cached_property
     def lengths(self) -> Array:
         """The diagonals of their boxes."""
-        stats = cv2.connectedComponentsWithStats(self._mask.view(np.uint8))[2]
-        return np.asarray(np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]))
+        diagonals = np.zeros(self.count)
+        for contour in cv2.findContours(self._mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            part = self.numbers[contour[0, 0, 1], contour[0, 0, 0]]
+            diagonals[part] = max(diagonals[part], math.hypot(*cv2.boundingRect(contour)[2:]))
+        return diagonals
 
     def mean(self, values: Array) -> Array:
         return np.asarray(np.bincount(self._own, values[self._mask], self.count) / np.maximum(self.areas, 1))

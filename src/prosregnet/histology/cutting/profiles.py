@@ -50,7 +50,7 @@ class GlandProfiler:
             _softened(shades.astype(np.float32), cover.astype(np.float32), radius_px)
             for shades, cover in zip(stack.view(mri.t2.array)[box], gland[box], strict=True)
         ]
-        self._shades, self._cover = np.stack(layers, axis=1)
+        self._shades, self._cover = (np.pad(each, 1) for each in np.stack(layers, axis=1))
 
     def span_mm(self, slant: Slant) -> tuple[float, float]:
         """The heights between which there is gland."""
@@ -86,24 +86,30 @@ def profile_of(section: SectionInputs, orientation: Orientation) -> Profiles:
     shades = _softened(shades, cover * ~mask_of(torn, size, to_section), radius_px)[0]
     directions = (_DIRECTIONS @ orientation.section_to_upright[:2, :2])[:, ::-1]
     start = np.full((1, 2), _SECTION_SIDE / 2)
-    radii, rings = _along_rays(_softened(cover, cover, radius_px)[1], shades, start, directions, _SECTION_SIDE / 2)
+    cover, shades = (np.pad(each, 1) for each in (_blurred(cover, _FINE * radius_px), shades))
+    radii, rings = _along_rays(cover, shades, start, directions, _SECTION_SIDE / 2)
     return Profiles(radii[0] * pixel, _standardised(rings)[0])
 
 
 def _softened(shades: Array, cover: Array, radius_px: float) -> tuple[Array, Array]:
     """The shades within the gland at the scale of its zones and nodules, and its cover with a soft edge."""
+    soft_cover = _blurred(cover, _FINE * radius_px)
+    fine = _blurred(shades * cover, _FINE * radius_px) / (soft_cover + 1e-3)
+    broad = _blurred(shades * cover, _BROAD * radius_px) / (_blurred(cover, _BROAD * radius_px) + 1e-3)
+    return (fine - broad) / (broad + 1e-3) * (soft_cover > 0.05), soft_cover
 
-    def blurred(values: Array, share: float) -> Array:
-        return np.asarray(cv2.blur(cv2.blur(values, (width := int(2.45 * share * radius_px) | 1,) * 2), (width,) * 2))
 
-    fine, broad = (blurred(shades * cover, each) / (blurred(cover, each) + 1e-3) for each in (_FINE, _BROAD))
-    return (fine - broad) / (broad + 1e-3) * (blurred(cover, _FINE) > 0.05), blurred(cover, _FINE)
+def _blurred(values: Array, reach_px: float) -> Array:
+    size = (int(2.45 * reach_px) | 1,) * 2
+    return np.asarray(cv2.blur(cv2.blur(values, size), size))
 
 
 def _along_rays(cover: Array, shades: Array, starts: Array, directions: Array, reach: float) -> tuple[Array, Array]:
+    """`cover` and `shades` have a border of zeros, which `starts` do not count."""
+
     def read(values: Array, distances: Array) -> Array:
-        places = starts.T[:, :, None, None] + directions.T[:, None, :, None] * distances
-        return np.asarray(scipy.ndimage.map_coordinates(values, places, order=1, mode="grid-constant"))
+        places = 1 + starts.T[:, :, None, None] + directions.T[:, None, :, None] * distances
+        return np.asarray(scipy.ndimage.map_coordinates(values, places, order=1))
 
     step = reach / _RAY_STEPS
     radii = read(cover, step * (np.arange(_RAY_STEPS) + 0.5)).sum(axis=-1) * step

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ class Comparer:
         return self._level_squares[shown]
 
     def prepare(self, shown: Sequence[View | Cut]) -> None:
-        """Describe together all of these that are new. They are views, or cuts, but not a mixture."""
+        """Describe together all of these that are new."""
         new = [each for each in dict.fromkeys(shown) if each not in self._described]
         described = in_batches(self._describe, new, self.method.network.device, PICTURES_AT_ONCE)
         self._described.update(zip(new, described, strict=True))
@@ -100,8 +101,7 @@ class Comparer:
 
     def compare(self, trials: Iterable[Trial]) -> list[Comparison]:
         trials = list(trials)
-        self.prepare([view for view, _ in trials])
-        self.prepare([cut for _, cut in trials])
+        self.prepare([view for view, _ in trials] + [cut for _, cut in trials])
         keys = [(self._described[view].digest, self._described[cut].digest) for view, cut in trials]
         new = {key: trial for key, trial in zip(keys, trials, strict=True) if key not in self._comparisons}
         rows = _STORED_ROWS.once_each(
@@ -123,8 +123,10 @@ class Comparer:
         return glands.descriptors[..., :-2] - glands.cover[..., None] * self._usual[0 if is_mri else 1]
 
     def _describe(self, shown: Sequence[View | Cut]) -> list[_Described]:
-        squares, is_mri = [self.square(each) for each in shown], isinstance(shown[0], Cut)
+        kinds = groupby(shown, lambda each: isinstance(each, Cut))
+        return [each for is_mri, alike in kinds for each in self._describe_alike([*map(self.square, alike)], is_mri)]
 
+    def _describe_alike(self, squares: list[Square], is_mri: bool) -> list[_Described]:
         def described(new: list[Square]) -> list[Glands]:
             glands = self.method.describe(new, is_mri=is_mri)
             return [glands.take(slice(row, row + 1)) for row in range(len(new))]

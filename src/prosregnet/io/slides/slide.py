@@ -115,7 +115,7 @@ class Slide:
 
         `downsample` is the distance between neighbouring points, and is measured if left out.
         """
-        points = np.nan_to_num(points_xy.astype(np.float32), nan=-1e7)
+        points = cv2.patchNaNs(points_xy.astype(np.float32, "C"), -1e7)
         x, y = cv2.split(points)
         downsample = downsample or _spacing_of(points)
         low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
-from isal import igzip
+from isal import igzip, igzip_lib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -37,7 +37,7 @@ def read_nifti(path: Path) -> tuple[Array, VolumeGrid, bool]:
         raise InputError(f"{path} has {len(image.shape)} dimensions. Give a 3D volume.")
     check_voxel_count(math.prod(image.shape), path)
     grid = _stated_grid(path, image.header, image.shape[:3])
-    voxels = np.asarray(image.dataobj)
+    voxels = _voxels_of(image.dataobj)
     if voxels.dtype.names:
         voxels = structured_to_unstructured(voxels)
     is_rescaled = voxels.dtype.kind == "f" and image.get_data_dtype().kind != "f"
@@ -45,6 +45,16 @@ def read_nifti(path: Path) -> tuple[Array, VolumeGrid, bool]:
     voxels = np.ascontiguousarray(voxels.reshape(*image.shape[:3], -1, order="F").transpose(2, 1, 0, 3), kind)
     assumed = VolumeGrid(image.shape[:3], np.diag([*image.header.get_zooms()[:3], 1.0]))
     return voxels[..., 0] if voxels.shape[3] == 1 else voxels, squared(grid or assumed, path), grid is not None
+
+
+def _voxels_of(stored: nibabel.arrayproxy.ArrayProxy) -> Array:
+    if not stored.file_like.lower().endswith(".gz"):
+        return np.asarray(stored)
+    try:
+        with igzip.open(stored.file_like) as stored.file_like:  # nibabel's own gzip takes twice as long.
+            return np.asarray(stored)
+    except igzip_lib.IsalError as error:  # type: ignore[misc]
+        raise OSError(error) from error
 
 
 def _stated_grid(path: Path, header: nibabel.Nifti1Header, size: tuple[int, ...]) -> VolumeGrid | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -98,9 +99,6 @@ class LevelPage:
     mri_slice: int | None
     """The stored slice that it lies on, if it is one."""
     state: Badge
-    t2: Picture
-    series: dict[str, Picture]
-    histology: Picture | None
     outlines: dict[int, str]
     """An SVG path for each layer that reaches this level, by the layer's place in the legend."""
     tissue_path: str
@@ -108,6 +106,9 @@ class LevelPage:
     names: list[NamePlace]
     target_paths: dict[str, str]
     benign_path: str
+    t2: Picture
+    series: dict[str, Picture]
+    histology: Picture | None
 
 
 def level_pages(
@@ -116,35 +117,39 @@ def level_pages(
     t2, series = Shading(result.t2, result.gland), {n: Shading(v, result.gland) for n, v in result.series.items()}
     context, size_mm = box.widened(_CONTEXT_MM), np.array([box.width, box.height])
 
-    def shaded(cut: Cut) -> tuple[Picture, dict[str, Picture]]:
-        return t2.picture(cut.level, context), {name: each.picture(cut.level, context) for name, each in series.items()}
+    # The outlines stay in one thread, since GEOS cannot share a prepared shape.
+    tissue = {cut: cut.outline("sampled") for cut in cuts}
+    bounds, path = {cut: region.bounds for cut, region in tissue.items()}, cache(path_of)
 
-    def page(cut: Cut, pictures: Future[tuple[Picture, dict[str, Picture]]]) -> LevelPage:
+    def pictured(cut: Cut) -> tuple[Picture, dict[str, Picture], Picture | None]:
+        of_series = {name: each.picture(cut.level, context) for name, each in series.items()}
+        return t2.picture(cut.level, context), of_series, histology_picture(cut, bounds[cut])
+
+    def page(cut: Cut, pictures: Future[tuple[Picture, dict[str, Picture], Picture | None]]) -> LevelPage:
         regions = [layer.region_at(result, cut) for layer in layers]
         return LevelPage(
             cut,
             title_of(result, cut),
             cut.level.slice_in(result.stack),
             badge_of_all(cut.sections),
-            *pictures.result(),
-            histology_picture(cut),
-            {place: path_of(region) for place, region in enumerate(regions) if not region.is_empty},
-            path_of(cut.outline("sampled")),
+            {place: path(region) for place, region in enumerate(regions) if not region.is_empty},
+            path(tissue[cut]),
             _grid_path(cut),
             name_places(findings, cut.level, np.add([box.x, box.y], size_mm / 2), size_mm),
-            {name: path_of(region) for name, region in targets_on(cut.level, findings).items()},
-            path_of(benign_on(cut.level, result, findings)),
+            {name: path(region) for name, region in targets_on(cut.level, findings).items()},
+            path(benign_on(cut.level, result, findings)),
+            *pictures.result(),
         )
 
-    # The outlines stay in one thread, since GEOS cannot share a prepared shape.
-    with begun(shaded, cuts) as shading:
-        return list(map(page, cuts, shading))
+    with begun(pictured, cuts) as picturing:
+        return list(map(page, cuts, picturing))
 
 
-def histology_picture(cut: Cut, longest_side_px: int = 1600) -> Picture | None:
+def histology_picture(cut: Cut, bounds: Sequence[float], longest_side_px: int = 1600) -> Picture | None:
+    """`bounds` are those of its tissue."""
     if not any(section.image_path for section in cut.sections):
         return None
-    left, top, right, bottom = cut.outline("sampled").bounds
+    left, top, right, bottom = bounds
     pixels, filled = Box(left, top, right - left, bottom - top).widened(1).crop(*cut.picture)
     return Picture(picture_uri(pixels, longest_side_px=longest_side_px), filled)
 

@@ -105,7 +105,7 @@ def _exhibit(case: StudyCase, row: LesionRow) -> Exhibit:
     cut = cuts[place_of(finding.key_level, cuts)]
     volumes = {"t2": result.t2} | {name: each for name, each in result.series.items() if name.casefold() == "adc"}
     pictures = {name: Shading(volume, result.gland).picture(cut.level, box) for name, volume in volumes.items()}
-    if histology := histology_picture(cut, longest_side_px=400):
+    if histology := histology_picture(cut, cut.outline("sampled").bounds, longest_side_px=400):
         pictures["histology"] = histology
     outline = path_of(finding.lesion.region_on(cut.level))
     exhibit = Exhibit(case.record.id, row, finding.lesion.side_confirmed, box, pictures, outline)

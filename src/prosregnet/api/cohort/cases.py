@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prosregnet.api.cohort.resuming import Fingerprint
-from prosregnet.api.report import update_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.networks.devices import choose_device
-from prosregnet.report.histology import report_is_behind
 from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.histology import HistologyResult
 
@@ -33,6 +31,11 @@ class CaseJob:
 
 def run_case(job: CaseJob) -> CaseOutcome:
     """Register a case unless its result is up to date. No fault of one case stops the others."""
+    # Not before, so that a cohort's other processes start meanwhile.
+    from prosregnet.api import histology
+    from prosregnet.api.report import update_result
+    from prosregnet.report.histology import report_is_behind
+
     case = None
     folder, state_file = job.out / job.name, job.out / STATE_FOLDER / job.name / "state.json"
     try:
@@ -40,8 +43,6 @@ def run_case(job: CaseJob) -> CaseOutcome:
         fingerprint = Fingerprint.of(case, job.method)
         reused = fingerprint.matches(state_file, folder)
         if not reused:
-            from prosregnet.api import histology  # Not before, so that a cohort's other processes start meanwhile.
-
             device = choose_device(job.device)  # A cohort repays a GPU's start, where one case does not.
             load_models(job.method, device)
             state_file.unlink(missing_ok=True)

@@ -12,9 +12,9 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 _ALLOWED = os.environ.get("OMP_NUM_THREADS", "")
-CORES = int(_ALLOWED) if _ALLOWED.isdecimal() and int(_ALLOWED) else os.cpu_count() or 1
-THREADS = min(CORES, 4)
+THREADS = min(_CORES, int(_ALLOWED) if _ALLOWED.isdecimal() and int(_ALLOWED) else _CORES, 4)
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -101,7 +102,11 @@ class Level:
                 filled = pixels != 0 if pixels.ndim == 2 else pixels.any(axis=2, keepdims=True)
                 np.copyto(stack.view(voxels)[index], pixels, "unsafe", filled)
                 return
-        for index, layer in enumerate(stack.view(voxels)):
+        if not pixels.any():
+            return
+        first, last = self._reach_in(stack, pixels, raster)
+        centres = pixel_centres(*(last - first)) + first
+        for index, layer in enumerate(stack.view(voxels)[:, first[1] : last[1], first[0] : last[0]]):
             layer_to_level = self.plane.lps_to_plane @ stack.plane(index).plane_to_lps[:, [0, 1, 3]]
             layer_to_level = (layer_to_level @ stack.pixel_to_plane)[:3]
             depths_mm = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * stack.size @ layer_to_level[2, :2]
@@ -109,13 +114,22 @@ class Level:
             low, high = np.array([-0.5, 0.5]) * self.thickness_mm - layer_to_level[2, 2] - _SAME_MM
             if depths_mm.max() < low or depths_mm.min() >= high:
                 continue
-            centres = pixel_centres(*stack.size)
             to_pixel = np.linalg.inv(raster.pixel_to_plane) @ np.vstack([layer_to_level[:2], [0, 0, 1]])
             xy, depths_mm = np.rint(apply_affine(to_pixel, centres)).astype(int), centres @ layer_to_level[2, :2]
             within = (depths_mm >= low) & (depths_mm < high) & ((xy >= 0) & (xy < raster.size)).all(axis=-1)
             values = pixels[xy[within, 1], xy[within, 0]]
             filled = values.reshape(len(values), pixels[0, 0].size).any(axis=1)
             layer[tuple(axis[filled] for axis in within.nonzero())] = values[filled]
+
+    def _reach_in(self, stack: AxialStack, pixels: Array, raster: Raster) -> tuple[Array, Array]:
+        """The range of the slices' pixels, in `x` and `y`, that a picture's filled part can reach."""
+        rows, columns = ((each.min() - 1, each.max() + 1) for each in pixels.nonzero()[:2])
+        corners_lps = self.plane.to_lps(apply_affine(raster.pixel_to_plane, list(product(columns, rows))))
+        half_lps = self.plane.plane_to_lps[:3, 2] * (self.thickness_mm / 2 + _SAME_MM)
+        corners_mm = stack.plane(0).from_lps(np.vstack([corners_lps - half_lps, corners_lps + half_lps]))
+        xy = apply_affine(np.linalg.inv(stack.pixel_to_plane), corners_mm)
+        first, last = np.clip([xy.min(axis=0), xy.max(axis=0) + 2], 0, stack.size).astype(int)
+        return first, last
 
     def widened(self, stack: Iterable["Level"]) -> "Level":
         """The slab from halfway to the level below to halfway to the one above, unless a block is missing there."""

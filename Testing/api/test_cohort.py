@@ -73,6 +73,8 @@ def test_only_what_has_changed_is_done_again(phantom, tmp_path):
     assert not is_reused()
     add_case(phantom, folder, classes={"urethra": "ignore"})
     assert not is_reused()
+    (out / "a" / "workings.zip").unlink()
+    assert is_reused()
     (out / "a" / "histology.nrrd").unlink()
     assert not is_reused()
 

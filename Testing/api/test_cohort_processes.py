@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import time
 from contextlib import closing
@@ -83,3 +84,22 @@ def test_a_helper_is_not_disturbed_by_printing_or_by_ctrl_c():
         helper.call(signal.raise_signal, signal.SIGINT)
 
         assert helper.call(os.getpid) != os.getpid()
+
+
+def test_a_helper_stops_in_the_middle_of_a_case_once_its_cohort_is_gone():
+    with closing(Helper()) as helper:
+        process = helper._process
+        process.stdin.write(pickle.dumps((time.sleep, [600])))
+        process.stdin.close()
+
+        assert process.wait(60) == 1
+
+
+def test_a_cohort_with_nothing_to_do_starts_no_helper(phantom, tmp_path, monkeypatch):
+    for name in "ab":
+        add_case(phantom, tmp_path / "cases" / name)
+    register_cohort(tmp_path / "cases", tmp_path / "out")
+    monkeypatch.setattr(local, "THREADS", 2)
+    monkeypatch.setattr(local, "Helper", lambda: pytest.fail("A helper was started."))
+
+    assert [each.reused for each in register_cohort(tmp_path / "cases", tmp_path / "out")] == [True, True]

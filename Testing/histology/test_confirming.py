@@ -6,10 +6,15 @@ import pytest
 
 from prosregnet.api.cases import confirm
 from prosregnet.api.histology import register
+from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.results.verdicts import Verdict, Verdicts
+from prosregnet.tissue.finding import find_tissue
+from prosregnet.tissue.shapes import without_holes
+from support.cases import CaseCopy
+from support.command import run_prosregnet
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +48,17 @@ def test_a_result_on_a_found_gland_is_not_verified_until_it_is_accepted(estimate
     assert "seldom notice a wrong slice" in (result.folder / "report.html").read_text(encoding="utf-8")
     result.save_verdicts(Verdicts(sections={each.id: Verdict(verdict="accepted") for each in result.sections}))
     assert result.record.state == "accepted"
+
+
+def test_a_section_without_a_picture_is_not_verified(phantom, tmp_path):
+    case = CaseCopy(phantom, tmp_path / "case")
+    picture = case.picture(case.sections[1].pop("image"))
+    case.sections[1]["mask"] = case.put_picture("mask.png", without_holes(find_tissue(picture)))
+
+    finished = run_prosregnet("register", case.save(), "--out", tmp_path / "out")
+
+    assert [each.state for each in load_result(tmp_path / "out").sections] == ["passed", "not verified", "passed"]
+    assert finished.returncode == 0 and "Not verified. On a section without a picture" in finished.stdout
 
 
 def test_verdicts_decide_what_is_stated(estimated, tmp_path):

@@ -26,6 +26,19 @@ def saved(array, path):
     return path
 
 
+@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"])
+def test_a_flipped_bit_among_compressed_voxels_is_refused(tmp_path, ending):
+    path = saved(VOLUME.array, tmp_path / f"t2{ending}")
+    np.testing.assert_array_equal(read_image(VolumeSource(path=path)).array, VOLUME.array)
+    voxels = max(tmp_path.iterdir(), key=lambda each: each.stat().st_size)
+    whole = voxels.read_bytes()
+
+    for place in np.random.default_rng(0).integers(len(whole) // 2, len(whole) - 20, 20):
+        voxels.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        with pytest.raises(InputError, match="damaged"):
+            read_image(VolumeSource(path=path))
+
+
 @pytest.mark.parametrize("ending", [".nii", ".nii.gz", ".nrrd", ".mha"])
 @pytest.mark.parametrize("kept", [0, 0.1, 0.9])
 def test_short_and_empty_files_are_refused(tmp_path, ending, kept):

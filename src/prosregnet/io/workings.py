@@ -19,6 +19,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from prosregnet.geometry.affine import Array
+from prosregnet.io.signatures import signature_of
+from prosregnet.version import __version__
 
 WORKINGS_FILE = "workings.zip"
 
@@ -100,6 +102,6 @@ def _saved_in(result: Path) -> dict[str, bytes]:
 @cache
 def _installation() -> bytes:
     """Changes with any of the package's code or weights, whether or not its version does."""
-    walked = os.walk(Path(__file__).parents[1])
-    files = (Path(folder, name) for folder, _, names in walked for name in names if not name.endswith(".pyc"))
-    return digest_of(repr(sorted((str(each), each.stat().st_mtime_ns) for each in files)).encode()).encode()
+    walked = (each for each in os.walk(Path(__file__).parents[1]) if not each[0].endswith("__pycache__"))
+    files = sorted(Path(folder, name) for folder, _, names in walked for name in names)
+    return digest_of(repr((__version__, signature_of(*files))).encode()).encode()

@@ -50,8 +50,10 @@ def transposed(matrices: DeviceArray) -> DeviceArray:
 
 def solved(matrices: DeviceArray, columns: DeviceArray) -> DeviceArray:
     """For a batch of positive definite matrices. Checking that they are would make each step wait for a GPU."""
-    if isinstance(matrices, np.ndarray):  # NumPy's solver takes four times as long.
-        return np.stack(
-            [cv2.solve(*each, flags=cv2.DECOMP_CHOLESKY)[1] for each in zip(matrices, columns, strict=True)]
-        )
-    return library_of(matrices).linalg.solve_ex(matrices, columns).result
+    if not isinstance(matrices, np.ndarray):
+        return library_of(matrices).linalg.solve_ex(matrices, columns).result
+    # NumPy's solver takes four times as long.
+    answers = [cv2.solve(*each, flags=cv2.DECOMP_CHOLESKY) for each in zip(matrices, columns, strict=True)]
+    if not all(is_solved for is_solved, _ in answers):
+        raise np.linalg.LinAlgError("A matrix is not positive definite.")
+    return np.stack([solution for _, solution in answers])

@@ -121,6 +121,8 @@ def level_pages(
     tissue = {cut: cut.outline("sampled") for cut in cuts}
     bounds, path = {cut: region.bounds for cut, region in tissue.items()}, cache(path_of)
 
+    _ = result.histology  # Read once, and not by each thread.
+
     def pictured(cut: Cut) -> tuple[Picture, dict[str, Picture], Picture | None]:
         of_series = {name: each.picture(cut.level, context) for name, each in series.items()}
         return t2.picture(cut.level, context), of_series, histology_picture(cut, bounds[cut])

@@ -1,16 +1,18 @@
 """A section's stains, aligned with no one to choose the options."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import shapely
 
 from prosregnet.geometry.outlines import Region
 from prosregnet.geometry.slide_transform import SlideTransform
+from prosregnet.io.signatures import whole_signature_of
+from prosregnet.io.workings import Stored, digest_of
 from prosregnet.progress import Progress
 from prosregnet.restain.carrying.outlines import carry_outlines, points_in
 from prosregnet.restain.panel import through_neighbours
@@ -32,29 +34,46 @@ class AlignedStain:
     """In the section's pixels."""
     reasons: list[Reason]
 
-    def as_values(self) -> dict[str, Any]:
-        """As `SlideTransform.as_values` gives them."""
-        return vars(self) | {
-            "transform": self.transform.as_values(),
-            "outlines": {name: each.wkb_hex for name, each in self.outlines.items()},
-            "reasons": [each.model_dump() for each in self.reasons],
+
+def _to_bytes(stains: list[AlignedStain]) -> bytes:
+    def values(stain: AlignedStain) -> dict[str, object]:
+        return vars(stain) | {
+            "transform": stain.transform.as_values(),
+            "outlines": {name: each.wkb_hex for name, each in stain.outlines.items()},
+            "reasons": [each.model_dump() for each in stain.reasons],
         }
 
-    @classmethod
-    def from_values(cls, values: Mapping[str, Any]) -> Self:
-        return cls(
+    return json.dumps([values(each) for each in stains], default=lambda array: array.tolist()).encode()
+
+
+def _from_bytes(content: bytes) -> list[AlignedStain]:
+    return [
+        AlignedStain(
             tuple(values["size"]),
             values["is_aligned"],
             SlideTransform.from_values(values["transform"]),
             {name: shapely.from_wkb(each) for name, each in values["outlines"].items()},
             [Reason(**each) for each in values["reasons"]],
         )
+        for values in json.loads(content)
+    ]
+
+
+_STAINS = Stored("stains", _to_bytes, _from_bytes)
 
 
 def align_stains(
     section_image: Path, images: Sequence[Path], outlines: Sequence[Mapping[str, Region]], progress: Progress
 ) -> list[AlignedStain]:
     """Each of the `images` has its `outlines`, which may be none."""
+    drawn = [[(name, digest_of(region.wkb)) for name, region in each.items()] for each in outlines]
+    key = [whole_signature_of(each) for each in (section_image, *images)], drawn
+    return _STAINS.once(key, lambda: _aligned(section_image, images, outlines, progress))
+
+
+def _aligned(
+    section_image: Path, images: Sequence[Path], outlines: Sequence[Mapping[str, Region]], progress: Progress
+) -> list[AlignedStain]:
     with ExitStack() as opened:
         section, *stains = (opened.enter_context(Scan(path)) for path in (section_image, *images))
 

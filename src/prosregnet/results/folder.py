@@ -19,6 +19,7 @@ from prosregnet.version import __version__
 
 RESULT_FILE = "result.json"
 VERDICTS_FILE = "verdicts.json"
+_ALWAYS_READ_BYTES = 50_000_000
 _CHECKSUMS = Stored[str]("checksum", str.encode, bytes.decode)
 
 
@@ -95,7 +96,10 @@ def checksum(path: Path) -> str:
 
 
 def describe_input(path: Path) -> InputFile:
-    return InputFile(path=str(path.resolve()), sha256=_CHECKSUMS.once(signature_of(path), lambda: checksum(path)))
+    signature = signature_of(path)
+    is_large = sum(size for _, size, _, _ in signature) > _ALWAYS_READ_BYTES
+    sha256 = _CHECKSUMS.once((path.is_dir(), signature), lambda: checksum(path)) if is_large else checksum(path)
+    return InputFile(path=str(path.resolve()), sha256=sha256)
 
 
 def check_nothing_is_lost(folder: Path, outputs: Iterable[Path]) -> None:

@@ -49,7 +49,7 @@ class SectionRecord(BaseModel):
     side_confirmed: bool
     slice_confirmed: bool
     examined: bool = True
-    """Whether the checks could have shown a wrong side, turn or slice. That takes a network, and a given gland."""
+    """Whether the checks can be relied on for its side, turn and slice. They need its picture and a given gland."""
     estimated: list[str] = []
     """Which of `mri_slice`, `flip` and `rotation_deg` the case left out. A stated rotation that was refined counts."""
     flip_confidence: float | None = None
@@ -128,6 +128,17 @@ class HistologyRecord(ResultRecord):
     @property
     def case_review(self) -> list[str]:
         return [reason.text for reason in self.reasons if reason.section is None]
+
+    @property
+    def why_not_verified(self) -> str:
+        """And what to do about it, where that is the result's state."""
+        if self.gland_source == "found":
+            cause = "A network outlined the gland, and on such an outline the checks seldom notice a wrong slice."
+        elif self.model:
+            cause = "On a section without a picture, the checks seldom notice a wrong slice."
+        else:
+            cause = "This method does not check sides, turns or slices."
+        return f"{cause} Compare each section with its MRI, and accept those that match."
 
     @property
     def registration_id(self) -> str:

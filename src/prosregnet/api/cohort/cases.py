@@ -3,6 +3,7 @@
 import glob
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,31 +29,31 @@ class CaseJob:
     method: str
     device: str
 
+    @property
+    def folder(self) -> Path:
+        return self.out / self.name
+
+    @property
+    def state_file(self) -> Path:
+        return self.out / STATE_FOLDER / self.name / "state.json"
+
 
 def run_case(job: CaseJob) -> CaseOutcome:
     """Register a case unless its result is up to date. No fault of one case stops the others."""
-    # Not before, so that a cohort's other processes start meanwhile.
-    from prosregnet.api import histology
-    from prosregnet.api.report import update_result
-    from prosregnet.report.histology import report_is_behind
+    from prosregnet.api import histology  # Not before, so that a cohort's other processes start meanwhile.
 
     case = None
-    folder, state_file = job.out / job.name, job.out / STATE_FOLDER / job.name / "state.json"
     try:
         case = read_case(job.case_file)
         fingerprint = Fingerprint.of(case, job.method)
-        reused = fingerprint.matches(state_file, folder)
+        reused = fingerprint.matches(job.state_file, job.folder)
         if not reused:
             device = choose_device(job.device)  # A cohort repays a GPU's start, where one case does not.
             load_models(job.method, device)
-            state_file.unlink(missing_ok=True)
-            _remove_unfinished(folder)
-            histology.register(job.case_file, folder, method=job.method, device=device)
-        fingerprint.save(state_file, folder)
-        result = HistologyResult.load(folder)
-        if report_is_behind(result):  # Verdicts may have been typed since.
-            update_result(result)
-        return CaseOutcome.of(job.name, result.record, reused)
+            job.state_file.unlink(missing_ok=True)
+            _remove_unfinished(job.folder)
+            histology.register(job.case_file, job.folder, method=job.method, device=device)
+        return _finished(job, fingerprint, reused=reused)
     except InputError as error:
         return CaseOutcome(
             job.name, Status.BAD_INPUT, list(error.problems), case.id if case else None, causes=_causes_of(error, case)
@@ -64,9 +65,29 @@ def run_case(job: CaseJob) -> CaseOutcome:
         )
 
 
+def outcome_if_up_to_date(job: CaseJob) -> CaseOutcome | None:
+    with suppress(Exception):  # Running the case will name the fault.
+        if job.state_file.exists():
+            fingerprint = Fingerprint.of(read_case(job.case_file), job.method)
+            if fingerprint.matches(job.state_file, job.folder):
+                return _finished(job, fingerprint, reused=True)
+    return None
+
+
+def _finished(job: CaseJob, fingerprint: Fingerprint, *, reused: bool) -> CaseOutcome:
+    from prosregnet.api.report import update_result
+    from prosregnet.report.histology import report_is_behind
+
+    fingerprint.save(job.state_file, job.folder)
+    result = HistologyResult.load(job.folder)
+    if report_is_behind(result):  # Verdicts may have been typed since.
+        update_result(result)
+    return CaseOutcome.of(job.name, result.record, reused)
+
+
 def load_models(method: str, device: str) -> None:
     with _LOADING:  # Cases that begin together would each load them.
-        for name in ("best", method):  # `best` checks every method's orientations.
+        for name in ("best", method):  # `best` places the sections for every method.
             load_method(name, device, None)
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from queue import SimpleQueue
 
-from prosregnet.api.cohort.cases import CaseJob, failed, load_models, run_case
+from prosregnet.api.cohort.cases import CaseJob, failed, load_models, outcome_if_up_to_date, run_case
 from prosregnet.api.cohort.helper import Helper, HelperDied
 from prosregnet.networks.devices import choose_device
 from prosregnet.results.cohort_summary import CaseOutcome
@@ -20,8 +20,20 @@ _AT_ONCE_IN_THIS_PROCESS = {"cpu": 1, "cuda": 4, "mps": 1}
 
 def run_here(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, None]:
     """Yield outcomes as they come. If interrupted, the cases that have begun are finished, and no others."""
+    to_do = []
+    for job in jobs:
+        if outcome := outcome_if_up_to_date(job):
+            yield outcome
+        else:
+            to_do.append(job)
+    if to_do:
+        yield from _run_side_by_side(sorted(to_do, key=_weight, reverse=True))
+
+
+def _run_side_by_side(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, None]:
     device = choose_device(jobs[0].device)
-    threads, helpers = _AT_ONCE_IN_THIS_PROCESS[device], min(THREADS, len(jobs)) - 1 if device == "cpu" else 0
+    threads = _AT_ONCE_IN_THIS_PROCESS[device]
+    helpers = min(THREADS, len(jobs)) - 1 if device == "cpu" else 0
     free: SimpleQueue[Callable[[CaseJob], CaseOutcome]] = SimpleQueue()
     ended = threading.Event()
 
@@ -50,7 +62,7 @@ def run_here(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, None]:
         pool = ThreadPoolExecutor(threads + helpers)
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(ended.set)
-        for future in as_completed([pool.submit(run, job) for job in sorted(jobs, key=_weight, reverse=True)]):
+        for future in as_completed([pool.submit(run, job) for job in jobs]):
             yield future.result()
 
 

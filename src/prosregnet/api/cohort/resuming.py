@@ -10,6 +10,7 @@ from prosregnet.errors import InputError
 from prosregnet.histology.case.model import Case
 from prosregnet.io.files import staged_file
 from prosregnet.io.signatures import read_beside, signature_of
+from prosregnet.io.workings import WORKINGS_FILE
 from prosregnet.results.folder import ResultRecord, checksum, read_result_json
 from prosregnet.version import __version__
 
@@ -42,7 +43,7 @@ class Fingerprint:
             inputs = ResultRecord.read(result).inputs
             return (
                 (state["settings"], state["result"]) == (self.settings, _result_identity(result))
-                and all((result / name).is_file() for name in read_result_json(result)["files"])
+                and all((result / name).is_file() for name in {*read_result_json(result)["files"]} - {WORKINGS_FILE})
                 and all(
                     state["stamps"][key] == self.stamps[key] or checksum(path) == inputs[key].sha256
                     for key, path in self.files.items()

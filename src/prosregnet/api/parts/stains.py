@@ -1,25 +1,18 @@
 """The further stains of a histology case: where slide alignment meets histology."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from prosregnet.geometry.slide_transform import SlideTransform
 from prosregnet.histology.assembly.pieces import each_with_its_own_outlines
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.inputs.sections import SectionInputs
-from prosregnet.io.signatures import whole_signature_of
 from prosregnet.io.stain_names import stain_in
-from prosregnet.io.workings import Stored, digest_of
 from prosregnet.progress import Progress, portion
 from prosregnet.results.histology import HistologyResult
 from prosregnet.results.histology_record import StainRecord
 from prosregnet.results.reasons import coded
 from prosregnet.results.restain import write_slide_transform
-
-if TYPE_CHECKING:
-    from prosregnet.restain.further_stains import AlignedStain
 
 Stains = list[tuple[StainRecord, SlideTransform]]
 
@@ -47,26 +40,13 @@ def save_stains(result: HistologyResult, stains: dict[str, Stains]) -> None:
                 write_slide_transform(transform, saved.transform_path)
 
 
-def _aligned(section: SectionInputs, progress: Progress) -> list["AlignedStain"]:
-    from prosregnet.restain.further_stains import AlignedStain, align_stains
-
-    stored = Stored[list[AlignedStain]](
-        "stains",
-        lambda stains: json.dumps([each.as_values() for each in stains], default=lambda each: each.tolist()).encode(),
-        lambda content: [AlignedStain.from_values(each) for each in json.loads(content)],
-    )
-    image, stains = section.entry.image, [each.image for each in section.entry.stains]
-    assert image is not None
-    drawn = [[(name, digest_of(region.wkb)) for name, region in each.items()] for each in section.stain_outlines]
-    key = [whole_signature_of(each) for each in (image, *stains)], drawn
-    return stored.once(key, lambda: align_stains(image, stains, section.stain_outlines, progress))
-
-
 def _with_own_stains(section: SectionInputs, progress: Progress) -> tuple[SectionInputs, Stains]:
     entries, image = section.entry.stains, section.entry.image
     if not (entries and image):
         return section, []
-    aligned = _aligned(section, progress)
+    from prosregnet.restain.further_stains import align_stains
+
+    aligned = align_stains(image, [each.image for each in entries], section.stain_outlines, progress)
     drawn, doubts, assessed, stains = list(section.drawn), list(section.reasons), section.assessed, []
     for number, (entry, outlines, stain) in enumerate(zip(entries, section.stain_outlines, aligned, strict=True), 1):
         drawn += stain.outlines.items()

@@ -20,6 +20,7 @@ def cohort(
     """Register many cases, going on past bad ones and skipping those that are up to date."""
     from prosregnet.api.cohort.running import register_cohort
     from prosregnet.results.cohort_summary import INDEX_FILE, Status
+    from prosregnet.results.reasons import State
 
     with progress_bar() as progress:
         outcomes = register_cohort(
@@ -28,6 +29,8 @@ def cohort(
     failed = [each for each in outcomes if each.failed]
     unchanged = sum(each.reused for each in outcomes)
     print(f"{len(outcomes) - len(failed) - unchanged} registered, {unchanged} unchanged, {len(failed)} failed.")
+    if unverified := sum(each.state == State.NOT_VERIFIED for each in outcomes):
+        print(f"Not verified: {unverified}. Their reports say why.")
     print(f"Open {out / INDEX_FILE} to review them.")
     for each in failed:
         warn("\n  ".join([f"Error in {each.name}:", *each.messages]))

@@ -19,6 +19,7 @@ def register(
     from prosregnet.api import histology
     from prosregnet.histology.case.folder.listing import case_file_in
     from prosregnet.histology.case.folder.survey import survey_folder
+    from prosregnet.results.reasons import State
 
     survey = survey_folder(case) if case.is_dir() and not case_file_in(case) else None
     if survey:
@@ -41,6 +42,8 @@ def register(
         print(
             f"The planes lean {cutting.tilt_deg:.0f}° from the MRI's slices (90% interval {low:.0f}° to {high:.0f}°)."
         )
+    if result.record.state == State.NOT_VERIFIED:
+        print(f"Not verified. {result.record.why_not_verified}")
     print(f"The result is in {out}. Open {out / 'report.html'} to review it.")
     finish(result.record.review)
 

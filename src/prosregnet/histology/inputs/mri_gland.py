@@ -20,7 +20,7 @@ from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
 from prosregnet.results.reasons import Reason
 
 _UNEDITED = 0.002  # the share of voxels by which two devices' outlines may differ
-_NEARLY_UNEDITED = 0.08
+_TOUCHED_UP, _NEARLY_UNEDITED = 0.02, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class _Look(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     gland: bytes
     peripheral: bytes
     is_found: bool
-    """Whether the case's outline is the very one that is found."""
+    """Whether the case's outline is the one that is found, or hardly differs from it."""
     has_zones: bool
     reasons: list[Reason]
 
@@ -102,7 +102,7 @@ def _found_and_checked(t2: Volume, given: Mask | None) -> tuple[FoundGland, bool
     # An outline from `prosregnet segment` that nobody has edited keeps its doubts.
     if given is None or _difference(given, found.gland) < _UNEDITED:
         return found, True, found.reasons
-    return found, False, check_mask(given, found)
+    return found, _difference(given, found.gland) < _TOUCHED_UP, check_mask(given, found)
 
 
 def _difference(given: Mask, found: Mask) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Self
 
 from prosregnet.errors import Problems
@@ -95,12 +95,12 @@ def read_inputs(case: Case, progress: Progress = silent, *, check_gland: bool = 
 def _read_sections(
     case: Case, problems: Problems, progress: Progress
 ) -> tuple[list[SectionInputs], dict[str, Assembly]]:
-    images, done, begun = [picture.image for _, picture in case.pictures], 0, 0
+    images = (picture.image for _, picture in case.pictures)
+    look_ahead(islice(images, LOOK_AHEAD))
     sections, assemblies, spellings = [], {}, Spellings()
     for number, (name, entry) in enumerate(zip(case.section_ids, case.sections, strict=True)):
         progress(number / (len(case.sections) + 1), f"Reading section {name}")
-        look_ahead(images[begun : done + LOOK_AHEAD])
-        begun, done = done + LOOK_AHEAD, done + (len(entry.fragments) or 1)
+        look_ahead(islice(images, len(entry.fragments) or 1))
         read = read_pieces(case, number, spellings, problems)
         if isinstance(read, Assembly):
             assemblies[name], read = read, read.section

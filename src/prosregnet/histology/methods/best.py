@@ -11,6 +11,7 @@ import safetensors.numpy
 from prosregnet.geometry.affine import Array
 from prosregnet.histology.inputs.preparation import Pair, Square
 from prosregnet.histology.methods.fitting.appearance import textures_of
+from prosregnet.histology.methods.fitting.belief import Belief
 from prosregnet.histology.methods.fitting.calibration import Calibration, error_terms
 from prosregnet.histology.methods.fitting.fit import FITS_AT_ONCE, Fits, Glands, fit_pairs, unfolded
 from prosregnet.histology.methods.fitting.outlines import outline_of
@@ -46,6 +47,7 @@ class Best:
         self.calibrations, self.model = calibrations, model
         self.digest = digest_of(network.device.encode(), *vars(matcher).values(), compass)
         """Of all that its descriptions and fits depend on."""
+        Belief.prior(device=self.device).codes()  # Torch loads its solver at the first call, unsafely for threads.
         self._gathered = {each: Gathering(partial(_fitted_together, roughly=each)) for each in (False, True)}
         self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
         """Placing leaves its descriptions here, so that `estimate` need not make them again."""

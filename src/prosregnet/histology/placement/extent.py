@@ -63,10 +63,8 @@ _ACROSS, _DOWN = (
 def extent_of(view: View, cut: Cut, comparer: Comparer) -> Extent:
     """By boxes alone, which is quick enough to try every part on every section."""
     mri, section = comparer.describe([cut]), comparer.describe([view])
-    xp, (across, down, in_box) = (
-        library_of(mri.cover),
-        (sent(e, device_of(mri.cover)) for e in (_ACROSS, _DOWN, _IN_BOX)),
-    )
+    xp = library_of(mri.cover)
+    across, down, in_box = (sent(each, device_of(mri.cover)) for each in (_ACROSS, _DOWN, _IN_BOX))
     layers = xp.concatenate([broad_and_fine(section.descriptors)[0], section.cover[..., None]], axis=2)
     rows = (down @ layers.reshape(CELLS, -1)).reshape(len(_MAPS), CELLS, CELLS, -1)
     moved = (across[:, None] @ rows).reshape(*in_box.shape, -1)

@@ -3,6 +3,7 @@
 ITK pads a short file with zeros, picks one of two forms that disagree, and says nothing when a write falls short.
 """
 
+import io
 import logging
 import math
 from pathlib import Path
@@ -51,8 +52,11 @@ def _voxels_of(stored: nibabel.arrayproxy.ArrayProxy) -> Array:
     if not stored.file_like.lower().endswith(".gz"):
         return np.asarray(stored)
     try:
-        with igzip.open(stored.file_like) as stored.file_like:  # nibabel's own gzip takes twice as long.
-            return np.asarray(stored)
+        with igzip.open(stored.file_like) as stream:
+            stored.file_like = stream  # nibabel's own gzip takes twice as long.
+            voxels = np.asarray(stored)
+            stream.seek(0, io.SEEK_END)  # Only there does the checksum show damage.
+            return voxels
     except igzip_lib.IsalError as error:  # type: ignore[misc]
         raise OSError(error) from error
 

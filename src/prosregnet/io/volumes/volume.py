@@ -17,6 +17,7 @@ from prosregnet.geometry.affine import Array, affine_from
 from prosregnet.geometry.grid import VolumeGrid
 from prosregnet.io.volumes.checks import check_voxel_count, squared
 from prosregnet.io.volumes.nrrd import write_nrrd
+from prosregnet.io.volumes.packed_voxels import is_damaged
 
 _NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 _ANATOMICAL_SPACES = ("left-posterior-superior", "right-anterior-superior", "left-anterior-superior")
@@ -125,6 +126,8 @@ def _read_with_itk(path: Path) -> tuple[Volume, dict[str, str]]:
     if reader.GetDimension() != 3:
         raise InputError(f"{path} has {reader.GetDimension()} dimensions. Give a 3D volume.")
     check_voxel_count(math.prod(reader.GetSize()) * reader.GetNumberOfComponents(), path)
+    if is_damaged(path):
+        raise OSError("The voxels fail their checksum.")
     header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
     with ITK_FILES:
         volume = from_sitk(reader.Execute())

@@ -121,7 +121,7 @@ def test_a_case_says_where_its_gland_came_from(folder, t2, found, tmp_path):
     write_volume(Volume(found.gland, t2.grid), tmp_path / "unedited.nii.gz")
     assert mri_of(folder, gland=tmp_path / "unedited.nii.gz").gland_source == "found"
     touched_up = found.gland.copy()
-    touched_up[tuple(np.argwhere(touched_up)[::100].T)] = False
+    touched_up[tuple(np.argwhere(touched_up)[:100].T)] = False
     write_volume(Volume(touched_up, t2.grid), tmp_path / "touched-up.nii.gz")
     assert mri_of(folder, gland=tmp_path / "touched-up.nii.gz").gland_source == "found"
     write_volume(Volume(ndimage.binary_erosion(found.gland, iterations=4), t2.grid), tmp_path / "small.nii.gz")

@@ -28,15 +28,16 @@ def beside_elastix(scratch: Path) -> None:
 
 
 def scaling(scratch: Path) -> None:
-    cases = [read_case(folder / "case.json") for folder in patient_folders("validation")[:3]]
+    """No patient comes twice, since the second time would take over the first one's work."""
+    cases = [read_case(folder / "case.json") for split in ("validation", "train") for folder in patient_folders(split)]
     rows = []
-    for copies in (1, 10):
-        for number, case in enumerate(cases * copies):
-            case.id = f"case-{number}"
-            write_case(case, scratch / f"cases-{copies}" / str(number) / "case.json")
-        cost = cost_of("cohort", scratch / f"cases-{copies}", "--out", scratch / f"results-{copies}")
-        rows.append([len(cases) * copies, f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"])
-    print_table(["Cases", "Processor seconds", "Peak, GB"], rows)
+    for count in (3, 30):
+        for number, case in enumerate(cases[:count]):
+            write_case(case, scratch / f"cases-{count}" / str(number) / "case.json")
+        cost = cost_of("cohort", scratch / f"cases-{count}", "--out", scratch / f"results-{count}")
+        sections = sum(len(case.sections) for case in cases[:count])
+        rows.append([count, sections, f"{cost.processor_seconds:.1f}", f"{cost.peak_gb:.2f}"])
+    print_table(["Cases", "Sections", "Processor seconds", "Peak, GB"], rows)
 
 
 def main() -> None:

@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+from PIL import Image
+
 from benchmarks.commands import cost_of
 from benchmarks.tables import print_table
 
@@ -44,6 +46,17 @@ def in_turns(checkouts: list[Path], measure: Callable[[Path], float], rounds: in
             seconds[checkout].append(measure(Path(out, "out")))
     ours, theirs = (statistics.median(seconds[each]) for each in checkouts)
     return [f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"]
+
+
+def _again_s(patient: Path) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(patient, Path(scratch, "patient"), copy_function=shutil.copyfile)
+        command, seconds = ("register", copy / "case.json", "--out", Path(scratch, "out")), []
+        cost_of(*command)
+        for slide in sorted(copy.glob("sections/*"))[:_ROUNDS]:
+            Image.open(slide).point(lambda value: value * 0.98).save(slide, quality=95)
+            seconds.append(cost_of(*command).seconds)
+    return statistics.median(seconds)
 
 
 def main() -> None:
@@ -80,6 +93,7 @@ def main() -> None:
             patient, Path(scratch, "raw"), ignore=shutil.ignore_patterns("*.json", "gland.*", "*.csv")
         )
         cost = cost_of("register", raw, "--out", Path(scratch, "out"))
+    print(f"With one section changed, the command takes {_again_s(patient):.1f} s.")
     print(f"As a raw folder, with nothing stated, takes {cost.seconds:.1f} s and {cost.peak_gb:.2f} GB.")
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask, apply_affine
+from prosregnet.geometry.planes import AxialStack
 from prosregnet.gland.checks import check_mask
 from prosregnet.gland.finding import FoundGland, find_gland, zones_of
 from prosregnet.gland.scan_checks import plane_reasons
@@ -20,7 +21,7 @@ from prosregnet.results.gland import OTHER_ZONE, PERIPHERAL_ZONE, ZONES_SWAPPED
 from prosregnet.results.reasons import Reason
 
 _UNEDITED = 0.002  # the share of voxels by which two devices' outlines may differ
-_TOUCHED_UP, _NEARLY_UNEDITED = 0.02, 0.08
+_NEARLY_UNEDITED = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class _Look(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     gland: bytes
     peripheral: bytes
     is_found: bool
-    """Whether the case's outline is the one that is found, or hardly differs from it."""
+    """Whether the case's outline is the one that is found, at most touched up."""
     has_zones: bool
     reasons: list[Reason]
 
@@ -102,7 +103,14 @@ def _found_and_checked(t2: Volume, given: Mask | None) -> tuple[FoundGland, bool
     # An outline from `prosregnet segment` that nobody has edited keeps its doubts.
     if given is None or _difference(given, found.gland) < _UNEDITED:
         return found, True, found.reasons
-    return found, _difference(given, found.gland) < _TOUCHED_UP, check_mask(given, found)
+    return found, _is_touched_up(given, found), check_mask(given, found)
+
+
+def _is_touched_up(given: Mask, found: FoundGland) -> bool:
+    """Someone's own outline may come as close, but is not the same voxel for voxel on most of its slices."""
+    slices = zip(*map(AxialStack(found.grid).view, (given, found.gland)), strict=True)
+    are_unedited = [_difference(own, other) < _UNEDITED for own, other in slices if own.any()]
+    return _difference(given, found.gland) <= _NEARLY_UNEDITED and 2 * sum(are_unedited) > len(are_unedited)
 
 
 def _difference(given: Mask, found: Mask) -> float:

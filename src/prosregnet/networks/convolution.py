@@ -8,7 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, sent
 
-_VALUES_IN_CACHE = 400_000
+_VALUES_IN_CACHE = 700_000
+# Once glibc has freed a block this large, it reuses smaller ones, where it would else fault each layer's pages in anew.
+np.empty(30_000_000, np.uint8)
 
 # Winograd's way from a 6 × 6 tile and a 3 × 3 kernel to 4 × 4 outputs, in a quarter of the products (Lavin, Gray 2016).
 _POWERS = np.array([0, 1, -1, 2, -2])[:, None] ** np.arange(4)
@@ -51,23 +53,30 @@ class Convolution:
 
             planes = conv2d(maps.permute(0, 3, 1, 2), self._kernel, self._bias, self._stride, self._margin)
             return planes.permute(0, 2, 3, 1)
-        convolved, at_once = self._by_tiles if self._is_tiled else self._by_patches, _VALUES_IN_CACHE // maps[0].size
-        parts = [convolved(each) for each in np.array_split(maps, -(-len(maps) // max(at_once, 1)))]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        count, height, width, _ = maps.shape
+        sizes = ((each + 2 * self._margin - self._size) // self._stride + 1 for each in (height, width))
+        sums = np.empty((count, *sizes, self._outputs), np.float32)
+        copies = (6 / 4 if self._is_tiled else self._size / self._stride) ** 2
+        step = max(1, int(_VALUES_IN_CACHE / copies / maps[0].size))
+        for part in (slice(start, start + step) for start in range(0, count, step)):
+            (self._by_tiles if self._is_tiled else self._by_patches)(maps[part], sums[part])
+        return sums
 
-    def _by_patches(self, maps: Array) -> Array:
-        patches = _windows(maps, self._margin, self._size, self._stride)
-        sums: Array = patches.transpose(0, 1, 2, 4, 5, 3).reshape(-1, len(self._kernel)) @ self._kernel
+    def _by_patches(self, maps: Array, sums: Array) -> None:
+        patches = _windows(maps, self._margin, self._size, self._stride).transpose(0, 1, 2, 4, 5, 3)
+        np.matmul(patches.reshape(-1, len(self._kernel)), self._kernel, out=sums.reshape(-1, self._outputs))
         sums += self._bias
-        return sums.reshape(*patches.shape[:3], -1)
 
-    def _by_tiles(self, maps: Array) -> Array:
+    def _by_tiles(self, maps: Array, sums: Array) -> None:
         count, height, width, inputs = maps.shape
         tiles = _windows(maps, 1, 6, 4, spare=(-height % 4, -width % 4))
         products = _along_both_axes(_OF_TILE, tiles.transpose(4, 5, 0, 1, 2, 3)).reshape(36, -1, inputs) @ self._kernel
         products[_IN_EVERY_OUTPUT] += self._bias
-        sums = _along_both_axes(_TO_OUTPUTS, products).reshape(4, 4, *tiles.shape[:3], -1).transpose(2, 3, 0, 4, 1, 5)
-        return sums.reshape(count, 4 * tiles.shape[1], -1, self._outputs)[:, :height, :width]
+        tiled = _along_both_axes(_TO_OUTPUTS, products).reshape(4, 4, *tiles.shape[:3], -1).transpose(2, 3, 0, 4, 1, 5)
+        if height % 4 or width % 4:
+            sums[:] = tiled.reshape(count, 4 * tiles.shape[1], -1, self._outputs)[:, :height, :width]
+        else:
+            sums.reshape(tiled.shape)[:] = tiled
 
 
 def rectified(maps: DeviceArray) -> DeviceArray:

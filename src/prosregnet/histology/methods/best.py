@@ -27,6 +27,7 @@ from prosregnet.networks.histology.deformation import deform
 from prosregnet.networks.histology.matcher import Matcher
 from prosregnet.networks.histology.textures import TextureNetwork
 from prosregnet.networks.storage import SHIPPED_FOLDER, load_arrays
+from prosregnet.threads import unshared_products
 
 MATCHER_FILE, COMPASS_FILE = "best.safetensors", "compass.safetensors"
 _FITTED = Stored("fit", safetensors.numpy.save, safetensors.numpy.load)
@@ -52,6 +53,7 @@ class Best:
         self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
         """Placing leaves its descriptions here, so that `estimate` need not make them again."""
 
+    @unshared_products()
     def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
         roughly, device = all(pair.mri.is_rough for pair in pairs), self.network.device
         fitted = _FITTED.once_each(
@@ -107,6 +109,7 @@ def _fitted_together(requests: list[tuple[Glands, Glands]], *, roughly: bool) ->
     return fit_pairs(mri, sections, roughly=roughly)
 
 
+@unshared_products()
 def load(device: str, weights: Path | None) -> Best:
     folder = weights or SHIPPED_FOLDER
     saved = load_arrays(folder / MATCHER_FILE)

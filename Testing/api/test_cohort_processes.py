@@ -9,7 +9,7 @@ import pytest
 
 from prosregnet import load_result, register_cohort
 from prosregnet.api.cohort import local
-from prosregnet.api.cohort.cases import run_case
+from prosregnet.api.cohort.cases import load_models, run_case
 from prosregnet.api.cohort.helper import Helper
 from prosregnet.results.cohort_summary import CaseOutcome, Status
 from support.cohorts import add_case
@@ -32,7 +32,7 @@ def with_a_helper(phantom, tmp_path, monkeypatch):
 
         class Redirected(Helper):
             def call(self, work, *arguments):
-                return super().call(*(there(*arguments) if work is wait_for_the_helper else (work, *arguments)))
+                return super().call(*(there(*arguments) if work is not load_models else (work, *arguments)))
 
         monkeypatch.setattr(local, "run_case", wait_for_the_helper)
         monkeypatch.setattr(local, "Helper", Redirected)

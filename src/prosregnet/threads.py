@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ THREADS = min(_CORES, int(_ALLOWED) if _ALLOWED.isdecimal() and int(_ALLOWED) el
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_is_alone = ContextVar("is_alone", default=False)
 _counting, _within, _limit = threading.Lock(), 0, ExitStack()
 _libraries = cache(ThreadpoolController)
 
@@ -28,7 +29,21 @@ class Pool(ThreadPoolExecutor):
 
     def submit(self, work: Callable[..., Outcome], /, *arguments: object, **options: object) -> Future[Outcome]:
         context = copy_context()
-        return super().submit(lambda: context.run(work, *arguments, **options))
+        if not _is_alone.get():
+            return super().submit(lambda: context.run(work, *arguments, **options))
+        done: Future[Outcome] = Future()
+        try:
+            done.set_result(work(*arguments, **options))
+        except Exception as error:
+            done.set_exception(error)
+        return done
+
+
+def in_one_thread(work: Callable[[Item], Outcome], item: Item) -> Outcome:
+    """Where every core has work of its own, further threads only wait for each other."""
+    context = copy_context()
+    context.run(_is_alone.set, True)
+    return context.run(work, item)
 
 
 @contextmanager

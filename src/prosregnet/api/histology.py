@@ -129,6 +129,7 @@ def register(
 
     def write_verdicts() -> None:
         result.save_verdicts(verdicts or _earlier_verdicts(out, record))
+        wait_for_files()
         progress(0.9, "Writing the report")
         write_histology_report(result)
 
@@ -136,8 +137,8 @@ def register(
         progress(0.8, "Writing the result")
         result = HistologyResult(staging, record, Verdicts())
         save_stains(result, stains)
-        workings.save(staging)
-        with saving_sections(result, mri, sections, histology):
+        with saving_sections(result, mri, sections, histology) as wait_for_files:
+            workings.save(staging)
             write_verdicts()
     vars(result).clear()  # Its sections and its page refer to it, and would keep its volumes until a collection.
     progress(1, "Done")

@@ -12,7 +12,7 @@ from prosregnet.api.cohort.cases import CaseJob, failed, load_models, outcome_if
 from prosregnet.api.cohort.helper import Helper, HelperDied
 from prosregnet.networks.devices import choose_device
 from prosregnet.results.cohort_summary import CaseOutcome
-from prosregnet.threads import THREADS
+from prosregnet.threads import THREADS, in_one_thread
 
 _AT_ONCE_IN_THIS_PROCESS = {"cpu": 1, "cuda": 4, "mps": 1}
 """On CUDA, cases share one model and its batches. Two threads on Apple's MPS can abort the process."""
@@ -36,12 +36,13 @@ def _run_side_by_side(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, N
     helpers = min(THREADS, len(jobs)) - 1 if device == "cpu" else 0
     free: SimpleQueue[Callable[[CaseJob], CaseOutcome]] = SimpleQueue()
     ended = threading.Event()
+    run_one = partial(in_one_thread, run_case) if len(jobs) >= THREADS and device == "cpu" else run_case
 
     def offer(helper: Helper) -> None:
         """Only once it is ready, so that a short cohort does not wait for it."""
         with suppress(HelperDied):
             helper.call(load_models, jobs[0].method, device)
-            free.put(partial(helper.call, run_case))
+            free.put(partial(helper.call, run_one))
 
     def run(job: CaseJob) -> CaseOutcome:
         runner, is_alive = free.get(), True
@@ -56,7 +57,7 @@ def _run_side_by_side(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, N
 
     with ExitStack() as stack:
         for _ in range(threads):
-            free.put(run_case)
+            free.put(run_one)
         for _ in range(helpers):
             threading.Thread(target=offer, args=[stack.enter_context(closing(Helper()))]).start()
         pool = ThreadPoolExecutor(threads + helpers)

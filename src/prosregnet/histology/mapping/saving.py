@@ -17,8 +17,8 @@ from prosregnet.threads import begun
 @contextmanager
 def saving_sections(
     result: HistologyResult, mri: MriInputs, sections: Sequence[RegisteredSection], histology: Volume
-) -> Iterator[None]:
-    """All is written when the block begins, but for the largest volumes, which are by its end.
+) -> Iterator[Callable[[], object]]:
+    """Yields a function that waits for all but the largest volumes. Those are written by the block's end.
 
     `result` keeps what it is given, so that its labels and report need read nothing back.
     """
@@ -49,8 +49,6 @@ def saving_sections(
     writes |= {path: partial(write_volume, volume, path) for path, volume in volumes.items()}
     early = [path for path in writes if path not in late]
     with begun(lambda path: writes[path](), sorted(writes, key=late.__contains__)) as writing:
-        for written in writing[: len(early)]:
-            written.result()
-        yield
+        yield lambda: [written.result() for written in writing[: len(early)]]
         for written in writing:
             written.result()

@@ -32,7 +32,7 @@ from prosregnet.phantoms.glass import PENS, GlassSlide
 from prosregnet.results.verdicts import Verdict
 from prosregnet.scene import markups, segments, transforms, volumes
 from prosregnet.scene.frames import RAS_TO_LPS, ras_from_lps, read_matrix
-from prosregnet.scene.histology import panes
+from prosregnet.scene.histology import panes, wording
 from prosregnet.scene.histology.section_nodes import CENTRE_LPS, section_to_view
 from prosregnet.scene.histology.session import ON_MRI, ON_SECTION
 from prosregnet.scene.worker_client import CRASH_MESSAGE
@@ -580,6 +580,7 @@ def test_a_found_gland_is_recorded_as_found_until_it_is_edited(opened, phantom, 
     found, result = rig.panel.session.mri.gland, rig.panel.session.result
     assert 0.8 < 2 * (found & drawn).sum() / (found.sum() + drawn.sum()) < 1
     assert result.record.gland_source == "found" and np.array_equal(result.gland.array > 0, found)
+    assert wording.headline(rig.panel.session, rig.panel.session.current) == ("Not verified", False)
     with segments.editing(rig.panel.state.node("gland"), "gland", result.t2.grid) as voxels:
         voxels[5, :, :50] = 0
     rig.click(rig.ui.saveCaseButton, tmp_path / "edited.json")

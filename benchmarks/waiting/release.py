@@ -20,7 +20,7 @@ from benchmarks.tables import print_table
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("PROSREGNET_DATA", ROOT.parent / "shared" / "data")) / "wholemount" / "validation"
-_ROUNDS = 3
+_ROUNDS = 5
 # Warmed on another patient, since what has been read once is not read again.
 _WARM = """
 import sys, timeit, prosregnet

@@ -13,6 +13,7 @@ from prosregnet.panels.review.notes import NoteBox
 from prosregnet.panels.review.outputs_part import OutputsPart
 from prosregnet.panels.status_bar import WARNING_STYLE
 from prosregnet.panels.widgets import say, set_items
+from prosregnet.results.reasons import State
 from prosregnet.results.showing.badges import badge_of, figures_of
 from prosregnet.results.showing.measure_names import measures_line
 from prosregnet.results.verdict_file import as_on_page
@@ -165,6 +166,8 @@ class ReviewPanel(Panel):
         index = cut.level.slice_in(patient.result.stack)
         ui.sliceLabel.text = f"{name}, " + ("MRI resampled" if index is None else f"MRI slice {index}")
         reasons = list(patient.result.record.case_review)
+        if any(each.state == State.NOT_VERIFIED for each in cut.sections):
+            reasons.append(f"Not verified. {patient.result.record.why_not_verified}")
         for each in cut.sections:
             own = [reason.text for reason in each.reasons]
             if each.verdict.out_of_date:

@@ -41,7 +41,7 @@ def headline(session: Session, section: DraftSection) -> tuple[str, bool]:
         return "Accepted (out of date)", True
     if record is None:
         return "Ready", False
-    state = state_of(session.reasons_of(section), accepted=verdict.accepts)
+    state = state_of(session.reasons_of(section), accepted=verdict.accepts, unverified=not record.examined)
     return "Registered" if state == State.PASSED else state.capitalize(), not state.is_usable
 
 
@@ -72,8 +72,11 @@ def tilt_text(session: Session) -> str:
 
 
 def review_reasons(session: Session, section: DraftSection) -> list[str]:
-    if session.record_of(section) is None:
+    if (record := session.record_of(section)) is None or session.result is None:
         return []
     if not session.is_registered(section):
         return ["This section, its slice or the gland has changed. The views show the earlier result: press Register."]
-    return [reason.text for reason in session.reasons_of(section)]
+    is_unverified = not (record.examined or session.verdict_of(section).verdict)
+    return [reason.text for reason in session.reasons_of(section)] or [
+        session.result.record.why_not_verified
+    ] * is_unverified

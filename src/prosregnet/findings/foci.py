@@ -90,9 +90,8 @@ def link_regions(levels: Sequence[Drawn], across_mm: float) -> list[list[Slab]]:
 
     links = scipy.sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(parts), len(parts)))
     groups: dict[int, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
-    for group, (row, _, part) in zip(
-        scipy.sparse.csgraph.connected_components(links, directed=False)[1], owned, strict=True
-    ):
+    _, numbers = scipy.sparse.csgraph.connected_components(links, directed=False)
+    for group, (row, _, part) in zip(numbers, owned, strict=True):
         groups[group][row].append(part)
     linked = [[_slab_of(levels[row], members) for row, members in group.items()] for group in groups.values()]
     return sorted(linked, key=lambda slabs: -_volume_mm3(slabs))

@@ -69,9 +69,7 @@ def apply_corrections(
         ):
             return replace(automatic, field=field)
     worst = bend.nodes[np.unravel_index(kept.argmin(), kept.shape)]
-    culprit = int(
-        misses.argmax() if misses.max() > _LANDING_MM else np.argmin(scipy.spatial.distance.cdist([worst], wanted))
-    )
+    culprit = int(misses.argmax() if misses.max() > _LANDING_MM else np.linalg.norm(wanted - worst, axis=1).argmin())
     raise FoldError(
         f"Correction {culprit + 1} would fold the tissue: it pulls {pulls_mm[culprit]:.1f} mm, across the outline or "
         "another correction. Check that its two points show the same spot, or remove it."
@@ -93,12 +91,8 @@ def _anchors(
     is_deep = shapely.contains(gland_mm, ends) & (shapely.distance(gland_mm.boundary, ends) > _ON_OUTLINE_MM + room_mm)
     on_outline = ~is_deep.all(axis=0)
     freed_mm = np.minimum(4 + 2 * np.linalg.norm(landed - wanted, axis=1), REACH_MM / 2) * on_outline
-    held: Array = anchors[
-        (
-            np.minimum(scipy.spatial.distance.cdist(anchors, landed), scipy.spatial.distance.cdist(anchors, wanted))
-            >= freed_mm
-        ).all(axis=1)
-    ]
+    away_mm = np.minimum(*(scipy.spatial.distance.cdist(anchors, each) for each in (landed, wanted)))
+    held: Array = anchors[(away_mm >= freed_mm).all(axis=1)]
     return held
 
 

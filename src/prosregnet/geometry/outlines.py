@@ -1,6 +1,6 @@
 """Regions as Shapely polygons: to and from pixels, and through transforms."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import contourpy
@@ -135,6 +135,12 @@ def repaired(region: Region) -> Region:
 
 def region_on_plane(section_region: Region, transform: SectionTransform) -> Region:
     return warp_region(section_region, transform.section_to_plane, _WARP_STEP_MM / transform.section_pixel_mm)
+
+
+def regions_on_plane(section_regions: Mapping[str, Region], transform: SectionTransform) -> dict[str, Region]:
+    """Labels are often alike, as a class is with the whole of its role, and each shape is carried once."""
+    carried = {region: region_on_plane(region, transform) for region in set(section_regions.values())}
+    return {name: carried[region] for name, region in section_regions.items()}
 
 
 def region_on_section(plane_region: Region, transform: SectionTransform) -> Region:

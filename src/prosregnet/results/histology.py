@@ -12,7 +12,7 @@ import shapely
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, Mask
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, region_on_plane
+from prosregnet.geometry.outlines import Region, regions_on_plane
 from prosregnet.geometry.planes import AxialStack, SlicePlane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.geometry.solids import Outlined, solid_of
@@ -65,7 +65,7 @@ class SectionResult:
     @cached_property
     def outlines(self) -> dict[str, Region]:
         """The same labels in millimetres on `plane`."""
-        return {name: region_on_plane(region, self.transform) for name, region in self.section_outlines.items()}
+        return regions_on_plane(self.section_outlines, self.transform)
 
     @property
     def verdict(self) -> Verdict:

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 import numpy as np
 
 from prosregnet.errors import InputError, Problems
 from prosregnet.geometry.corrections import apply_corrections
 from prosregnet.geometry.levels import Level
-from prosregnet.geometry.outlines import Region, region_on_plane, union_of
+from prosregnet.geometry.outlines import Region, regions_on_plane, union_of
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.assembly.composing import Assembly
 from prosregnet.histology.case.labels import GLAND, SAMPLED, labels_from
@@ -28,8 +27,7 @@ class Carried:
 
 def carry(picture: SectionInputs, automatic: SectionTransform, level: Level, classes: Mapping[str, Role]) -> Carried:
     transform, labels = _corrected(automatic, picture, level), _labels_of(picture, classes)
-    on_plane = cache(partial(region_on_plane, transform=transform))  # A class is often the whole of its role's label.
-    return Carried(picture, automatic, transform, labels, {name: on_plane(region) for name, region in labels.items()})
+    return Carried(picture, automatic, transform, labels, regions_on_plane(labels, transform))
 
 
 def carry_fragments(

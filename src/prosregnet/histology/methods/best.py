@@ -93,10 +93,13 @@ class Best:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)
         sections = self.describe([pair.section for pair in pairs], is_mri=False)
         fits = self.fit(mri, sections, roughly=roughly)
-        found = {"covariance": fits.belief.shift_covariances(), "qualities": fits.qualities, "cover": mri.cover}
-        found = {name: fetched(each) for name, each in found.items()}
-        codes = np.ascontiguousarray(unfolded(fetched(fits.codes), mri, sections))
-        return [{name: each[row] for name, each in found.items()} | {"code": code} for row, code in enumerate(codes)]
+        found = {
+            "code": unfolded(fetched(fits.codes), mri, sections),
+            "covariance": fetched(fits.belief.shift_covariances()),
+            "qualities": fetched(fits.qualities),
+            "cover": fetched(mri.cover),
+        }
+        return [{name: np.ascontiguousarray(each[row]) for name, each in found.items()} for row in range(len(pairs))]
 
     def _expected_error_mm(self, pair: Pair, covariance: Array, qualities: Array, cover: Array) -> float:
         terms = error_terms(cell_centres("cpu"), covariance, qualities, pair.mri.unit)

@@ -10,12 +10,13 @@ import numpy as np
 from prosregnet.geometry.affine import Array, resized_to_original
 from prosregnet.geometry.corrections import FoldError, apply_corrections
 from prosregnet.geometry.grid_lines import deformed_grid_lines
-from prosregnet.geometry.outlines import Region, region_on_plane
+from prosregnet.geometry.outlines import Region, regions_on_plane
 from prosregnet.geometry.section_transform import SectionTransform
 from prosregnet.histology.case.labels import GLAND, SAMPLED
 from prosregnet.histology.mapping.warping import painted, section_places
 from prosregnet.progress import Progress
 from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.threads import unshared_products
 from prosregnet.worker.jobs import handles
 from prosregnet.worker.messages.histology_redraw import Redraw, Redrawn, Refused
 
@@ -26,6 +27,7 @@ def _result(folder: Path) -> HistologyResult:
 
 
 @handles(Redraw)
+@unshared_products()
 def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
     result, pairs, picture = _result(job.folder), job.corrections, job.picture
     section = result.section(job.section_id)
@@ -43,7 +45,7 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
             )
         except FoldError as error:
             return Refused(str(error))
-        outlines = {name: region_on_plane(region, transform) for name, region in section.section_outlines.items()}
+        outlines = regions_on_plane(section.section_outlines, transform)
         layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
     if not job.with_grid:
         return Redrawn(layer, outlines, None)

@@ -139,8 +139,12 @@ def region_on_plane(section_region: Region, transform: SectionTransform) -> Regi
 
 def regions_on_plane(section_regions: Mapping[str, Region], transform: SectionTransform) -> dict[str, Region]:
     """Labels are often alike, as a class is with the whole of its role, and each shape is carried once."""
-    carried = {region: region_on_plane(region, transform) for region in set(section_regions.values())}
-    return {name: carried[region] for name, region in section_regions.items()}
+    shapes = {
+        name: shapely.get_geometry(region, 0) if shapely.get_num_geometries(region) == 1 else region
+        for name, region in section_regions.items()
+    }
+    carried = {shape: region_on_plane(shape, transform) for shape in set(shapes.values())}
+    return {name: carried[shape] for name, shape in shapes.items()}
 
 
 def region_on_section(plane_region: Region, transform: SectionTransform) -> Region:

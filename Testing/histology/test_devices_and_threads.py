@@ -11,6 +11,7 @@ from prosregnet.histology.methods.fitting.fit import fit_pairs
 from prosregnet.histology.methods.interface import METHODS, WITHOUT_NETWORKS, load_method
 from prosregnet.histology.placement.judge import load_judge
 from prosregnet.histology.placement.placing import placed_by
+from prosregnet.io import workings
 from prosregnet.networks.batches import in_batches
 from prosregnet.training.histology.matching.mistakes import restated
 from support.pretend_gpu import PretendGpu
@@ -95,15 +96,16 @@ def test_placing_runs_on_the_chosen_device(inputs, gpu):
 
 @pytest.fixture
 def described(monkeypatch):
+    workings._recent.clear()
     squares, describe = [], best.textures_of
     monkeypatch.setattr(best, "textures_of", lambda given, *a, **k: squares.extend(given) or describe(given, *a, **k))
     return squares
 
 
 def test_stated_sections_describe_each_picture_once(inputs, described):
-    judge = load_judge("cpu")
-
-    judge.method.estimate([each.pair for each in placed_by(judge, inputs)])
+    with workings.with_workings():
+        pairs = [each.pair for each in placed_by(load_judge("cpu"), inputs)]
+        best.load("cpu", None).estimate(pairs)
 
     # Each section and its mirror image, and slices 4 to 9: their own, and those beside them.
     assert len(described) == 2 * 3 + 6

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import safetensors.numpy
@@ -50,8 +49,7 @@ class Best:
         """Of all that its descriptions and fits depend on."""
         Belief.prior(device=self.device).codes()  # Torch loads its solver at the first call, unsafely for threads.
         self._gathered = {each: Gathering(partial(_fitted_together, roughly=each)) for each in (False, True)}
-        self.described: WeakKeyDictionary[Square, Glands] = WeakKeyDictionary()
-        """Placing leaves its descriptions here, so that `estimate` need not make them again."""
+        self._stored_glands = Stored("textures", Glands.to_bytes, partial(Glands.from_bytes, device=self.device))
 
     @unshared_products()
     def estimate(self, pairs: Sequence[Pair]) -> list[SquareMap]:
@@ -71,14 +69,12 @@ class Best:
         ]
 
     def describe(self, squares: Sequence[Square], *, is_mri: bool) -> Glands:
-        if all(each in self.described for each in squares):
-            return Glands.joined(self.described[each] for each in squares)
-        features, cover = textures_of(squares, self.network, is_mri=is_mri)
-        if self.device == "cpu":
-            features, cover = fetched(features), fetched(cover)
-        outlines = sent([outline_of(each) for each in squares], self.device)
-        descriptors = self.matcher.descriptors(features, cover, is_mri=is_mri)
-        return Glands(outlines, descriptors, cover, layout(features, cover) @ self._compass)
+        return Glands.joined(self.describe_each(squares, is_mri=is_mri))
+
+    def describe_each(self, squares: Sequence[Square], *, is_mri: bool) -> list[Glands]:
+        return self._stored_glands.once_each(
+            squares, lambda each: (self.digest, each.digest, is_mri), partial(self._described, is_mri=is_mri)
+        )
 
     def fit(self, mri: Glands, sections: Glands, *, roughly: bool = False) -> Fits:
         if self.device == "cpu":
@@ -88,6 +84,15 @@ class Best:
 
     def calibration_for(self, *, has_picture: bool) -> Calibration:
         return self.calibrations["picture" if has_picture else "mask"]
+
+    def _described(self, squares: Sequence[Square], *, is_mri: bool) -> list[Glands]:
+        features, cover = textures_of(squares, self.network, is_mri=is_mri)
+        if self.device == "cpu":
+            features, cover = fetched(features), fetched(cover)
+        outlines = sent([outline_of(each) for each in squares], self.device)
+        descriptors = self.matcher.descriptors(features, cover, is_mri=is_mri)
+        glands = Glands(outlines, descriptors, cover, layout(features, cover) @ self._compass)
+        return [glands.take(slice(row, row + 1)) for row in range(len(squares))]
 
     def _fitted(self, pairs: Sequence[Pair], *, roughly: bool) -> list[dict[str, Array]]:
         mri = self.describe([pair.mri for pair in pairs], is_mri=True)

@@ -70,7 +70,6 @@ class Comparer:
     def __init__(self, method: Best, usual_textures: Array) -> None:
         """`usual_textures` are the mean centred features at each cell, of MRIs and then of sections."""
         self.method, self._digest = method, method.digest + digest_of(usual_textures)
-        self._stored_glands = Stored("textures", Glands.to_bytes, partial(Glands.from_bytes, device=method.device))
         self._usual = [
             method.matcher.variates(sent(each, method.device), is_mri=is_mri)
             for each, is_mri in zip(usual_textures, (True, False), strict=True)
@@ -113,10 +112,7 @@ class Comparer:
         return [self._comparisons[key] for key in keys]
 
     def pair(self, view: View, cut: Cut) -> Pair:
-        """Ready for a method, and already described for the default one."""
-        pair = Pair(self.square(view), self.square(cut))
-        self.method.described.update({pair.section: self.describe([view]), pair.mri: self.describe([cut])})
-        return pair
+        return Pair(self.square(view), self.square(cut))
 
     def peculiarities(self, glands: Glands, *, is_mri: bool) -> DeviceArray:
         """Descriptors, less those of the usual gland."""
@@ -127,11 +123,7 @@ class Comparer:
         return [each for is_mri, alike in kinds for each in self._describe_alike([*map(self.square, alike)], is_mri)]
 
     def _describe_alike(self, squares: list[Square], is_mri: bool) -> list[_Described]:
-        def described(new: list[Square]) -> list[Glands]:
-            glands = self.method.describe(new, is_mri=is_mri)
-            return [glands.take(slice(row, row + 1)) for row in range(len(new))]
-
-        glands = self._stored_glands.once_each(squares, lambda each: (self._digest, each.digest, is_mri), described)
+        glands = self.method.describe_each(squares, is_mri=is_mri)
         return [_Described(square.digest, square.aspect, each) for square, each in zip(squares, glands, strict=True)]
 
     def _fit(self, trials: Sequence[Trial]) -> list[Array]:

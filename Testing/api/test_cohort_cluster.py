@@ -54,7 +54,10 @@ def test_a_cohort_survives_a_worker_killed_while_writing(phantom, tmp_path, dask
     add_case(phantom, cases / "bad", mri="absent.nii.gz")
     _, address = start_scheduler(dask, tmp_path)
     worker = "worker", address, "--no-nanny", "--nthreads", 1, "--local-directory", tmp_path
-    doomed = dask(*worker)
+    (stall := tmp_path / "stall.py").write_text(
+        "import time, prosregnet.api.histology as job\njob.write_histology_report = lambda _: time.sleep(600)"
+    )
+    doomed = dask(*worker, "--preload", stall)
     deadline = time.monotonic() + 300
 
     def give_up_in_time(*_):
@@ -128,13 +131,13 @@ def test_a_cohort_goes_on_after_a_restart(tmp_path, small_cluster, monkeypatch):
 
 
 def test_a_summary_is_written_though_the_scheduler_dies(tmp_path, dask, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT_S", 3)
     (tmp_path / "cases").mkdir()
     (tmp_path / "cases" / "case.json").touch()
     scheduler, address = start_scheduler(dask, tmp_path)
 
     def strike(_, message):
         if "no workers" in message:
+            monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT_S", 3)
             scheduler.kill()
 
     register_cohort(tmp_path / "cases", tmp_path / "out", scheduler=address, progress=strike)

@@ -26,7 +26,9 @@ def with_a_helper(phantom, tmp_path, monkeypatch):
         helped = tmp_path / "helped"
 
         def wait_for_the_helper(job):
+            deadline = time.monotonic() + 240
             while not helped.exists():
+                assert time.monotonic() < deadline
                 time.sleep(0.05)
             return run_case(job)
 
@@ -36,7 +38,9 @@ def with_a_helper(phantom, tmp_path, monkeypatch):
 
         monkeypatch.setattr(local, "run_case", wait_for_the_helper)
         monkeypatch.setattr(local, "Helper", Redirected)
-        return register_cohort(tmp_path / "cases", tmp_path / "out", progress=lambda done, _: done and helped.touch())
+        return register_cohort(
+            tmp_path / "cases", tmp_path / "out", device="cpu", progress=lambda done, _: done and helped.touch()
+        )
 
     return run
 
@@ -61,7 +65,7 @@ def test_no_case_begins_once_the_cohort_is_stopped(phantom, tmp_path, monkeypatc
 
     def slowly(job):
         begun.append(job)
-        time.sleep(0.3)
+        time.sleep(2 if len(begun) == 2 else 0)  # Time for the stop to be seen.
         return CaseOutcome(job.name, Status.OK, [])
 
     monkeypatch.setattr(local, "THREADS", 1)
@@ -74,7 +78,7 @@ def test_no_case_begins_once_the_cohort_is_stopped(phantom, tmp_path, monkeypatc
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        register_cohort(tmp_path / "cases", tmp_path / "out", progress=stop)
+        register_cohort(tmp_path / "cases", tmp_path / "out", device="cpu", progress=stop)
     assert len(begun) <= 2
 
 

@@ -654,7 +654,8 @@ def test_a_removed_section_and_a_closed_case_leave_nothing_behind(registered, tm
     assert registered.ui.sectionTable.rowCount == 0
 
 
-def test_cancel_and_a_crash_lose_nothing_and_the_self_test_then_passes(registered):
+def test_cancel_and_a_crash_lose_nothing_and_the_self_test_then_passes(registered, monkeypatch):
+    monkeypatch.setattr("prosregnet.scene.worker_client.CANCEL_GRACE_S", 600)
     rig, result = registered, registered.panel.session.result
 
     rig.click(rig.ui.registerButton, wait=False)

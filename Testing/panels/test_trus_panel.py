@@ -87,7 +87,8 @@ def test_the_panel_gives_the_cores_pose_and_measures_it(rig):
     assert rig.ui.estimateLabel.text.startswith("Not verified") and rig.ui.estimateLabel.styleSheet != green
 
 
-def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig):
+def test_a_slider_moves_the_ultrasound_left_and_stale_estimates_are_dropped(rig, monkeypatch):
+    monkeypatch.setattr("prosregnet.scene.trus.poses._GESTURE_PAUSE_S", 600)
     trus, live = rig.ui.trusSelector.currentNode(), rig.panel.presenter.live
     registered, before, answers = pose(rig), volumes.grid_of_node(trus).origin_lps, len(live.trace_mm)
 

@@ -81,8 +81,7 @@ def test_live_requests_that_went_stale_are_dropped(jobs):
 
 @pytest.mark.parametrize(("job", "survives"), [("report_for_ever", True), ("hang", False)])
 def test_cancel_stops_the_job_and_kills_the_worker_only_if_it_must(jobs, monkeypatch, job, survives):
-    if not survives:
-        monkeypatch.setattr(worker_client, "CANCEL_GRACE_S", 0.1)
+    monkeypatch.setattr(worker_client, "CANCEL_GRACE_S", 600 if survives else 0.1)
     pid = answer_to(jobs, "echo", value=0)["pid"]
     jobs.run(worker_jobs.Trial(job), pytest.fail)
     wait_until(lambda: jobs.status.label.text == "Half way")

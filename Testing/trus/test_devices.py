@@ -21,6 +21,7 @@ CUDA = torch.device("cuda")
 
 @pytest.fixture(scope="module")
 def gpu():
+    phantom_pair()  # It is kept for other modules, so it must be made before the patches.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(torch.cuda, "is_available", lambda: True)
         patch.setattr("prosregnet.trus.pair._sure_gland", lambda *_: None)  # It has tests of its own.

@@ -121,6 +121,32 @@ def test_an_oblique_left_handed_mri_looks_the_same(phantom, tmp_path):
         assert_tumour_is_on_the_patients_left(rig)
 
 
+def test_a_view_that_is_turned_off_the_level_draws_no_outline_on_other_tissue(rig):
+    show_section(rig, "s01")
+    node = aim_of(panes.OVERVIEW).node
+
+    def outlined():
+        rig.wait()
+        return [len(pixels_of(YELLOW, rig.view_picture(pane), tolerance=12)) > 0 for pane in (panes.T2, panes.OVERVIEW)]
+
+    node.SetOrientationToCoronal()
+    assert outlined() == [True, False]
+    node.SetOrientationToAxial()
+    assert outlined() == [True, True]
+
+
+def test_views_that_another_module_has_moved_are_back_on_the_level_on_return(rig):
+    show_section(rig, "s01")
+    slicer.util.selectModule("SegmentEditor")
+    for pane in panes.SLICES:
+        aim_of(pane).node.SetSliceOffset(aim_of(pane).node.GetSliceOffset() + 9)
+
+    rig.enter()
+
+    level = rig.panel.presenter.patient.result.section("s01").level
+    assert all(level.holds(aim_of(pane).centre_lps) for pane in panes.SLICES)
+
+
 def test_keys_step_through_slices_and_toggle_outlines_but_not_while_typing(rig):
     rig.ui.lesionTable.setFocus()
     show_section(rig, "s02")

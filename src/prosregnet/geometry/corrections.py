@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import scipy
 import shapely
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from prosregnet.errors import InputError
 from prosregnet.geometry.affine import Array, apply_affine
@@ -20,7 +21,7 @@ REACH_MM = 30.0
 # Part of any miss is peculiar to its spot, or to the click, and must not be passed on to distant tissue.
 _NEAR_MM, _NEAR_SHARE = 8.0, 0.22
 _ANCHORS = 64
-_CACHED_NODES = 200
+_CACHED_NODES = 800
 """The kernel of this many nodes stays in the processor's cache."""
 _ON_OUTLINE_MM = 1.0
 _LANDING_MM = 0.1
@@ -109,7 +110,7 @@ def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
         weights = np.linalg.solve(_kernel(here, here) + 1e-6 * np.eye(len(here)), shifts)
         for first in range(0, len(points), _CACHED_NODES):
             block = np.s_[first : first + _CACHED_NODES]
-            points[block] += fades[block] * (_kernel(points[block], here) @ weights)
+            points[block] += fades[block] * (_kernel(points[block], here, np.float32) @ weights.astype(np.float32))
     splines = [
         scipy.interpolate.RectBivariateSpline(rows[stride], columns[stride], each)
         for each in np.moveaxis(moved - coarse, -1, 0)
@@ -117,12 +118,13 @@ def _bend(lattice: Field, starts: Array, ends: Array, effort: _Effort) -> Field:
     return replace(lattice, shifts=np.stack([spline(rows, columns) for spline in splines], axis=-1) * (fade > 0))
 
 
-def _kernel(points: Array, centres: Array) -> Array:
-    distances_mm = scipy.spatial.distance.cdist(points, centres)
+def _kernel(points: Array, centres: Array, precision: DTypeLike = float) -> Array:
+    """Shaped (points, centres)."""
+    across, down = (np.subtract.outer(centres[:, axis], points[:, axis], dtype=precision) for axis in (0, 1))
+    distances_mm = cv2.magnitude(across, down)
     values = _wendland(distances_mm, REACH_MM, 1 - _NEAR_SHARE)
-    is_near = distances_mm < _NEAR_MM
-    values[is_near] += _wendland(distances_mm[is_near], _NEAR_MM, _NEAR_SHARE)
-    return values
+    values += _wendland(distances_mm, _NEAR_MM, _NEAR_SHARE)
+    return values.T
 
 
 def _wendland(distances: Array, reach: float, height: float) -> Array:

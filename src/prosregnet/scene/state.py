@@ -20,6 +20,7 @@ class SceneState:
 
     def __init__(self, scene: Any, module_name: str) -> None:
         self.scene, self._module_name = scene, module_name
+        self._found: Node | None = None
 
     def read(self) -> dict[str, Any]:
         """What `write` was last given, or nothing in a new scene."""
@@ -75,6 +76,8 @@ class SceneState:
                 self.scene.RemoveNode(part)
 
     def _parameters(self) -> Node:
+        if self._found and self._found.GetScene():  # The scene would search all its nodes each time.
+            return self._found
         node = self.scene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
         if node is None:
             node = slicer.vtkMRMLScriptedModuleNode()
@@ -82,4 +85,5 @@ class SceneState:
             node.SetName(self._module_name)
             node.SetAttribute("ModuleName", self._module_name)
             node = self.scene.AddNode(node)
+        self._found = node
         return node

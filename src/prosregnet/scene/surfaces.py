@@ -13,11 +13,11 @@ from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 from prosregnet.geometry.affine import Array, apply_affine
 from prosregnet.geometry.levels import Level
 from prosregnet.geometry.outlines import Region, parts_of, points_along
+from prosregnet.geometry.planes import SlicePlane
 from prosregnet.io.volumes.volume import Volume
 from prosregnet.scene.frames import LPS_TO_RAS, ras_from_lps, vtk_matrix
 from prosregnet.scene.state import Node
 
-_FINE_TOLERANCE_MM = 0.002  # Finer than a cell, for outlines that are seen over the slide at full resolution.
 _WALL_TOLERANCE_MM = 0.04  # Finer than a pixel of the warped histology. Every view cuts every wall at each step.
 _SOLID_TOLERANCE_MM = 0.3  # Coarser than the steps between pixels, which shading would show as ribs.
 
@@ -32,21 +32,32 @@ def set_surface(model: Node, surface: Any) -> None:
             mesh.Modified()
 
 
-def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool, fine: bool = False) -> Any:
+def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool) -> Any:
     """Each region, as thick as its level. A slice view cuts its walls into a smooth outline at any zoom."""
-    return joined(slab_triangles(level, region, capped=capped, fine=fine) for level, region in regions)
+    return joined(slab_triangles(level, region, capped=capped) for level, region in regions)
 
 
-def slab_triangles(level: Level, region: Region, *, capped: bool, fine: bool = False) -> Array:
-    tolerance_mm = _SOLID_TOLERANCE_MM if capped else _FINE_TOLERANCE_MM if fine else _WALL_TOLERANCE_MM
-    half_mm, parts = 0.499 * level.thickness_mm, parts_of(shapely.simplify(region, tolerance_mm))
-    on_plane = [np.empty((0, 3, 3))]
-    for ring in shapely.get_rings(parts):
+def slab_triangles(level: Level, region: Region, *, capped: bool) -> Array:
+    half_mm, on_plane = 0.499 * level.thickness_mm, [np.empty((0, 3, 3))]
+    parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM) if capped else region)
+    rings = shapely.get_rings(parts)
+    for ring in rings if capped else shapely.simplify(rings, _WALL_TOLERANCE_MM, preserve_topology=False):
         low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
         on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
     if capped:
         on_plane += [_at_depth(_triangles(parts), depth) for depth in (-half_mm, half_mm)]
     return apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, np.concatenate(on_plane))
+
+
+def lines(plane: SlicePlane, paths: Iterable[shapely.Geometry]) -> Any:
+    """Lines or rings on a plane, for a view that faces it."""
+    points_mm, owners = shapely.get_coordinates(np.array(list(paths), dtype=object), return_index=True)
+    starts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).astype(np.int64)
+    cells, mesh = vtk.vtkCellArray(), _mesh_at(ras_from_lps(plane.to_lps(points_mm)))
+    if len(owners):
+        cells.SetData(numpy_to_vtkIdTypeArray(starts, deep=True), _ids(len(owners)))
+    mesh.SetLines(cells)
+    return mesh
 
 
 def joined(triangles_ras: Iterable[Array]) -> Any:
@@ -101,9 +112,18 @@ def _at_depth(points_mm: Array, depth_mm: float) -> Array:
 def mesh_of(polygons_ras: Array) -> Any:
     """From an array of polygons that all have as many corners."""
     count, corners, _ = polygons_ras.shape
-    points, cells, mesh = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
-    points.SetData(numpy_to_vtk(polygons_ras.reshape(-1, 3), deep=True))
-    cells.SetData(corners, numpy_to_vtkIdTypeArray(np.arange(count * corners, dtype=np.int64), deep=True))
-    mesh.SetPoints(points)
+    cells, mesh = vtk.vtkCellArray(), _mesh_at(polygons_ras)
+    cells.SetData(corners, _ids(count * corners))
     mesh.SetPolys(cells)
     return mesh
+
+
+def _mesh_at(points_ras: Array) -> Any:
+    points, mesh = vtk.vtkPoints(), vtk.vtkPolyData()
+    points.SetData(numpy_to_vtk(points_ras.reshape(-1, 3), deep=True))
+    mesh.SetPoints(points)
+    return mesh
+
+
+def _ids(count: int) -> Any:
+    return numpy_to_vtkIdTypeArray(np.arange(count, dtype=np.int64), deep=True)

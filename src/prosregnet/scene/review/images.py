@@ -20,7 +20,7 @@ from prosregnet.scene.review.models import Models
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import SceneState
 from prosregnet.scene.views.content import Content, SideLetters
-from prosregnet.scene.views.layouts import Layout
+from prosregnet.scene.views.layouts import Layout, Pane
 from prosregnet.scene.views.module_views import ModuleViews
 
 _ROLES = ("t2", "series", "section", "detail")
@@ -56,6 +56,7 @@ class Images:
         self.series_name = ""
         self._shown: tuple[Patient, Cut] | None = None
         self._showing_detail, self._stain = False, ""
+        self._off_level: set[Pane] = set()
 
     def forget(self) -> None:
         self._shown = None
@@ -93,6 +94,15 @@ class Images:
         """Without panning. A notch of the wheel then moves by one block."""
         shown = [pane for pane in self._layout.panes if pane.is_slice]
         self._views.scroll_to(shown, patient.middle_of(cut), step_mm=cut.level.thickness_mm)
+
+    def follow_views(self, cut: Cut) -> None:
+        """Outlines are projected, so a view that has been turned off their level would draw them on other tissue."""
+        if self._views.are_laid_out:
+            aims = {pane: self._views.aim(pane) for pane in self._layout.panes if pane.is_slice}
+            off = {pane for pane, aim in aims.items() if not (aim.faces(cut.plane) and cut.level.holds(aim.centre_lps))}
+            if off != self._off_level:
+                self._off_level = off
+                self.compose()
 
     def fill_detail(self, picture: Array, window: Window, level: Level) -> None:
         self._fill_colour("detail", picture, window.pixel_to_plane, level)
@@ -135,7 +145,7 @@ class Images:
                 background,
                 foreground,
                 opacity,
-                [self._lesson.marks, *([] if is_blind else self._models.shown_in(pane))],
+                [self._lesson.marks, *([] if is_blind or pane in self._off_level else self._models.shown_in(pane))],
                 f"{title}: {place}" + (f"\n{flag.upper()}" if flag else ""),
                 warning=bool(flag),
                 sides=SideLetters.of(is_certain or pane in (panes.T2, panes.SERIES)),

@@ -1,6 +1,6 @@
 """A patient's outlines and lesion names in the slice views, and the gland with its lesions in 3D."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ import shapely
 from prosregnet.findings.cuts import Cut, block_of
 from prosregnet.findings.name_places import NamePlace, name_places
 from prosregnet.findings.review_views import Layer
-from prosregnet.geometry.outlines import Region, union_of
+from prosregnet.geometry.outlines import Region, parts_of
 from prosregnet.io.palette import WHITE, rgb_fractions
 from prosregnet.scene import markups
 from prosregnet.scene.review import panes
 from prosregnet.scene.review.patient import Patient
 from prosregnet.scene.state import Node, SceneState
-from prosregnet.scene.surfaces import set_surface, slabs, smooth_surface, without_steps
+from prosregnet.scene.surfaces import lines, set_surface, slabs, smooth_surface, without_steps
 from prosregnet.scene.views.layouts import Pane
 
 _MODEL = "vtkMRMLModelNode"
@@ -70,7 +70,8 @@ class Models:
         places = name_places(patient.findings, cut.level, patient.home_mm, box_mm, _LETTER_SHARE)
         for number, layer in enumerate(patient.layers):
             region = _drawn(patient, layer, layer.region_at(patient.result, cut))
-            self._outline(f"outline{number}", layer, cut, region, int(np.ceil(layer.width_px - 0.3)))
+            rings = shapely.get_rings(parts_of(region))
+            self._outline(f"outline{number}", layer, cut, rings, int(np.ceil(layer.width_px - 0.3)))
             if layer.name == "cancer":
                 self._name(number, layer, cut, [each for each in places if each.lesion.on_mri == layer.on_mri], patient)
         self.show_outlines(self._shown)
@@ -82,9 +83,10 @@ class Models:
             for node in filter(None, map(self._state.node, (f"outline{number}", *_name_roles(number)))):
                 node.GetDisplayNode().SetVisibility(visible)
 
-    def _outline(self, role: str, layer: Layer, cut: Cut, region: Region, width_px: int) -> None:
-        walls = slabs([(cut.level, region)], capped=False, fine=not layer.on_mri)
-        display = self._add(role, layer.title, walls, layer.colour)
+    def _outline(self, role: str, layer: Layer, cut: Cut, paths: Iterable[shapely.Geometry], width_px: int) -> None:
+        """Projected, since Slicer would cut walls again in every view at each move."""
+        display = self._add(role, layer.title, lines(cut.plane, paths), layer.colour)
+        display.SetSliceDisplayModeToProjection()
         display.SetVisibility2D(True)
         display.SetSliceIntersectionThickness(width_px)
 
@@ -97,8 +99,7 @@ class Models:
         display = self._write(words_role, "Lesion names", corners, names, layer.colour, 3.2)
         display.GetTextProperty().SetBackgroundColor(0, 0, 0)
         display.GetTextProperty().SetBackgroundOpacity(0.7)
-        lines = union_of(shapely.LineString(each.leader_mm).buffer(0.01, cap_style="flat") for each in places)
-        self._outline(lines_role, layer, cut, lines, 1)
+        self._outline(lines_role, layer, cut, [shapely.LineString(each.leader_mm) for each in places], 1)
 
     def _add(self, role: str, name: str, surface: Any, colour: str) -> Node:
         """Gives the model's display node."""

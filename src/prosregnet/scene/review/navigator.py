@@ -73,6 +73,13 @@ class Navigator:
         self._show_whole(patient, cut)
         self._views.point_at(cut.plane.to_lps(findings[0].key_point_mm if findings else patient.home_mm))
 
+    def resume(self) -> None:
+        """Another module may have moved the views meanwhile, as when it jumps to a point."""
+        self._images.compose()
+        if self.patient and self.cut:
+            self._images.scroll_to(self.patient, self.cut)
+            self._images.follow_views(self.cut)
+
     def leave(self) -> None:
         self.patient = self.cut = self.section = None
         self.zoom.turn_to(None)
@@ -115,15 +122,17 @@ class Navigator:
 
     def _view_moved(self, pane: Pane) -> None:
         patient, aim = self.patient, self._views.aim(pane)
-        if patient is None or self.cut is None or not aim.faces(self.cut.plane):  # Scrolling then picks no level.
+        if patient is None or self.cut is None:
             return
-        cut = cut_at(patient.result, self._stops(patient), aim.centre_lps)
-        if not cut.level.is_same(self.cut.level):
-            self._go_to(patient, cut)
-        elif abs(cut.plane.depth_mm(aim.centre_lps)) > _SAME_LEVEL_MM:  # The MRI must stay on the section's plane.
-            self._images.scroll_to(patient, cut)
-        elif pane in panes.LINKED:
-            self.zoom.follow_view()
+        if aim.faces(self.cut.plane):  # Otherwise scrolling picks no level.
+            cut = cut_at(patient.result, self._stops(patient), aim.centre_lps)
+            if not cut.level.is_same(self.cut.level):
+                self._go_to(patient, cut)
+            elif abs(cut.plane.depth_mm(aim.centre_lps)) > _SAME_LEVEL_MM:  # The MRI must stay on the section's plane.
+                self._images.scroll_to(patient, cut)
+            elif pane in panes.LINKED:
+                self.zoom.follow_view()
+        self._images.follow_views(self.cut)
 
     def _go_to(self, patient: Patient, cut: Cut, square_mm: tuple[Any, float] | None = None) -> None:
         self._view.save_notes()
@@ -136,6 +145,7 @@ class Navigator:
         if square_mm:
             self._images.look_at(patient, cut, *square_mm)
         self._images.scroll_to(patient, cut)
+        self._images.follow_views(cut)
         self.zoom.turn_to(None if self._lesson.is_blind else Subject(patient, cut, self.stain))
         self.zoom.follow_view()
         self.on_moved()

@@ -53,7 +53,7 @@ class ReviewPresenter:
 
     def enter(self) -> None:
         if self.patient and not self.patient.is_stale:
-            self.images.compose()
+            self.place.resume()
         elif self.row >= 0:
             self._open_again()
 

@@ -89,10 +89,11 @@ class ModuleViews:
             with self._owner.links.paused():
                 for pane in panes:
                     node = self.aim(pane).node
-                    if step_mm:
-                        node.SetPrescribedSliceSpacing(1, 1, step_mm)
-                        node.SetSliceSpacingModeToPrescribed()
-                    node.JumpSliceByOffsetting(*ras_from_lps(lps))
+                    with slicer.util.NodeModify(node):
+                        if step_mm:
+                            node.SetPrescribedSliceSpacing(1, 1, step_mm)
+                            node.SetSliceSpacingModeToPrescribed()
+                        node.JumpSliceByOffsetting(*ras_from_lps(lps))
 
     def point_at(self, lps: ArrayLike) -> None:
         """Move the crosshair, in a layout that has one."""

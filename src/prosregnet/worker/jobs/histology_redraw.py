@@ -16,7 +16,7 @@ from prosregnet.histology.case.labels import GLAND, SAMPLED
 from prosregnet.histology.mapping.warping import painted, section_places
 from prosregnet.progress import Progress
 from prosregnet.results.histology import HistologyResult, SectionResult
-from prosregnet.threads import unshared_products
+from prosregnet.threads import lasting_pool, unshared_products
 from prosregnet.worker.jobs import handles
 from prosregnet.worker.messages.histology_redraw import Redraw, Redrawn, Refused
 
@@ -45,8 +45,9 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
             )
         except FoldError as error:
             return Refused(str(error))
+        warping = lasting_pool("redraw").submit(_warped, picture, section, transform, layer_to_plane, size)
         outlines = regions_on_plane(section.section_outlines, transform)
-        layer = _warped(picture, section, transform, outlines[SAMPLED], layer_to_plane, size)
+        layer = _within(outlines[SAMPLED], warping.result(), layer_to_plane)
     if not job.with_grid:
         return Redrawn(layer, outlines, None)
     lines = deformed_grid_lines(transform, outlines[SAMPLED].bounds)
@@ -55,18 +56,13 @@ def redraw(job: Redraw, progress: Progress) -> Redrawn | Refused:
 
 
 def _warped(
-    picture: Array,
-    section: SectionResult,
-    transform: SectionTransform,
-    tissue: Region,
-    layer_to_plane: Array,
-    size: tuple[int, ...],
+    picture: Array, section: SectionResult, transform: SectionTransform, layer_to_plane: Array, size: tuple[int, ...]
 ) -> Array:
     corner_mm, pixel_mm, (width, height) = layer_to_plane[:2, 2], layer_to_plane[0, 0], size
     section_to_picture = np.linalg.inv(resized_to_original(picture.shape[1::-1], section.record.size))
     to_picture = replace(transform, affine=section_to_picture @ transform.affine)
     places = section_places(to_picture, corner_mm, pixel_mm, (width, height))
-    return _within(tissue, cv2.remap(picture, places, None, cv2.INTER_LINEAR), layer_to_plane)
+    return np.asarray(cv2.remap(picture, places, None, cv2.INTER_LINEAR))
 
 
 def _within(tissue: Region, layer: Array, layer_to_plane: Array) -> Array:

@@ -129,6 +129,13 @@ def test_stains_previews_and_clutter_are_not_sections(tmp_path):
     assert len(survey_folder(tmp_path).left) == 5
 
 
+@pytest.mark.parametrize("stain", ["HER2", "PD-L1", "panCK", "MIB-1", "Ki-67", "NKX3.1", "CK5-6", "P504S", "PAS"])
+def test_a_slide_named_for_a_marker_is_a_further_stain(stain, tmp_path):
+    lay_out(tmp_path, "t2.nii.gz", "1.svs", f"1_{stain}.svs", "2.svs")
+
+    assert files_of(tmp_path)["s01.stains.0.image"] == f"1_{stain}.svs"
+
+
 def test_pieces_named_by_position_become_fragments(tmp_path):
     lay_out(tmp_path, "t2.nii.gz", "1.svs", "2_RA.svs", "2_RP.svs", "2 left.svs", "2_RP.geojson")
     whole, pieces = survey_folder(tmp_path).case.sections

@@ -33,6 +33,12 @@ def test_requests_that_wait_share_a_batch_and_get_their_own_rows():
     assert [each.result() for each in answers] == [[0.5, 0.25], [0.2], [0.125, 0.1]]
 
 
+def test_a_lone_request_that_fails_is_tried_once():
+    batches, (faulty,) = asked_while_busy([[0]])
+
+    assert batches == [[1], [0]] and isinstance(faulty.exception(), ZeroDivisionError)
+
+
 def test_one_requests_fault_is_no_others():
     _, (first, faulty, last) = asked_while_busy([[2], [0], [4]])
 

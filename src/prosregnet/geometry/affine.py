@@ -44,3 +44,8 @@ def resized_to_original(resized_size: ArrayLike, original_size: ArrayLike) -> Ar
 def pixel_centres(width: int, height: int) -> Array:
     """The `x, y` of every pixel, shaped (height, width, 2)."""
     return np.stack(np.meshgrid(np.arange(width, dtype=float), np.arange(height, dtype=float)), axis=-1)
+
+
+def square_lattice(reach: float, count: int) -> Array:
+    """`count` by `count` points from -`reach` to `reach`, shaped (n, 2). The second coordinate runs fastest."""
+    return np.indices((count, count)).reshape(2, -1).T * (2 * reach / (count - 1)) - reach

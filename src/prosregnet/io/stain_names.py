@@ -2,11 +2,12 @@
 
 import re
 
-_STAIN = re.compile(
-    r"(?<![a-z\d])(h&?e|ki-?67|mib-?1|cd\d{1,3}[a-z]?|p(?:16|40|53|63|504s)|ck\d{1,2}|panck|hmwck|amacr|pin-?4|erg|pten"
-    r"|psa|psma|nkx3\.?1|pd-?l?1|foxp3|sma|her2|cc10|pas|trichrome|dapi)(?![a-z\d])",
-    re.IGNORECASE,
+MARKERS = (
+    r"ki[- ]?67|mib[- ]?1|cd ?\d{1,3}[a-z]?|p ?(?:40|63|504(?: ?s)?)|ck ?\d{1,2}(?: 6)?|pan ?ck|hmwck|amacr|racemase"
+    r"|pin[- ]?4|erg|pten|psa|psma|nkx ?3[. ]?1|pd[- ]?l? ?1|foxp ?3|sma|her ?2|cc ?10|pas|trichrome|dapi"
 )
+"""In lower case, as a file's name has them or split into words. p16 and p53 are left out, as likelier patients."""
+_STAIN = re.compile(rf"(?<![a-z\d])(h&?e|p16|p53|{MARKERS})(?![a-z\d])", re.IGNORECASE)
 
 
 def stain_in(name: str, other_slides_name: str) -> str | None:

@@ -9,8 +9,8 @@ from prosregnet.geometry.affine import Array
 from prosregnet.networks.arrays import DeviceArray, sent
 
 _VALUES_IN_CACHE = 700_000
-# Once glibc has freed a block this large, it reuses smaller ones, where it would else fault each layer's pages in anew.
-np.empty(30_000_000, np.uint8)
+_HEAP_BYTES = 30_000_000
+"""Once glibc has freed a block this large, it reuses smaller ones, and no longer faults each layer's pages in anew."""
 
 # Winograd's way from a 6 × 6 tile and a 3 × 3 kernel to 4 × 4 outputs, in a quarter of the products (Lavin, Gray 2016).
 _POWERS = np.array([0, 1, -1, 2, -2])[:, None] ** np.arange(4)
@@ -42,6 +42,7 @@ class Convolution:
         if device != "cpu":
             self._kernel = sent(kernel, device)
             return
+        np.empty(_HEAP_BYTES, np.uint8)
         taps = sent(kernel.transpose(2, 3, 1, 0), device).reshape(-1, self._outputs)
         if self._is_tiled:
             taps = (sent(np.kron(_OF_KERNEL, _OF_KERNEL), device) @ taps.reshape(9, -1)).reshape(36, inputs, -1)

@@ -3,7 +3,8 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 Request = TypeVar("Request")
@@ -13,7 +14,7 @@ Request = TypeVar("Request")
 class _Waiting(Generic[Request]):
     request: Request
     rows: int
-    answer: Any = None
+    answer: Future[Any] = field(default_factory=Future)
 
 
 class Gathering(Generic[Request]):
@@ -28,14 +29,21 @@ class Gathering(Generic[Request]):
         own = _Waiting(request, rows)
         self._queue.append(own)
         with self._turn:
-            if own in self._queue.copy():
-                self._answer([self._queue.popleft() for _ in range(len(self._queue))])
-            return self._work([request]) if own.answer is None else own.answer
+            if not own.answer.done():
+                queued = [self._queue.popleft() for _ in range(len(self._queue))]
+                self._answer(queued if own in queued else [*queued, own])  # Its batch's thread may have been cancelled.
+        return own.answer.result()
 
     def _answer(self, together: list[_Waiting[Request]]) -> None:
         try:
             answers, start = self._work([each.request for each in together]), 0
-        except Exception:  # Each then asks alone, so that one case's fault, or a full memory, stops no other.
+        except Exception as error:
+            if len(together) == 1:
+                together[0].answer.set_exception(error)
+            else:  # One case's fault, or a full memory, must stop no other.
+                for each in together:
+                    self._answer([each])
             return
         for each in together:
-            each.answer, start = answers[start : start + each.rows], start + each.rows
+            each.answer.set_result(answers[start : start + each.rows])
+            start += each.rows

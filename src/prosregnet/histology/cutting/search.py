@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from prosregnet.geometry.affine import Array
+from prosregnet.geometry.affine import Array, square_lattice
 from prosregnet.geometry.slant import Slant
 from prosregnet.histology.cutting.likeness import Specimen
 from prosregnet.histology.cutting.profiles import GlandProfiler
@@ -113,12 +113,12 @@ class StackSearch:
         )
 
     def tilt(self) -> FoundTilt:
-        coarse = _leans(_COARSE_DEG, 4)
+        coarse = square_lattice(4 * _COARSE_DEG, 9)
         coarse = coarse[np.linalg.norm(coarse, axis=1) <= MOST_TILT_DEG]
         evidence = np.array([self.at(each).evidence for each in coarse])
         chances = softmax((evidence + np.log(_prior(coarse, _COARSE_DEG))) / 2)
         closer = [each for each in np.argsort(-chances)[:_MOST_REFINED] if chances[each] > 0.02 * chances.max()]
-        fine = (coarse[closer, None] + _leans(_COARSE_DEG / 3, 1)).reshape(-1, 2)
+        fine = (coarse[closer, None] + square_lattice(_COARSE_DEG / 3, 3)).reshape(-1, 2)
         rest = np.delete(np.arange(len(coarse)), closer)
         leans = np.vstack([fine, coarse[rest]])
         priors = np.concatenate([_prior(fine, _COARSE_DEG / 3), _prior(coarse[rest], _COARSE_DEG)])
@@ -133,10 +133,6 @@ class StackSearch:
         )
         within_deg = _quantiles(np.linalg.norm(leans - lean, axis=1), chances, [0.9])[0]
         return FoundTilt(self.at(lean), (max(0.0, float(low)), float(high)), bool(within_deg <= _SETTLED_WITHIN_DEG))
-
-
-def _leans(step_deg: float, reach: int) -> Array:
-    return step_deg * (np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach)
 
 
 def _prior(leans_deg: Array, cell_deg: float) -> Array:

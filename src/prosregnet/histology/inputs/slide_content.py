@@ -36,7 +36,7 @@ class SlideContent:
         self._digest = digest_of(self._picture)
         self._tissue = self._found("tissue", lambda: region_of(without_holes(find_tissue(self._picture))))
 
-    @property
+    @cached_property
     def is_cut_out(self) -> bool:
         return is_cut_out(self._picture, mask_of(self._tissue, self._picture.shape[1::-1], np.eye(3)))
 

@@ -1,6 +1,7 @@
 """Whether a section covers the whole of its slice's gland and no more, and completing one that lacks a part."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from prosregnet.geometry.square import GLAND_HALF_WIDTH, square_centres
 from prosregnet.histology.methods.fitting.appearance import CELLS
 from prosregnet.histology.methods.fitting.textures import correlation
 from prosregnet.histology.placement.comparison import Comparer, Cut, View
-from prosregnet.networks.arrays import device_of, fetched, library_of, sent
+from prosregnet.networks.arrays import DeviceArray, device_of, fetched, library_of, sent
 from prosregnet.networks.histology.matcher import broad_and_fine, centred
 
 _OUTWARD = {"front": (0, -1), "back": (0, 1), "right side": (-1, 0), "left side": (1, 0)}
@@ -51,20 +52,25 @@ class Extent:
 _MISSING = [Part(*each) for each in product(_OUTWARD, _MISSING_SHARES)]
 _SURPLUS = [Part(*each) for each in product(_OUTWARD, _SURPLUS_SHARES)]
 _MAPS = [np.eye(3), *(each.kept_to_square for each in _MISSING), *(np.linalg.inv(e.kept_to_square) for e in _SURPLUS)]
-_PLACES = np.array([apply_affine(each, square_centres(CELLS)) for each in _MAPS])
-_IN_BOX = np.abs(_PLACES).max(axis=2) < GLAND_HALF_WIDTH
-# Each map moves rows and columns apart, so reading cells through it takes one small matrix for each axis.
-_ACROSS, _DOWN = (
-    (1 - np.abs(steps[..., None] - square_centres(CELLS)[:CELLS, 0]) * CELLS / 2).clip(min=0)
-    for steps in (_PLACES[:, :CELLS, 0], _PLACES[:, ::CELLS, 1])
-)
+
+
+@cache
+def _readers(device: str) -> list[DeviceArray]:
+    """For each map: the matrices that read cells through it across and down, and which cells stay in the box."""
+    places, centres = np.array([apply_affine(each, square_centres(CELLS)) for each in _MAPS]), square_centres(CELLS)
+    # Each map moves rows and columns apart, so it takes one small matrix for each axis.
+    across, down = (
+        (1 - np.abs(steps[..., None] - centres[:CELLS, 0]) * CELLS / 2).clip(min=0)
+        for steps in (places[:, :CELLS, 0], places[:, ::CELLS, 1])
+    )
+    return [sent(each, device) for each in (across, down, np.abs(places).max(axis=2) < GLAND_HALF_WIDTH)]
 
 
 def extent_of(view: View, cut: Cut, comparer: Comparer) -> Extent:
     """By boxes alone, which is quick enough to try every part on every section."""
     mri, section = comparer.describe([cut]), comparer.describe([view])
     xp = library_of(mri.cover)
-    across, down, in_box = (sent(each, device_of(mri.cover)) for each in (_ACROSS, _DOWN, _IN_BOX))
+    across, down, in_box = _readers(device_of(mri.cover))
     layers = xp.concatenate([broad_and_fine(section.descriptors)[0], section.cover[..., None]], axis=2)
     rows = (down @ layers.reshape(CELLS, -1)).reshape(len(_MAPS), CELLS, CELLS, -1)
     moved = (across[:, None] @ rows).reshape(*in_box.shape, -1)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from prosregnet.io.files import staged_file
 
+_HARMLESS = re.compile(r"-[0-9.]+|[\w.]*")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-][\d.,]*(?:[eE][+-]?\d+)?%?\s*")
 # Where lists are split at semicolons, a spreadsheet starts a new cell there, even inside our quotes.
@@ -16,6 +17,8 @@ _INNER_FORMULA = re.compile(r"(?<=[;\t\n])(?=[ \"]*(?:[=@]|[+-][^\d\s.]|[+-][\d.
 
 def as_cell(value: object) -> str:
     """A value as a cell's text. An apostrophe keeps text from being taken for a formula; unknown values are blank."""
+    if isinstance(value, str) and _HARMLESS.fullmatch(value):
+        return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):

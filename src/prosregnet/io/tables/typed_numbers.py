@@ -12,6 +12,7 @@ _SPELLINGS = {
     )
     for mark, other in _OTHER_MARK.items()
 }
+_CLEAN = re.compile(r"-?\d{1,20}(?:\.\d+)?", re.ASCII)
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f", "-  ")
 _PLAIN = {mark: str.maketrans(mark, ".", f"{other}'’ ") for mark, other in _OTHER_MARK.items()}
 
@@ -28,6 +29,8 @@ def plain_numbers(cells: Sequence[str], separator: str, *, may_be_thousands: boo
     A cell that reads two ways follows the decimal mark that the others prove, or else the one that goes with the
     table's separator.
     """
+    if separator != ";" and all(map(_CLEAN.fullmatch, cells)):  # As programs write them, and by the million.
+        return list(cells)
     readings = [_readings(cell.translate(_TYPOGRAPHY).removeprefix("'")) for cell in cells]
     proven = {next(iter(reading)) for reading in readings if len(reading) == 1}
     numbers = []

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from prosregnet.geometry.affine import Array
+from prosregnet.geometry.affine import Array, square_lattice
 from prosregnet.networks.arrays import DeviceArray, device_of, library_of, sent
 
 MODES = 64
@@ -55,24 +55,20 @@ def _centres(device: str) -> DeviceArray:
     return sent(np.linspace(-1, 1, _BUMPS_ACROSS), device)
 
 
-def _lattice(reach: float, count: int) -> Array:
-    return np.indices((count, count)).reshape(2, -1).T * (2 * reach / (count - 1)) - reach
-
-
 @cache
 def _mode_weights(device: str) -> DeviceArray:
     """The modes of the prior that move the gland most."""
     if device != "cpu":
         return sent(_mode_weights("cpu"), device)
-    centres = _lattice(1, _BUMPS_ACROSS)
+    centres = square_lattice(1, _BUMPS_ACROSS)
     covariance = np.diag([_AFFINE**2] * 3 + [_FINE**2] * len(centres))
     covariance[3:, 3:] += _BROAD**2 * np.exp(-0.5 * ((centres[:, None] - centres) ** 2).sum(axis=2) / _BROAD_REACH**2)
-    root, points = np.linalg.cholesky(covariance), _lattice(0.9, 25)
+    root, points = np.linalg.cholesky(covariance), square_lattice(0.9, 25)
     motion = _basis(points[np.linalg.norm(points, axis=1) < 1.1]) @ root
     return sent(root @ np.linalg.eigh(motion.T @ motion)[1][:, -MODES:], device)
 
 
 @cache
 def _mode_slopes() -> list[Array]:
-    points, nudge = sent(_lattice(1.6, 65), "cpu"), 0.005
+    points, nudge = sent(square_lattice(1.6, 65), "cpu"), 0.005
     return [(modes(points + each) - modes(points - each)) / (2 * nudge) for each in sent(nudge * np.eye(2), "cpu")]

@@ -155,6 +155,8 @@ class SectionNodes:
         title = _TITLES.get(outline.kind, outline.name)
         volume = self._as_volume(section, mask)
         segments.set_segment(self.outlines_node(section), segment_id, volume, _colour_of(outline, draft), title)
+        changed_at = segments.modified_time(self.outlines_node(section), segment_id)
+        self._fingerprints[section.key, segment_id] = changed_at, _content(mask)
 
     def _mask(self, section: DraftSection, segment_id: str) -> Mask:
         node, grid = self.outlines_node(section), volumes.grid_of_node(self.picture_node(section))

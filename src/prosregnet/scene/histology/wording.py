@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
+from prosregnet.results.histology_record import SectionRecord
 from prosregnet.results.reasons import State, state_of
 from prosregnet.results.showing.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
@@ -41,7 +42,7 @@ def headline(session: Session, section: DraftSection) -> tuple[str, bool]:
         return "Accepted (out of date)", True
     if record is None:
         return "Ready", False
-    state = state_of(session.reasons_of(section), accepted=verdict.accepts, unverified=not record.examined)
+    state = _state_of(session, section, record)
     return "Registered" if state == State.PASSED else state.capitalize(), not state.is_usable
 
 
@@ -76,7 +77,11 @@ def review_reasons(session: Session, section: DraftSection) -> list[str]:
         return []
     if not session.is_registered(section):
         return ["This section, its slice or the gland has changed. The views show the earlier result: press Register."]
-    is_unverified = not (record.examined or session.verdict_of(section).verdict)
-    return [reason.text for reason in session.reasons_of(section)] or [
-        session.result.record.why_not_verified
-    ] * is_unverified
+    if _state_of(session, section, record) == State.NOT_VERIFIED:
+        return [session.result.record.why_not_verified]
+    return [reason.text for reason in session.reasons_of(section)]
+
+
+def _state_of(session: Session, section: DraftSection, record: SectionRecord) -> State:
+    verdict, reasons = session.verdict_of(section), session.reasons_of(section)
+    return state_of(reasons, accepted=verdict.accepts, rejected=verdict.rejects, unverified=not record.examined)

@@ -13,6 +13,7 @@ from prosregnet.histology.case.folder.names import Words, names_along, says, wor
 from prosregnet.histology.case.labels import CANCER, LANDMARKS, URETHRA
 from prosregnet.io.class_names import CANCER_WORDS
 from prosregnet.io.slides.slide import open_slide
+from prosregnet.io.stain_names import MARKERS
 
 MASK, EXCLUDE = "mask", "exclude"
 _GRADE = r"(?:gleason|gs|gg|isup|pattern|gp) \d+(?: [345])?|cribriform"
@@ -23,9 +24,7 @@ _MASK_ROLES = (
     (EXCLUDE, "excluded?|tears?"),
     (MASK, "gland|capsule|tissue"),
 )
-_STAIN = (
-    r"ihc|pin ?4|p 63|p 40|p 504 s?|amacr|racemase|ck \d+(?: 6)?|hmwck|ki 67|erg|pten|psma|psa|nkx 3 1|cd \d+|trichrome"
-)
+_STAIN = f"ihc|{MARKERS}"
 _FILLER = (
     r"he|hes|hist(?:o|ology|opathology)?|path(?:o|ology)?|wsi|whole ?mounts?|images?|img|slides|sections|slices|scans?"
     r"|prostate|masks?|labels?|seg(?:mentations?)?|annot(?:ations?)?|outlines?|rois?|qupath|qu path|asap|exports?|data"

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from prosregnet import export_result, run_study
 from prosregnet.api.cases import confirm
 from prosregnet.api.histology import register
 from prosregnet.api.results import load_result
@@ -46,6 +47,13 @@ def test_a_result_on_a_found_gland_is_not_verified_until_it_is_accepted(estimate
 
     assert (result.record.review, result.record.state) == ([], "not verified")
     assert "seldom notice a wrong slice" in (result.folder / "report.html").read_text(encoding="utf-8")
+    assert export_result(result.folder, tmp_path / "foci.csv", format="foci").notes[-1].startswith("Not verified.")
+    with pytest.raises(InputError, match="is not verified"):
+        export_result(result.folder, tmp_path / "nnunet", format="nnunet")
+    study = run_study(result.folder.parent, tmp_path / "study").report_path.read_text(encoding="utf-8")
+    assert "1 counted although not verified" in study
+    result.save_verdicts(Verdicts(sections={"s01": Verdict(verdict="rejected")}))
+    assert result.record.state == "not verified"
     result.save_verdicts(Verdicts(sections={each.id: Verdict(verdict="accepted") for each in result.sections}))
     assert result.record.state == "accepted"
 

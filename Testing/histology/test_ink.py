@@ -11,6 +11,7 @@ from prosregnet import register
 from prosregnet.histology.case.model import Ink
 from prosregnet.histology.inputs.preparation import Orientation
 from prosregnet.histology.placement.ink import read_ink
+from prosregnet.results.verdicts import Verdict, Verdicts
 from prosregnet.training.histology.matching.mistakes import stored_as
 from support.cases import CaseCopy, label_points_lps
 
@@ -65,10 +66,15 @@ def test_a_side_read_from_the_ink_needs_no_review(case, tmp_path):
 @pytest.mark.parametrize("method", ["best", "rapsodi"])
 def test_a_stated_flip_against_the_ink_is_kept_but_questioned(case, tmp_path, method):
     case.entries["ink"] = {"left": "blue"}
-    (section,) = register(case.save(), tmp_path / "out", method=method).record.sections
+    result = register(case.save(), tmp_path / "out", method=method)
 
+    (section,) = result.record.sections
     assert not section.flip
     assert "The ink says that it is mirrored" in section.review[0]
+    result.save_verdicts(Verdicts(sections={section.id: Verdict(verdict="accepted")}))
+    assert (result.record.state, result.sections[0].side_is_certain) == ("needs review", False)
+    result.save_verdicts(Verdicts(sections={section.id: Verdict(verdict="accepted", side="confirmed")}))
+    assert (result.record.state, result.sections[0].side_is_certain) == ("accepted", True)
 
 
 def test_colours_given_the_wrong_way_round_are_questioned_by_the_mri(case, tmp_path):

@@ -71,6 +71,18 @@ def test_dots_of_pen_are_proposed_but_are_not_yet_cancer(slide, read, colour):
     assert not section.assessed
 
 
+def test_a_ring_of_pen_is_questioned_on_a_section_that_is_said_to_be_assessed(slide, read, tmp_path):
+    slide.add_dots(PENS["green"])
+    Image.fromarray(np.pad(np.full((20, 20), 255, np.uint8), np.array(slide.gland.shape)[:, None] // 2 - 10)).save(
+        benign := tmp_path / "benign.png"
+    )
+
+    stated, implied = read(slide.picture, assessed=True), read(slide.picture, labels={"benign": benign})
+
+    assert [[reason.code for reason in each.reasons] for each in (stated, implied)] == [["pen-outline"]] * 2
+    assert not implied.assessed
+
+
 def test_a_fold_and_an_inked_margin_are_no_outline(slide, read):
     picture = cv2.line(slide.picture, (150, 150), (330, 420), (70, 30, 90), 5)
     margin = cv2.morphologyEx(slide.gland.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((5, 5))) > 0

@@ -18,6 +18,7 @@ from prosregnet.report.level_pages import Box, Picture, Shading, histology_pictu
 from prosregnet.report.page import write_page
 from prosregnet.report.study_plots import adc_plot, size_plot
 from prosregnet.results.histology import HistologyResult
+from prosregnet.results.reasons import State
 
 _MOST_IN_GALLERY = 18
 _PAPER_MEASURES = (
@@ -59,6 +60,7 @@ def write_study_page(
         counted=counted,
         left_out=left_out,
         flagged=sum(bool(each.record.review) for each in counted),
+        unverified=sum(each.record.state is State.NOT_VERIFIED for each in counted),
         sharing_scans=sum(count for count in scans.values() if count > 1),
         rejected_sections=sum(len(each.record.rejected) for each in counted),
         unassessed_sections=sum(each.unassessed_sections for each in counted),

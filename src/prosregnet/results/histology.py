@@ -24,7 +24,7 @@ from prosregnet.io.volumes.segmentations import Segment, write_segments
 from prosregnet.io.volumes.volume import Volume, read_volume, write_volume
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology_record import HistologyRecord, SectionRecord
-from prosregnet.results.reasons import SIDE_CODES, Reason, State, state_of
+from prosregnet.results.reasons import SIDE_CODES, Reason, State
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.showing.notebooks import ShownInNotebooks
 from prosregnet.results.stains import StainResult
@@ -97,8 +97,7 @@ class SectionResult:
 
     @property
     def state(self) -> State:
-        unverified = not self.record.examined
-        return state_of(self.reasons, accepted=self.verdict.accepts, rejected=self.rejected, unverified=unverified)
+        return self.record.state_with(self.verdict, self.reasons)
 
     @property
     def side_is_certain(self) -> bool:

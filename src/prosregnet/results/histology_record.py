@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, computed_field
 from prosregnet.io.file_names import safe_stem
 from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.results.folder import ResultRecord
-from prosregnet.results.reasons import SIDE_CODES, SIDE_UNCONFIRMED, Reason
+from prosregnet.results.reasons import AGAINST_INK, SIDE_CODES, SIDE_UNCONFIRMED, Reason, State, state_of
 from prosregnet.results.rule import OverlapRule
 from prosregnet.results.verdicts import Verdict, Verdicts
 
@@ -79,8 +79,14 @@ class SectionRecord(BaseModel):
         if verdict.out_of_date:
             return self.reasons
         # Accepting a fit does not say which side is which.
-        standing = [each for each in self.reasons if each.code == SIDE_UNCONFIRMED or not verdict.accepts]
+        standing = [
+            each for each in self.reasons if each.code in (SIDE_UNCONFIRMED, AGAINST_INK) or not verdict.accepts
+        ]
         return [each for each in standing if not (verdict.side == "confirmed" and each.code in SIDE_CODES)]
+
+    def state_with(self, verdict: Verdict, open_reasons: list[Reason]) -> State:
+        unverified = not (self.examined or verdict.accepts or verdict.rejects)
+        return state_of(open_reasons, accepted=verdict.accepts, rejected=verdict.rejects, unverified=unverified)
 
 
 class CuttingRecord(BaseModel):
@@ -147,7 +153,8 @@ class HistologyRecord(ResultRecord):
 
     def _judged(self) -> dict[str, int]:
         counts = {"parts": len(self.sections), "accepted": len(self.accepted), "rejected": len(self.rejected)}
-        return counts | {"unverified": sum(not each.examined for each in self.sections)}
+        judged = {*self.accepted, *self.rejected}
+        return counts | {"unverified": sum(not each.examined and each.id not in judged for each in self.sections)}
 
     def summarise(self, verdicts: Verdicts) -> None:
         """Set the case's measures and open reasons from the sections and what people made of them."""

@@ -6,7 +6,8 @@ from enum import StrEnum
 from pydantic import BaseModel
 
 SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, MIRRORED = "side-unconfirmed", "slice-unconfirmed", "mirrored"
-SIDE_CODES = (SIDE_UNCONFIRMED, MIRRORED)
+AGAINST_INK = "against-ink"
+SIDE_CODES = (SIDE_UNCONFIRMED, AGAINST_INK, MIRRORED)
 
 
 class Reason(BaseModel, frozen=True):
@@ -50,9 +51,11 @@ class State(StrEnum):
 def state_of(
     open_reasons: Iterable[Reason], *, parts: int = 1, accepted: int = 0, rejected: int = 0, unverified: int = 0
 ) -> State:
-    """Of a result or of one section. `accepted` and `rejected` count those of its parts that people have judged."""
+    """Of a result or of one section. The counts are of its parts, and `unverified` of those that nobody has judged."""
     if any(open_reasons):
         return State.NEEDS_REVIEW
+    if unverified:
+        return State.NOT_VERIFIED
     if rejected:
         return State.REJECTED if rejected == parts else State.PARTLY_REJECTED
-    return State.ACCEPTED if accepted == parts else State.NOT_VERIFIED if unverified else State.PASSED
+    return State.ACCEPTED if accepted == parts else State.PASSED

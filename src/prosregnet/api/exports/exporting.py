@@ -14,6 +14,7 @@ from prosregnet.io.file_names import distinct_stems
 from prosregnet.progress import Progress, silent
 from prosregnet.results.folder import RESULT_FILE, check_nothing_is_lost
 from prosregnet.results.histology import HistologyResult, SectionResult
+from prosregnet.results.reasons import State
 
 # The names that we give in a folder. Those for sections cannot be mistaken for a lab's own slides and outlines.
 _FILE_NAMES = {
@@ -40,7 +41,7 @@ def export_result(
     """Write a histology result, or all below a folder, as `dicom-seg`, `geojson`, `foci`, `ome-tiff` or `nnunet`.
 
     Rejected sections are left out. `source` is where the DICOM series or the slides are now, and `series` chooses
-    among several there. `nnunet` takes cases that need review only with `include_flagged`.
+    among several there. `nnunet` takes doubtful or unverified cases only with `include_flagged`.
 
     >>> prosregnet.export_result("result", "foci.csv", format="foci").files[0].name
     'foci.csv'
@@ -164,6 +165,7 @@ def _notes_on(result: HistologyResult) -> list[str]:
         *(f"{name} is rejected, and left out." for name in result.record.rejected),
         *(f"{name} was not assessed for cancer, so its tissue counts as unknown." for name in unassessed),
         *result.record.review,
+        *([f"Not verified. {result.record.why_not_verified}"] if result.record.state is State.NOT_VERIFIED else []),
     ]
 
 

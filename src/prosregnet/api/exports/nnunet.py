@@ -34,6 +34,7 @@ LABELS = {
     "ignore": _IGNORE,
 }
 _ENDING, _DESCRIPTION, _OURS = ".nii.gz", "dataset.json", "prosregnet_cases"
+_DOUBTS = {State.NEEDS_REVIEW: "needs review", State.NOT_VERIFIED: "is not verified"}
 _FOLDERS = ("imagesTr", "labelsTr")
 
 
@@ -46,6 +47,8 @@ def export_nnunet(cohort: Cohort, out: Path, include_flagged: bool, progress: Pr
         else:
             records.append(result.record)
             notes += [f"{result.record.id} is taken, but needs review: {reason}" for reason in result.record.review]
+            if result.record.state is State.NOT_VERIFIED:
+                notes.append(f"{result.record.id} is taken, but is not verified.")
     if not records:
         raise InputError("No case is fit to train on.", *notes)
     _check_replaceable(out, known)
@@ -109,8 +112,8 @@ def _why_left_out(result: HistologyResult, include_flagged: bool) -> str | None:
         return "every section is rejected."
     if not result.assessed_sections:
         return "no section that is kept was assessed for cancer."
-    if result.record.state is State.NEEDS_REVIEW and not include_flagged:
-        return "it needs review. Accept its sections, or give --include-flagged."
+    if (doubt := _DOUBTS.get(result.record.state)) and not include_flagged:
+        return f"it {doubt}. Accept its sections, or give --include-flagged."
     return None
 
 

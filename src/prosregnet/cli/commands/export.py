@@ -19,7 +19,8 @@ def export(
     ] = None,
     series: Annotated[str | None, typer.Option(help="Which series in --source, if it holds several.")] = None,
     include_flagged: Annotated[
-        bool, typer.Option("--include-flagged", help="For nnunet: also take cases that still need review.")
+        bool,
+        typer.Option("--include-flagged", help="For nnunet: also take cases that need review or are not verified."),
     ] = False,
 ) -> None:
     """Give a result to other tools: DICOM SEG, QuPath outlines, a table of foci, sections, or training data."""

@@ -134,13 +134,13 @@ def read_section(
     roles = {role_of(label, classes) for outlines in (dict(drawn), *stain_outlines) for label in outlines}
     # A file with no outlines says that there is no cancer, whereas one with only a capsule says nothing of it.
     says_none = entry.annotations is not None and not (annotated or drawings[0].marks)
+    if entry.assessed is not False and not (says_none or CANCER in roles):
+        reasons += coded("pen-outline", pen_reasons(drawn, classes))
     assessed = entry.assessed
     if assessed is None:
         assessed = not reasons and (says_none or not roles.isdisjoint([CANCER, "benign"]))
     if assessed:
         drawn.append((CANCER, shapely.MultiPolygon()))
-    elif entry.assessed is None:
-        reasons += coded("pen-outline", pen_reasons(drawn, classes))
     reasons += coded("other-pixels", doubts)
     if CANCER in labels:
         reasons += coded("misplaced-cancer", misplaced_cancer_reasons(labels[CANCER], gland, found))

@@ -7,10 +7,10 @@ from prosregnet.geometry.levels import Level
 from prosregnet.histology.inputs.preparation import Orientation, Pair, prepare_level, prepare_section
 from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.placement.ink import read_ink
-from prosregnet.results.reasons import MIRRORED, SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, Reason
+from prosregnet.results.reasons import AGAINST_INK, SIDE_UNCONFIRMED, SLICE_UNCONFIRMED, Reason
 
 AGAINST_THE_INK = Reason(
-    code=MIRRORED,
+    code=AGAINST_INK,
     text="The ink says that it is mirrored. Check the flip and the ink's colours: cancer may be on the wrong side.",
 )
 NO_ONE_CONFIRMED_SIDE = Reason(code=SIDE_UNCONFIRMED, text="No one has confirmed which side is the patient's right.")

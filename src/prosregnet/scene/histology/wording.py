@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from prosregnet.histology.mapping.uncertainty import CLOSE_ENOUGH_MM
-from prosregnet.results.histology_record import SectionRecord
-from prosregnet.results.reasons import State, state_of
+from prosregnet.results.reasons import State
 from prosregnet.results.showing.measure_names import measures_line
 from prosregnet.scene.histology.draft import DraftSection
 from prosregnet.scene.histology.session import Session
@@ -42,7 +41,7 @@ def headline(session: Session, section: DraftSection) -> tuple[str, bool]:
         return "Accepted (out of date)", True
     if record is None:
         return "Ready", False
-    state = _state_of(session, section, record)
+    state = record.state_with(verdict, session.reasons_of(section))
     return "Registered" if state == State.PASSED else state.capitalize(), not state.is_usable
 
 
@@ -77,11 +76,7 @@ def review_reasons(session: Session, section: DraftSection) -> list[str]:
         return []
     if not session.is_registered(section):
         return ["This section, its slice or the gland has changed. The views show the earlier result: press Register."]
-    if _state_of(session, section, record) == State.NOT_VERIFIED:
+    reasons = session.reasons_of(section)
+    if record.state_with(session.verdict_of(section), reasons) == State.NOT_VERIFIED:
         return [session.result.record.why_not_verified]
-    return [reason.text for reason in session.reasons_of(section)]
-
-
-def _state_of(session: Session, section: DraftSection, record: SectionRecord) -> State:
-    verdict, reasons = session.verdict_of(section), session.reasons_of(section)
-    return state_of(reasons, accepted=verdict.accepts, rejected=verdict.rejects, unverified=not record.examined)
+    return [reason.text for reason in reasons]

@@ -10,6 +10,7 @@ from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.resuming import Fingerprint
 from prosregnet.api.cohort.running import register_cohort
 from prosregnet.api.report import write_report
+from prosregnet.api.study import run_study
 from prosregnet.histology.case.file import parse_case
 from prosregnet.histology.methods import best
 from prosregnet.histology.methods.interface import load_method
@@ -93,6 +94,42 @@ def test_cases_that_run_together_share_one_model_and_land_as_they_do_alone(phant
     for name in "abc":
         (section,) = load_result(tmp_path / "out" / name).sections
         np.testing.assert_allclose(section.transform.affine, alone.transform.affine, atol=1e-3)
+
+
+def test_a_case_that_has_left_the_cohort_is_left_out_of_its_study_by_name(phantom, tmp_path):
+    cases, out = tmp_path / "cases", tmp_path / "out"
+    for name in "ab":
+        add_case(phantom, cases / name)
+    register_cohort(cases, out)
+    histology.register(add_case(phantom, tmp_path / "by-hand"), out / "by-hand")
+    shutil.rmtree(cases / "b")
+
+    register_cohort(cases, out)
+
+    study = run_study(out, tmp_path / "study")
+    assert (study.counted, study.left_out) == (
+        ["a", "by-hand"],
+        [("b", "b: It is no longer among the cohort's cases.")],
+    )
+
+
+def test_a_stopped_cohort_leaves_no_summary_of_an_earlier_run(phantom, tmp_path):
+    cases, out = tmp_path / "cases", tmp_path / "out"
+    for name in "abc":
+        add_case(phantom, cases / name)
+    register_cohort(cases, out)
+    for name in "bc":
+        add_case(phantom, cases / name, mri_series={})
+
+    def stop(done, _):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        register_cohort(cases, out, progress=stop)
+
+    assert [row["status"] for row in summary_of(out).values()] == ["ok", "error", "error"]
+    assert "The cohort was stopped." in (out / "index.html").read_text(encoding="utf-8")
 
 
 def test_a_fault_in_one_case_is_recorded(phantom, tmp_path, monkeypatch):

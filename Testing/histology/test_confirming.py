@@ -1,11 +1,12 @@
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
 
 from prosregnet import export_result, run_study
-from prosregnet.api.cases import confirm
+from prosregnet.api.cases import confirm, new_case
 from prosregnet.api.histology import register
 from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
@@ -78,6 +79,31 @@ def test_verdicts_decide_what_is_stated(estimated, tmp_path):
     assert (rejected.mri_slice, rejected.flip) == (None, None)
 
 
+def test_a_side_that_was_marked_as_wrong_before_the_latest_registration_is_not_stated(estimated, tmp_path):
+    folder = shutil.copytree(estimated.folder, tmp_path / "result")
+    Verdicts(sections={"s01": Verdict(side="wrong", out_of_date=True)}).write(folder)
+
+    written = confirm(folder, tmp_path / "case.json")
+
+    assert written.case.sections[0].flip is None and "judge it again" in written.left[0]
+
+
+def test_a_case_is_not_written_into_another_patients_folder(patient, estimated, tmp_path):
+    other = shutil.copytree(patient, tmp_path / "other", ignore=shutil.ignore_patterns("result"))
+
+    for write in (partial(confirm, estimated.folder), partial(new_case, patient)):
+        with pytest.raises(InputError, match="none of this case's slides"):
+            write(other / "case.json")
+    assert not (other / "case.json").exists()
+
+
+def test_a_case_is_written_into_a_folder_of_links_to_its_files(patient, estimated, tmp_path):
+    for file in patient.glob("*.*"):
+        (tmp_path / file.name).symlink_to(file)
+
+    assert confirm(estimated.folder, tmp_path / "case.json").path.exists()
+
+
 def test_only_the_registered_case_file_is_replaced(phantom_result, tmp_path):
     entries = phantom_result.record.case
     (tmp_path / "own.json").write_text(json.dumps(entries))
@@ -87,9 +113,10 @@ def test_only_the_registered_case_file_is_replaced(phantom_result, tmp_path):
         confirm(phantom_result.folder, tmp_path / "edited.json")
 
 
-def test_a_slide_that_changed_since_is_not_confirmed(patient, estimated, tmp_path):
-    original = (slide := patient / "s01.png").read_bytes()
-    slide.write_bytes((patient / "s02.png").read_bytes())
+@pytest.mark.parametrize(("name", "other"), [("s01.png", "s02.png"), ("t2.nii.gz", "adc.nii.gz")])
+def test_a_slide_or_mri_that_changed_since_is_not_confirmed(name, other, patient, estimated, tmp_path):
+    original = (slide := patient / name).read_bytes()
+    slide.write_bytes((patient / other).read_bytes())
     try:
         with pytest.raises(InputError, match="changed since"):
             confirm(estimated.folder, tmp_path / "case.json")

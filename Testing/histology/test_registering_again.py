@@ -6,10 +6,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from prosregnet import load_result, register
+from prosregnet import load_result, register, write_reports
 from prosregnet.histology.inputs import mri_gland, slide_content
 from prosregnet.histology.methods import best
 from prosregnet.io import workings
+from prosregnet.phantoms.prostate import write_phantom
 from support.cases import CaseCopy, interior_points
 
 
@@ -103,6 +104,17 @@ def test_a_result_holds_no_workings_of_the_case_before_it(case, new_command, tmp
     new_command(case.folder / "case.json", tmp_path / "alone")
 
     assert names("out") <= names("alone") and len(names("alone")) < len(of_all)
+
+
+def test_the_matching_rule_stays_with_its_own_patient(case, tmp_path):
+    del case.sections[1:]
+    register(case.save(), tmp_path / "out")
+    write_reports(tmp_path / "out", rule={"tolerance_mm": 10})
+    assert register(case.save(), tmp_path / "out").record.rule.tolerance_mm == 10
+
+    other = write_phantom(tmp_path / "other", seed=1, slices=(7,), side_px=300)
+
+    assert register(other.case_path, tmp_path / "out").record.rule.tolerance_mm == 3
 
 
 def test_the_default_command_runs_without_torch(case, tmp_path):

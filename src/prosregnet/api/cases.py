@@ -10,13 +10,16 @@ from prosregnet.api.results import load_result
 from prosregnet.errors import InputError
 from prosregnet.histology.case.confirming import confirmed_case
 from prosregnet.histology.case.file import parse_case, read_case, write_case, write_new_case
-from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in
+from prosregnet.histology.case.folder.listing import CASE_FILE, case_file_in, files_below
+from prosregnet.histology.case.folder.patients import patient_folders
 from prosregnet.histology.case.folder.survey import Survey, survey_folder
 from prosregnet.histology.case.labels import PEN_OUTLINE, role_of
 from prosregnet.histology.case.model import Case
 from prosregnet.io.class_names import class_key
 from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult
+
+_SLIDE_ROLES = (".image", ".mask")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def new_case(
     ink = {"ink": {"right": right_ink, "left": left_ink}} if right_ink or left_ink else {}
     case = parse_case(survey.case.model_dump(exclude_unset=True) | ink, folder)
     path = Path(out) if out else case_file_in(folder) or folder / CASE_FILE
+    _check_belongs_at(case, path)
     write_new_case(case, path)
     return WrittenCase(case, survey.taken, survey.left, path)
 
@@ -73,8 +77,24 @@ def confirm(result: str | Path, out: str | Path, *, pen: Literal["cancer", "igno
     elif PEN_OUTLINE in loaded.record.labels and not role_of(PEN_OUTLINE, case.classes):
         left.append("What is ringed in pen: say what it is with --pen cancer or --pen ignore")
     is_its_own_file = out.is_file() and _same_entries(out, registered)
+    if not is_its_own_file:
+        _check_belongs_at(case, out)
     (write_case if is_its_own_file else write_new_case)(case, out)
     return WrittenCase(case, taken, left, out)
+
+
+def _check_belongs_at(case: Case, path: Path) -> None:
+    """A folder's case file is read in place of all else there, so it would pass one patient off as another."""
+    folder = path.absolute().parent
+    if path.name.casefold() != CASE_FILE or not folder.is_dir():
+        return
+    slides = {file.resolve() for role, file in case.named_files() if role.endswith(_SLIDE_ROLES)}
+    holds_them = any(not slides.isdisjoint([file, file.parent]) for file in map(Path.resolve, files_below(folder)))
+    if not holds_them and patient_folders(folder, set()) == [folder]:
+        raise InputError(
+            f"{folder} holds an MRI and slides of its own, and none of this case's slides. "
+            "Write the case file into its own patient's folder."
+        )
 
 
 def _registered_case(result: HistologyResult) -> Case:
@@ -83,7 +103,11 @@ def _registered_case(result: HistologyResult) -> Case:
     if record.case is None and "case" not in record.inputs:
         raise InputError(f"{result.folder} does not hold its case. Register it again, then confirm.")
     roles = [
-        role for role in record.inputs if role.endswith((".image", ".mask")) or (role == "case" and not record.case)
+        role
+        for role, each in record.inputs.items()
+        if role.endswith(_SLIDE_ROLES)
+        or (role == "case" and not record.case)
+        or (role == "mri" and not Path(each.path).is_dir())  # A folder of DICOM may have gained the result itself.
     ]
     for path, sha256 in ((Path(record.inputs[role].path), record.inputs[role].sha256) for role in roles):
         if not path.exists() or checksum(path) != sha256:

@@ -125,7 +125,8 @@ def register(
     )
     check_same_patient(out, record)
     with suppress(InputError):  # There may be no earlier result, or one of another kind.
-        record.rule = HistologyRecord.read(out).rule
+        if is_same_case(earlier := HistologyRecord.read(out), record):
+            record.rule = earlier.rule
 
     def write_verdicts() -> None:
         result.save_verdicts(verdicts or _earlier_verdicts(out, record))

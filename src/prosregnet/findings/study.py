@@ -14,7 +14,7 @@ from prosregnet.results.histology_record import HistologyRecord
 from prosregnet.results.reasons import State
 
 Row = dict[str, object]
-FAILED = "Not registered, or its result cannot be read"
+FAILED = "Not registered by the last run of the cohort, or its result cannot be read"
 _WORDS = {
     Status.DETECTED: "detected",
     Status.CONFIRMED: "detected",

@@ -17,7 +17,7 @@ from prosregnet.results.reasons import State
 
 SUMMARY_FILE = "summary.csv"
 INDEX_FILE = "index.html"
-STATE_FOLDER = ".cohort"
+STATE_FOLDER, STATE_FILE = ".cohort", "state.json"
 _OUTCOMES_FILE = f"{STATE_FOLDER}/.outcomes.json"
 
 

@@ -13,9 +13,10 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.networks.devices import choose_device
-from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
+from prosregnet.results.cohort_summary import STATE_FILE, STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.histology import HistologyResult
 
+STOPPED = "The cohort was stopped."
 _LOADING = threading.Lock()
 
 
@@ -35,7 +36,7 @@ class CaseJob:
 
     @property
     def state_file(self) -> Path:
-        return self.out / STATE_FOLDER / self.name / "state.json"
+        return self.out / STATE_FOLDER / self.name / STATE_FILE
 
 
 def run_case(job: CaseJob) -> CaseOutcome:
@@ -93,7 +94,9 @@ def load_models(method: str, device: str) -> None:
 
 def failed(job: CaseJob, cause: str) -> CaseOutcome:
     """For a cause outside the case."""
-    return CaseOutcome(job.name, Status.ERROR, [f"{cause} Run the cohort again: finished cases are kept."])
+    return CaseOutcome(
+        job.name, Status.ERROR, [f"{cause} Run the cohort again: finished cases are kept."], causes=[cause]
+    )
 
 
 def _remove_unfinished(folder: Path) -> None:

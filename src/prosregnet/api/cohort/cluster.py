@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from prosregnet.api.cohort.cases import CaseJob, failed, run_case
-from prosregnet.api.cohort.finding import STATE_FOLDER
 from prosregnet.errors import InputError
 from prosregnet.io.files import scratch_folder
-from prosregnet.results.cohort_summary import CaseOutcome
+from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome
 
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 1

@@ -11,8 +11,6 @@ from prosregnet.histology.case.folder.patients import patient_folders
 from prosregnet.results.cohort_summary import INDEX_FILE, SUMMARY_FILE
 from prosregnet.results.folder import RESULT_FILE
 
-STATE_FOLDER = ".cohort"
-
 
 def find_cases(folder: Path) -> dict[str, Path]:
     """Each case file and each patient's raw folder below `folder`, under the name of its result folder."""

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from queue import SimpleQueue
 
-from prosregnet.api.cohort.cases import CaseJob, failed, load_models, outcome_if_up_to_date, run_case
+from prosregnet.api.cohort.cases import STOPPED, CaseJob, failed, load_models, outcome_if_up_to_date, run_case
 from prosregnet.api.cohort.helper import Helper, HelperDied
 from prosregnet.networks.devices import choose_device
 from prosregnet.results.cohort_summary import CaseOutcome
@@ -47,7 +47,7 @@ def _run_side_by_side(jobs: Sequence[CaseJob]) -> Generator[CaseOutcome, None, N
     def run(job: CaseJob) -> CaseOutcome:
         runner, is_alive = free.get(), True
         try:
-            return failed(job, "The cohort was stopped.") if ended.is_set() else runner(job)
+            return failed(job, STOPPED) if ended.is_set() else runner(job)
         except HelperDied:
             is_alive = False
             return failed(job, "The process for this case was killed, and may need more memory.")

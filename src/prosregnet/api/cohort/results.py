@@ -8,7 +8,7 @@ from pathlib import Path
 from prosregnet.errors import InputError
 from prosregnet.io.class_names import class_key
 from prosregnet.progress import Progress
-from prosregnet.results.cohort_summary import CaseOutcome, Status, read_outcomes
+from prosregnet.results.cohort_summary import STATE_FILE, STATE_FOLDER, CaseOutcome, Status, read_outcomes
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology import HistologyResult
 
@@ -40,11 +40,12 @@ class Cohort:
     folders: dict[str, Path]
     """By the case's id."""
     failed: list[CaseOutcome]
-    """The cases whose result is damaged, or that the last run could not register, whatever an earlier one left."""
+    """The cases whose result is damaged, or that the last run did not register, whatever an earlier one left."""
 
     @classmethod
     def below(cls, top: Path) -> "Cohort":
-        failed = {each.name: each for each in read_outcomes(top) if each.failed}
+        listed = {each.name: each for each in read_outcomes(top)}
+        failed = {name: each for name, each in listed.items() if each.failed}
         found: dict[str, tuple[str, Path]] = {}
         for folder in result_folders(top):
             if (name := folder.relative_to(top).as_posix()) in failed:
@@ -53,6 +54,11 @@ class Cohort:
                 case_id = HistologyResult.load(folder).record.id
             except InputError as error:
                 failed[name] = CaseOutcome(name, Status.BAD_INPUT, list(error.problems))
+                continue
+            if listed and name not in listed and (top / STATE_FOLDER / name / STATE_FILE).exists():
+                failed[name] = CaseOutcome(
+                    name, Status.BAD_INPUT, ["It is no longer among the cohort's cases."], case_id
+                )
                 continue
             if (other := found.setdefault(class_key(case_id), (case_id, folder))[1]) != folder:
                 raise InputError(f'{other} and {folder} have the same id, {case_id}. Give each case its own "id".')

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from prosregnet.api.cohort.cases import CaseJob
+from prosregnet.api.cohort.cases import STOPPED, CaseJob, failed
 from prosregnet.api.cohort.cluster import run_on_cluster
 from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.local import run_here
@@ -55,12 +55,23 @@ def register_cohort(
         )
     else:
         finished = run_here(jobs)
-    with closing(finished):
-        for outcome in finished:
-            outcomes.append(outcome)
-            report()
-            if len(outcomes) % _CASES_BETWEEN_COLLECTIONS == 0:
-                gc.collect()
+    try:
+        with closing(finished):
+            for outcome in finished:
+                outcomes.append(outcome)
+                report()
+                if len(outcomes) % _CASES_BETWEEN_COLLECTIONS == 0:
+                    gc.collect()
+    except InputError:  # The cluster cannot be used, and no result has changed.
+        raise
+    except BaseException:  # The last run's summary no longer holds.
+        done = {each.name for each in outcomes}
+        _summarise([*outcomes, *(failed(job, STOPPED) for job in jobs if job.name not in done)], out)
+        raise
+    return _summarise(outcomes, out)
+
+
+def _summarise(outcomes: list[CaseOutcome], out: Path) -> list[CaseOutcome]:
     outcomes = _without_shared_ids(sorted(outcomes, key=lambda outcome: outcome.name))
     write_overview(outcomes, out)
     return outcomes

@@ -21,15 +21,18 @@ def confirmed_case(case: Case, record: HistologyRecord, verdicts: Verdicts) -> t
         if any(verdict.verdict == "rejected" for *_, verdict in pictures):
             left.append(f"{name}: it was rejected, so its estimates stay open")
             continue
+        # It may have been about the other side, or about this one.
+        if any(verdict.side == "wrong" and verdict.out_of_date for *_, verdict in pictures):
+            left.append(f"{name}: its side was marked as wrong before the latest registration, so judge it again")
+            continue
         first = pictures[0][0]
         if case.cutting:
             section.mri_slice, section.mri_position_lps = None, first.mri_position_lps
         elif section.mri_position_lps is None:
             section.mri_slice = first.mri_slice
         section.side_confirmed = section.slice_confirmed = True
-        # The fragments of a section are mirrored together. A verdict from before the latest registration may have
-        # been about the other side.
-        is_mirrored = any(verdict.side == "wrong" and not verdict.out_of_date for *_, verdict in pictures)
+        # The fragments of a section are mirrored together.
+        is_mirrored = any(verdict.side == "wrong" for *_, verdict in pictures)
         stated += [_state(estimate, picture, is_mirrored) for estimate, picture, _ in pictures]
     return case, stated, left
 

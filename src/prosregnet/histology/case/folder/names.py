@@ -8,8 +8,8 @@ Words = tuple[str, ...]
 
 VOLUME_ENDINGS = (".seg.nrrd", ".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 SCANNER_ENDINGS = (".ome.tiff", ".ome.tif", ".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".czi", ".vms", ".vmu", ".qptiff")
-PICTURE_ENDINGS = (".tiff", ".tif", ".btf", ".png", ".jpg", ".jpeg", ".bmp")
-UNREADABLE_SLIDE_ENDINGS = (".isyntax", ".i2syntax", ".vsi", ".kfb", ".sdpc", ".lif", ".jp2")
+PICTURE_ENDINGS = (".tiff", ".tif", ".btf", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2")
+UNREADABLE_SLIDE_ENDINGS = (".isyntax", ".i2syntax", ".vsi", ".kfb", ".sdpc", ".lif")
 OUTLINE_ENDINGS = (".geojson.gz", ".geojson.zip", ".json.gz", ".geojson", ".json", ".xml", ".ndpa", ".zip")
 _ENDINGS = (*VOLUME_ENDINGS, *SCANNER_ENDINGS, *PICTURE_ENDINGS, *OUTLINE_ENDINGS, ".dcm")
 

@@ -73,7 +73,7 @@ class SlideFile:
 
     @property
     def is_scanned(self) -> bool:
-        return not self.name.lower().endswith((".png", ".jpg", ".jpeg", ".bmp"))
+        return not self.name.lower().endswith((".png", ".jpg", ".jpeg", ".bmp", ".webp"))
 
     @property
     def is_aside(self) -> bool:

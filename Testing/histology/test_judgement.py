@@ -11,6 +11,7 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.histology.inputs.reading import read_inputs
 from prosregnet.histology.mapping.registration import register_sections
 from prosregnet.histology.methods.interface import load_method
+from prosregnet.histology.placement import doubts
 from prosregnet.histology.placement.judge import load_judge
 from prosregnet.histology.placement.judgement import Cause
 from prosregnet.histology.placement.placing import place_sections
@@ -45,6 +46,31 @@ def test_slices_two_off_are_named_with_the_way_to_move(inputs):
 
     assert_doubted(sections, Cause.WRONG_SLICE)
     assert "two levels nearer the apex" in " ".join(sections[0].record.review)
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2, 3), (0, 3, 2, 1)])
+def test_two_swapped_slides_are_named(order, real_data):
+    inputs = read_inputs(read_case(real_data / "wholemount/train/p05"))
+    stated = [inputs.stated_slices[each] for each in order]
+
+    sections = registered(inputs, sections=inputs.sections[:4], stated_slices=stated)
+
+    one, other = (each.record for number, each in enumerate(sections) if order[number] != number)
+    assert f"It and {other.id} fit clearly better on each other's slices" in " ".join(one.review)
+    assert f"It and {one.id} fit" in " ".join(other.review) and max(one.confidence, other.confidence) < 0.5
+
+
+def test_a_slice_passes_only_where_no_other_fits_better(inputs, monkeypatch):
+    monkeypatch.setattr(doubts, "_CLEARLY_OTHER_LEVELS", np.inf)
+    monkeypatch.setattr(doubts, "likely_causes", lambda _: [])
+    slices = inputs.stated_slices
+
+    def verified(stated):
+        return [each.record.examined for each in registered(inputs, stated_slices=stated)]
+
+    assert verified(slices) == [True] * 3
+    assert verified([index + 1 for index in slices]) == [False] * 3
+    assert verified([slices[1], slices[0], slices[2]])[:2] == [False] * 2
 
 
 def test_a_stated_turn_that_is_30_degrees_off_is_mended(inputs, phantom):

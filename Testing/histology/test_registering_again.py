@@ -60,7 +60,8 @@ def test_only_the_changed_section_is_worked_out_and_the_result_is_that_of_a_fres
 
     again, work = new_command(case.save(), tmp_path / "out")
 
-    assert work == {"find_tissue": 1, "textures_of": 2, "unfolded": 1, "fit_pairs": at_first["fit_pairs"] // 3}
+    assert 0 < work.pop("fit_pairs") <= at_first["fit_pairs"] / 3
+    assert work == {"find_tissue": 1, "textures_of": 2, "unfolded": 1}
     assert_same(again, new_command(case.save(), tmp_path / "fresh")[0], case)
 
 

@@ -42,6 +42,7 @@ class Outcome:
     error_mm: float = np.nan
     confidence: float = np.nan
     """The error and the confidence are those of the sections that hold the mistake."""
+    is_verified: bool = True
 
 
 class Slips:
@@ -77,6 +78,8 @@ class Slips:
             )
         for step in (1, 2):
             yield f"Slices {step} off", partial(self._shifted, step)
+        for name, apart in (("neighbouring", 1), ("distant", 3)):
+            yield f"Two {name} slides swapped, among all", partial(self._swapped, apart)
         scan, other = (Scan(e.name, e.inputs.mri.t2, e.inputs.mri.gland, None) for e in (self._given, self._stranger))
         for name, mask in masks_for(scan, other):
             if name != "Sound":
@@ -116,6 +119,14 @@ class Slips:
         own = sections[kept] if towards_base else sections[step:][kept]
         return self._run(own, first=first + step * towards_base)
 
+    def _swapped(self, apart: int) -> Outcome | None:
+        sections = list(self._patient.inputs.sections)
+        if len(sections) <= apart:
+            return None
+        one = (len(sections) - 1 - apart) // 2
+        sections[one], sections[one + apart] = sections[one + apart], sections[one]
+        return self._run(sections, first=0, only=one)
+
     def _run(
         self,
         sections: list[SectionInputs],
@@ -144,7 +155,8 @@ def _registered(inputs: CaseInputs, patient: Patient | None, only: int | None) -
             if marked.id == section.record.id and kept.any():
                 misses_mm = section.transform.section_to_mri(section_xy[kept]) - marked.mri_lps[kept]
                 errors_mm.append(np.linalg.norm(misses_mm, axis=1).mean())
-    return Outcome(codes, np.mean(errors_mm or np.nan), np.mean([each.record.confidence for each in wrong]))
+    confidence = np.mean([each.record.confidence for each in wrong])
+    return Outcome(codes, np.mean(errors_mm or np.nan), confidence, all(each.record.examined for each in registered))
 
 
 def _on_slide(section: SectionInputs) -> tuple[Array, Mask]:
@@ -183,10 +195,11 @@ def _with_label(section: SectionInputs, side: int) -> SectionInputs:
 def _row(name: str, outcomes: list[Outcome]) -> list[object]:
     flagged = sum(bool(each.codes) for each in outcomes)
     caught = sum(bool(each.codes) or each.error_mm < _MENDED_MM for each in outcomes)
+    passed = sum(each.is_verified and not each.codes for each in outcomes)
     figures = np.ma.masked_invalid([(each.error_mm, each.confidence) for each in outcomes]).mean(axis=0)
     codes = Counter(code for each in outcomes for code in each.codes)
     reasons = ", ".join(f"`{code}` {count}" for code, count in codes.most_common(3))
-    return [name, len(outcomes), flagged, caught, *(f"{each:.2f}" if each else "" for each in figures), reasons]
+    return [name, len(outcomes), flagged, caught, passed, *(f"{each:.2f}" if each else "" for each in figures), reasons]
 
 
 def main() -> None:
@@ -199,8 +212,8 @@ def main() -> None:
         for name, trial in Slips(patient, stranger).trials():
             if any(words in name for words in arguments.only) and (outcome := trial()):
                 outcomes[name].append(outcome)
-    header = ["Case", "Patients", "Flagged", "Flagged or under 2.5 mm", "Error, mm", "Confidence", "Commonest reasons"]
-    print_table(header, (_row(*each) for each in outcomes.items()))
+    header = ["Case", "Patients", "Flagged", "Flagged or under 2.5 mm", "Passed", "Error, mm", "Confidence"]
+    print_table([*header, "Commonest reasons"], (_row(*each) for each in outcomes.items()))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class SectionRecord(BaseModel):
     side_confirmed: bool
     slice_confirmed: bool
     examined: bool = True
-    """Whether the checks can be relied on for its side, turn and slice. They need its picture and a given gland."""
+    """Whether the checks bear out its side, turn and slice. They need its picture and a given gland."""
     estimated: list[str] = []
     """Which of `mri_slice`, `flip` and `rotation_deg` the case left out. A stated rotation that was refined counts."""
     flip_confidence: float | None = None
@@ -140,10 +140,12 @@ class HistologyRecord(ResultRecord):
         """And what to do about it, where that is the result's state."""
         if self.gland_source == "found":
             cause = "A network outlined the gland, and on such an outline the checks seldom notice a wrong slice."
-        elif self.model:
-            cause = "On a section without a picture, the checks seldom notice a wrong slice."
-        else:
+        elif not self.model:
             cause = "This method does not check sides, turns or slices."
+        elif all(f"{each.id}.image" in self.inputs for each in self.sections):
+            cause = "Some sections fit slightly better on other slices, so the checks do not bear out the stated ones."
+        else:
+            cause = "On a section without a picture, the checks seldom notice a wrong slice."
         return f"{cause} Compare each section with its MRI, and accept those that match."
 
     @property

@@ -98,8 +98,7 @@ def _finish(inputs: CaseInputs, section: SectionInputs, placement: Placement, es
         rotation_deg=placement.orientation.rotation_deg,
         side_confirmed=placement.side_confirmed,
         slice_confirmed=section.entry.slice_confirmed and "mri_slice" not in placement.estimated,
-        # On a found gland, or without a picture, the comparison would seldom have told a wrong slice.
-        examined=placement.soundness is not None and mri.gland_source == "given" and section.thumbnail is not None,
+        examined=placement.is_verified,
         estimated=placement.estimated,
         flip_confidence=placement.flip_confidence,
         size=section.size,

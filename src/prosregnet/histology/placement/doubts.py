@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from prosregnet.histology.placement.examination import FROM_OTHER_END, IN_OPPOSITE_ORDER, Examined
+from prosregnet.histology.placement.exchanges import Exchange
 from prosregnet.histology.placement.judgement import Cause, Opinion, best_rival
 from prosregnet.histology.placement.orientation import CLEARLY
 from prosregnet.results.reasons import Reason
@@ -73,6 +74,14 @@ def level_reasons(found: Examined, case: Sequence[Examined]) -> list[Reason]:
             where = f"{name}, this one on {index}" if name == FROM_OTHER_END else name
             return [Reason(code=Cause.WRONG_SLICE, text=f"The sections fit clearly better {where}. {_WRONG_LEVEL}")]
     return []
+
+
+def exchange_reasons(found: Examined, exchange: Exchange) -> list[Reason]:
+    text = (
+        f"It and {exchange.partner} fit clearly better on each other's slices. Check that the slides are not swapped."
+    )
+    is_clear = exchange.lead / noise_of(found) > _CLEARLY_OTHER_LEVELS
+    return [Reason(code=Cause.WRONG_SLICE, text=text)] if is_clear else []
 
 
 def order_reasons(case: Sequence[Examined]) -> list[Reason]:

@@ -113,13 +113,20 @@ class Examination:
             case.append(Examined(view, cut, fit, mirrored, elsewhere, *turn, extent_of(view, cut, comparer)))
         return case
 
-    def may_be_counted_back(self, case: Sequence[Examined]) -> bool:
-        """Whether the section that would move furthest, with the slices counted from the other end, fits better so."""
-        if not (counted_back := self._counted_back()):
-            return False
-        number = int(np.abs(np.subtract(counted_back, self.indices)).argmax())
-        (other,) = self.comparer.compare([(case[number].view, self._cuts[counted_back[number]])])
-        return other.score > case[number].fit.score
+    def may_lie_further_off(self, case: Sequence[Examined]) -> bool:
+        """Whether a section fits better two levels on, or with the slices counted from the other end.
+
+        One section is tried each way: that which would move into the stack, or furthest.
+        """
+        order = [number for number in self.apex_first if case[number].has_picture]
+        moves = [(each, self._shifted(self.indices[each], 2)) for each in order[:1]]
+        moves += [(each, self._shifted(self.indices[each], -2)) for each in order[-1:]]
+        if counted_back := self._counted_back():
+            number = int(np.abs(np.subtract(counted_back, self.indices)).argmax())
+            moves.append((number, counted_back[number]))
+        tried = [(case[number], self._cuts[index]) for number, index in moves if index is not None]
+        fits = self.comparer.compare((each.view, cut) for each, cut in tried)
+        return any(there.score > each.fit.score for (each, _), there in zip(tried, fits, strict=True))
 
     def closer_look(self, case: Sequence[Examined]) -> list[Examined]:
         """With far turns and further levels tried too, which costs as much again, and can say what is wrong."""

@@ -28,6 +28,8 @@ class Placement:
     """By a person, or by the ink."""
     soundness: float | None = None
     """The probability that it holds no mistake, and lies on the right side. None, if it was not examined."""
+    is_verified: bool = False
+    """Whether it fits its level better than any other that was tried, by a comparison that can tell."""
 
     @property
     def centre_lps(self) -> Array:

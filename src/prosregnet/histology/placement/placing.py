@@ -11,6 +11,7 @@ from prosregnet.histology.inputs.reading import CaseInputs
 from prosregnet.histology.placement import doubts
 from prosregnet.histology.placement.comparison import Comparer, View
 from prosregnet.histology.placement.examination import Examination, Examined
+from prosregnet.histology.placement.exchanges import Exchange, best_exchanges
 from prosregnet.histology.placement.extent import PLAIN_GAIN, completed
 from prosregnet.histology.placement.ink import InkReading, read_ink
 from prosregnet.histology.placement.judge import Judge, load_judge
@@ -89,12 +90,16 @@ def placed_by(judge: Judge, inputs: CaseInputs, progress: Progress = silent) -> 
     case = examined.first_look([each.taken for each in sides])
     opinions = scales.judgement.opinions(case)
     is_plain = all(map(_is_plainly_sound, case, opinions)) and best_rival(case).lead < 0
-    if not is_plain or None in inputs.stated_slices or examined.may_be_counted_back(case):
+    if not is_plain or None in inputs.stated_slices or examined.may_lie_further_off(case):
         progress(0.8, "Looking closer at the sections")
         case = examined.closer_look(case)
     case_mirrored = _seem_mirrored(case, sides)
+    stated = [each for each, index in zip(case, inputs.stated_slices, strict=True) if index is not None]
+    exchanges = best_exchanges([each for each in stated if each.has_picture], examined.comparer)
     return [
-        _placement(examined, number, case, side, opinion, case_mirrored=case_mirrored)
+        _placement(
+            examined, number, case, side, opinion, exchanges.get(case[number], Exchange()), case_mirrored=case_mirrored
+        )
         for number, (side, opinion) in enumerate(zip(sides, opinions, strict=True))
     ]
 
@@ -134,13 +139,15 @@ def _placement(
     case: Sequence[Examined],
     side: _Side,
     opinion: Opinion | None,
+    exchange: Exchange,
     *,
     case_mirrored: bool,
 ) -> Placement:
     found, inputs = case[number], examined.inputs
     entry, paired = found.view.section.entry, inputs.stated_slices[number] is None
     turn_reasons = doubts.turn_reasons(found)
-    reasons = [*turn_reasons, *(doubts.order_reasons(case) if paired else doubts.level_reasons(found, case))]
+    level_reasons = doubts.order_reasons(case) if paired else doubts.level_reasons(found, case)
+    reasons = [*turn_reasons, *(level_reasons or doubts.exchange_reasons(found, exchange))]
     if side.ink_odds < 0:
         reasons.append(AGAINST_THE_INK)
     elif not side.is_guess:
@@ -166,7 +173,12 @@ def _placement(
     turned = entry.rotation_deg is None or examined.stances[number] is not examined.first_stances[number]
     left_out = {"mri_slice": paired, "flip": entry.flip is None, "rotation_deg": turned}
     estimated = [name for name, missing in left_out.items() if missing]
-    return Placement(found.cut.level, view.orientation, pair, estimated, confidence, reasons, side_confirmed, soundness)
+    # On a found gland, or without a picture, the comparison would seldom have told a wrong slice.
+    can_tell = inputs.mri.gland_source == "given" and found.has_picture
+    is_verified = can_tell and max(best_rival(case).lead, exchange.lead) < 0
+    return Placement(
+        found.cut.level, view.orientation, pair, estimated, confidence, reasons, side_confirmed, soundness, is_verified
+    )
 
 
 def _judged(

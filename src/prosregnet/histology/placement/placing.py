@@ -30,6 +30,8 @@ from prosregnet.threads import unshared_products
 
 _MOST_FLIP_CONFIDENCE = 0.99
 _PLAINLY_SOUND = 0.7
+# The log odds for other levels up to which the stated ones still pass. Chosen by cross-validation.
+_TIED = 0.5
 # Log odds that the ink adds.
 _INK_ODDS = 6.0
 # The log odds against all of a case's sides at once that are worth a look. One sound training case in 26 has more.
@@ -175,7 +177,7 @@ def _placement(
     estimated = [name for name, missing in left_out.items() if missing]
     # On a found gland, or without a picture, the comparison would seldom have told a wrong slice.
     can_tell = inputs.mri.gland_source == "given" and found.has_picture
-    is_verified = can_tell and max(best_rival(case).lead, exchange.lead) < 0
+    is_verified = can_tell and max(best_rival(case).lead * len(case), exchange.lead) < _TIED
     return Placement(
         found.cut.level, view.orientation, pair, estimated, confidence, reasons, side_confirmed, soundness, is_verified
     )

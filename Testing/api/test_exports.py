@@ -117,6 +117,21 @@ def test_an_earlier_export_of_a_rejected_section_is_withdrawn(result, tmp_path):
         export_result(result.folder, tmp_path / "one.geojson", format="geojson", section="s01")
 
 
+def test_an_earlier_export_of_a_section_that_has_left_the_case_is_named(result, tmp_path):
+    first, _ = export_result(result.folder, tmp_path / "qupath", format="geojson").files
+    stray = shutil.copy(first, first.with_name("s09.from-mri.geojson"))
+
+    notes = export_result(result.folder, tmp_path / "qupath", format="geojson").notes
+
+    assert stray.exists() and notes[-1].startswith(f"{stray} is of no section")
+
+
+def test_a_new_path_that_ends_in_a_slash_is_a_folder(result, tmp_path):
+    run = run_prosregnet("export", result.folder, "--format", "foci", "--out", f"{tmp_path}/new/")
+
+    assert run.returncode == 0 and (tmp_path / "new" / "foci.csv").is_file()
+
+
 def test_the_table_gives_the_focus_its_side_volume_and_means(result, tmp_path):
     run = run_prosregnet("export", result.folder, "--format", "foci", "--out", tmp_path / "foci.csv")
     reject(result, "s02")

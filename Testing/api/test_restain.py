@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 
-from prosregnet import InputError, load_result, register, register_restain
+from prosregnet import InputError, load_result, register, register_panel, register_restain
 from prosregnet.geometry.outlines import moved_by, parts_of
 from prosregnet.io.annotations.drawing import read_annotations, read_drawing, write_qupath_geojson
 from prosregnet.io.slides.slide import open_slide
@@ -37,6 +37,24 @@ def result(pair, tmp_path_factory):
     run = run_prosregnet("restain", pair.fixed_path, pair.moving_path, *options)
     assert run.returncode == 0, run.stderr
     return load_result(shutil.move(out, out.with_name("moved")))
+
+
+def test_outlines_named_after_the_fixed_slide_are_not_carried_from_the_moving_one(pair, tmp_path):
+    outlines = shutil.copy(pair.annotations_path, tmp_path / f"{pair.fixed_path.name.partition('.')[0]}_tumour.geojson")
+
+    with pytest.raises(InputError, match="named after the fixed slide"):
+        register_restain(pair.fixed_path, pair.moving_path, tmp_path / "out", annotations=outlines)
+    with pytest.raises(InputError, match="named after the fixed slide"):
+        register_panel(pair.fixed_path, [pair.moving_path], tmp_path / "out", annotations=[outlines])
+    register_restain(pair.fixed_path, pair.moving_path, tmp_path / "out", annotations=outlines, annotations_on="moving")
+
+
+def test_carried_outlines_that_were_edited_are_not_replaced(pair, result, tmp_path):
+    folder = shutil.copytree(result.folder, tmp_path / "out")
+    (folder / "annotations.geojson").write_text("[]")
+
+    with pytest.raises(InputError, match="edited since it was written"):
+        register_restain(pair.fixed_path, pair.moving_path, folder)
 
 
 def test_the_record_says_what_was_done(result):

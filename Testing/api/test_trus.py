@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -53,6 +54,33 @@ def rows_of(path):
 
 def place_of(row):
     return [float(row[axis]) for axis in "lps"]
+
+
+def test_the_found_contour_counts_as_given_only_once_edited_and_is_then_never_lost(result, tmp_path):
+    phantom, folder = fusion_phantom(), shutil.copytree(result.folder, tmp_path / "result")
+    contour = folder / "trus-gland.nii.gz"
+    again = partial(prosregnet.register_trus, phantom.mr, phantom.trus, folder, mr_gland=phantom.mr_gland)
+    assert "trus_gland" not in again(trus_gland=contour).record.inputs
+
+    found = read_volume(contour)
+    write_volume(Volume(np.roll(found.array, 2, axis=2), found.grid), contour)
+    with pytest.raises(prosregnet.InputError, match="edited since it was written"):
+        again()
+    assert "trus_gland" in again(trus_gland=contour).record.inputs
+    with pytest.raises(prosregnet.InputError, match="edited since it was written"):
+        again()
+
+
+def test_one_landmark_given_twice_verifies_nothing(tmp_path):
+    phantom = fusion_phantom()
+    header, first, *_ = phantom.landmarks.read_text().splitlines()
+    (twice := tmp_path / "twice.csv").write_text("\n".join([header, first, first]))
+
+    result = prosregnet.register_trus(
+        phantom.mr, phantom.trus, tmp_path / "out", mr_gland=phantom.mr_gland, landmarks=twice
+    )
+
+    assert result.record.state == "not verified"
 
 
 def test_targets_masks_and_cores_go_through_the_elastic_stage(elastic, tmp_path):

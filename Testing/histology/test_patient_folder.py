@@ -42,6 +42,8 @@ def question(folder, **answers):
         ["prostate_tumour_slice1.jpg", "prostate_tumour_Slice02.jpg"],
         ["hist_TCIA-0004_slice1.png", "hist_TCIA-0004_slice2.png"],
         ["MRI and histology/1.png", "MRI and histology/2.png"],
+        ["1.svs", "2 recut.svs", "3 recut.svs"],
+        ["LA A1_L1.svs", "LA A2_L1.svs"],
         ["only.svs"],
     ],
     ids=lambda names: names[0],
@@ -64,6 +66,10 @@ def test_slides_are_put_in_order_under_ids_that_name_nobody(tmp_path, names):
         ["p01.svs", "p02.svs"],
         ["A1.svs", "A1 rescan.svs", "A2.svs"],
         ["A1.svs", "A1.ndpi"],
+        ["S21-1234_A1.svs", "S22-9876_A1.svs"],
+        ["A1_S21-1234.svs", "A3_S21-9876.svs"],
+        ["1_Smith.svs", "2_Jones.svs"],
+        ["A1 RA.svs", "A2 RP.svs", "A3 LA.svs", "A4 LP.svs"],
         ["ul.jpg", "ur.jpg", "ll.jpg", "lr.jpg"],
     ],
     ids=lambda names: names[1],
@@ -145,6 +151,29 @@ def test_pieces_named_by_position_become_fragments(tmp_path):
         "right-posterior": True,
         "left": False,
     }
+
+
+def test_a_position_may_be_typed_as_two_letters_apart(tmp_path):
+    lay_out(tmp_path, "t2.nii.gz", "A1_R_A.svs", "A1_R_P.svs", "A1_L_A.svs", "A1_L_P.svs")
+
+    (section,) = survey_folder(tmp_path).case.sections
+
+    assert {each.image.stem: each.position for each in section.fragments} == {
+        "A1_R_A": "right-anterior",
+        "A1_R_P": "right-posterior",
+        "A1_L_A": "left-anterior",
+        "A1_L_P": "left-posterior",
+    }
+
+
+def test_a_lone_piece_is_not_taken_for_a_whole_section(tmp_path):
+    asked = question(lay_out(tmp_path, "t2.nii.gz", "1_RA.svs", "1_RP.svs", "1_LA.svs", "1_LP.svs", "2_LP.svs"))
+    assert "2_LP.svs" in asked and "1_LP.svs" not in asked
+
+
+def test_the_outlines_of_a_stain_without_a_section_are_not_dropped(tmp_path):
+    lay_out(tmp_path, "t2.nii.gz", "A1_HE_L1.svs", "A2_HE_L1.svs", "A2_PIN4_L2.svs", "A2_PIN4_L2.geojson")
+    assert "A2_PIN4_L2.svs" in question(tmp_path)
 
 
 def test_volumes_are_told_apart_by_name_plane_and_content(tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 from prosregnet.io.slides.aligned import choose_encoding
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
-from prosregnet.restain.request import Annotations, Role, check_channel, option_problems
+from prosregnet.restain.request import Annotations, Role, check_channel, option_problems, slide_drawn_on
 from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
@@ -28,7 +28,7 @@ def register_restain(
     deformable: bool = False,
     write_image: bool = False,
     annotations: str | Path | None = None,
-    annotations_on: Role = "moving",
+    annotations_on: Role | None = None,
     initial: str | Path | None = None,
     refine: bool = True,
     channel: str | None = None,
@@ -38,9 +38,10 @@ def register_restain(
 ) -> RestainResult:
     """Align the `moving` slide to the `fixed` one, and write the result to the folder `out`.
 
-    `annotations`, drawn on the slide `annotations_on`, are carried to the other one. `initial` is a transform file
-    that takes the place of the search; without `refine` it is kept as it is, and only checked. A multiplex image is
-    aligned on `channel`, or else on its nuclear one. `compression` and `quality` are those of the written image.
+    `annotations`, drawn on the slide `annotations_on` or else the moving one, are carried to the other. `initial` is a
+    transform file that takes the place of the search; without `refine` it is kept as it is, and only checked. A
+    multiplex image is aligned on `channel`, or else on its nuclear one. `compression` and `quality` are those of the
+    written image.
 
     >>> result = prosregnet.register_restain("slides/he.ome.tif", "slides/ihc.ome.tif", "aligned")
     >>> result.record.mirrored, result.record.review
@@ -49,6 +50,8 @@ def register_restain(
     out, began = Path(out), time.perf_counter()
     given = {"fixed": fixed, "moving": moving, "annotations": annotations, "initial": initial}
     paths = {role: Path(path) for role, path in given.items() if path is not None}
+    files = [Path(annotations)] if annotations else []
+    annotations_on = slide_drawn_on(annotations_on, files, paths["fixed"], [paths["moving"]])
     with ExitStack() as opened:
         problems = option_problems((paths[role] for role in paths if role != "initial"), out, matcher, annotations_on)
         if not refine and not initial:

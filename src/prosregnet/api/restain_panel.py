@@ -14,7 +14,7 @@ from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
 from prosregnet.restain.panel import through_neighbours
 from prosregnet.restain.registration import Alignment
-from prosregnet.restain.request import Annotations, Role, check_channel, option_problems
+from prosregnet.restain.request import Annotations, Role, check_channel, option_problems, slide_drawn_on
 from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
@@ -35,7 +35,7 @@ def register_panel(
     write_image: bool = False,
     merge: bool = False,
     annotations: Sequence[str | Path] | Mapping[str, str | Path] = (),
-    annotations_on: Role = "moving",
+    annotations_on: Role | None = None,
     kept: Mapping[str, str | Path] | None = None,
     channel: str | None = None,
     compression: str | None = None,
@@ -57,6 +57,9 @@ def register_panel(
     listed = annotations.values() if isinstance(annotations, Mapping) else annotations
     files = [Path(each) for each in ([listed] if isinstance(listed, str | Path) else listed)]
     names = _folder_names(paths[1:])
+    annotations_on = slide_drawn_on(
+        annotations_on, () if isinstance(annotations, Mapping) else files, paths[0], paths[1:]
+    )
     problems = option_problems([*paths, *files], out, matcher, annotations_on)
     if not names:
         problems.add("There is no slide to align. Give at least one beside the fixed slide.")

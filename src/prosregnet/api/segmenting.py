@@ -11,7 +11,7 @@ from prosregnet.io.volumes.sources import VolumeSource
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.progress import Progress, silent
 from prosregnet.report.gland import write_gland_report
-from prosregnet.results.folder import RESULT_FILE, checksum, describe_input, read_result_json
+from prosregnet.results.folder import RESULT_FILE, describe_input, read_result_json
 from prosregnet.results.gland import GLAND_FILE, PERIPHERAL_ZONE, ZONES_FILE, GlandRecord, GlandResult
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 
@@ -36,7 +36,8 @@ def segment(
     """
     t2, out = Path(t2), Path(out)
     check_replaceable(out)
-    _check_nothing_is_lost(out)
+    if (out / RESULT_FILE).exists() and read_result_json(out).get("kind") != "gland":
+        raise InputError(f"{out} holds a registration's result. Choose another folder.")
     progress(0, "Reading the MRI")
     source = t2_in(t2) if t2.is_dir() and series is None else VolumeSource(path=t2, series=series)
     scan = read_t2(source)
@@ -60,18 +61,7 @@ def segment(
     with staged_result(out) as staging:
         for name, mask in ((GLAND_FILE, found.gland), (ZONES_FILE, zones)):
             write_volume(Volume(mask, scan.grid), staging / name)
-            record.written[name] = checksum(staging / name)
         record.write(staging)
         write_gland_report(record, scan, zones, staging)
     progress(1, "Done")
     return GlandResult.load(out)
-
-
-def _check_nothing_is_lost(out: Path) -> None:
-    if not (out / RESULT_FILE).exists():
-        return
-    if read_result_json(out).get("kind") != "gland":
-        raise InputError(f"{out} holds a registration's result. Choose another folder.")
-    for name, written in GlandRecord.read(out).written.items():
-        if (out / name).exists() and checksum(out / name) != written:
-            raise InputError(f"{out / name} was edited since it was found. Move it, or choose another folder.")

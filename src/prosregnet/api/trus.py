@@ -20,11 +20,13 @@ from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import describe_input
+from prosregnet.results.storage.edits import is_as_written
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.trus import (
     ELASTIC_FILE,
     MARGINS_FILE,
     TRANSFORM_FILE,
+    TRUS_GLAND_FILE,
     MarkedPoint,
     PointKind,
     TrusRecord,
@@ -81,7 +83,10 @@ def register_trus(
             raise InputError(f"{name!r} is not one of {', '.join(choices)}.")
     if refine and not initial:
         raise InputError("There is no pose to refine. Give it as --initial.")
-    check_replaceable(out)
+    contours = [source_of(trus_gland).path] if trus_gland else []
+    if any(map(_is_as_found, contours)):  # The networks' own contour tells them nothing new.
+        trus_gland, contours = None, []
+    check_replaceable(out, contours)
     progress(0, "Reading the scans")
     problems = Problems()
     with problems.about():
@@ -134,7 +139,7 @@ def register_trus(
         reasons=assessment.reasons,
         **assessment.measured.model_dump(),
     )
-    with staged_result(out) as folder:
+    with staged_result(out, inputs=contours) as folder:
         result = TrusResult(folder, record, found)
         write_transform(belief.pose, folder / TRANSFORM_FILE)
         if deformable:
@@ -190,6 +195,11 @@ def trus_demo(folder: Path, progress: Progress = silent) -> TrusResult:
         case_id="Phantom",
         progress=portion(progress, 0.4, 1),
     )
+
+
+def _is_as_found(contour: Path) -> bool:
+    is_a_results = contour.name == TRUS_GLAND_FILE and contour.is_file() and is_as_written(contour)
+    return is_a_results and "trus_gland" not in TrusRecord.read(contour.parent).inputs
 
 
 def _marked(pairs: PointPairs, kind: PointKind) -> list[MarkedPoint]:

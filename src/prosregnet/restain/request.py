@@ -1,6 +1,7 @@
 """What a user asks of an alignment, checked before any of it is done."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -40,6 +41,22 @@ class Annotations:
     def points(self) -> dict[str, Array]:
         shapes = [*self.drawing.outlines.values(), shapely.GeometryCollection([mark for _, mark in self.drawing.marks])]
         return {self.on: np.concatenate([points_in(shape) for shape in shapes])}
+
+
+def slide_drawn_on(stated: Role | None, files: Iterable[Path], fixed: Path, moving: Sequence[Path]) -> Role:
+    """Outlines that are carried the wrong way still land on tissue, so a name that says so must not go unheeded."""
+    for file in () if stated else files:
+        if _name_length(file, fixed) > max((_name_length(file, each) for each in moving), default=0):
+            raise InputError(
+                f"{file} is named after the fixed slide. Say which it was drawn on, with --annotations-on."
+            )
+    return stated or "moving"
+
+
+def _name_length(file: Path, slide: Path) -> int:
+    """Of the slide's name, if the file is named after it, and else 0."""
+    stem = slide.stem.casefold().removesuffix(".ome")
+    return len(stem) if re.match(rf"{re.escape(stem)}(?![^\W_])", file.name.casefold()) else 0
 
 
 def option_problems(inputs: Iterable[Path], out: Path, matcher: str, annotations_on: str) -> Problems:

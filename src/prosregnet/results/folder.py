@@ -45,6 +45,8 @@ class ResultRecord(BaseModel):
     """Those that are still open."""
     files: list[str] = []
     """Lets a later run tell this result's files from a user's."""
+    written: dict[str, str] = {}
+    """The checksums of those that people go on to edit."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -17,8 +17,6 @@ ONE_ZONE, TOO_LARGE, ELSEWHERE, ZONES_SWAPPED = "gland-one-zone", "gland-too-lar
 
 class GlandRecord(ResultRecord):
     kind: Literal["gland"] = "gland"
-    written: dict[str, str] = {}
-    """The masks' checksums, so that a later run does not replace one that was edited."""
 
 
 @dataclass(frozen=True, eq=False)

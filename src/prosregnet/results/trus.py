@@ -59,6 +59,8 @@ class MeasuredError(BaseModel):
     """Each with that pair left out."""
     landmarks_that_steered: list[int] = []
     """The places of landmarks that are also guide pairs, and so measure nothing."""
+    repeated_pairs: int = 0
+    """How many of the measuring pairs mark a place that another already does."""
 
     @property
     def mean_mm(self) -> float | None:
@@ -70,7 +72,7 @@ class MeasuredError(BaseModel):
         every_mm = [error_mm for errors_mm in self._independent for error_mm in errors_mm]
         if self.mean_mm is not None and self.mean_mm > REVIEW_ABOVE_MM:
             return Verification.POOR
-        if self.mean_mm is None or len(every_mm) < _PAIRS_TO_VERIFY:
+        if self.mean_mm is None or len(every_mm) - self.repeated_pairs < _PAIRS_TO_VERIFY:
             return Verification.NOT_VERIFIED
         is_good = self.mean_mm < GOOD_BELOW_MM and max(every_mm) < 2 * GOOD_BELOW_MM
         return Verification.GOOD if is_good else Verification.FAIR
@@ -120,6 +122,7 @@ class TrusRecord(ResultRecord):
     landmark_errors_mm: list[float] = []
     guide_errors_mm: list[float] = []
     landmarks_that_steered: list[int] = []
+    repeated_pairs: int = 0
     points: list[MarkedPoint] = []
 
     @property

@@ -28,6 +28,7 @@ def assess(
     guided = belief.steered(guide, STIFF)
     error_mm, interval_mm = guided.surface_error_mm(shown)
     overlap, coverage = pair.overlap(np.stack([shown.affine, belief.pose.affine])).tolist()
+    steered = _among(landmarks, guide)
     return PoseAssessment(
         error_mm=error_mm,
         interval_mm=interval_mm,
@@ -38,7 +39,8 @@ def assess(
         measured=MeasuredError(
             landmark_errors_mm=landmarks.misses_mm(shown).tolist(),
             guide_errors_mm=_misses_left_out_mm(belief, shown, guide).tolist(),
-            landmarks_that_steered=_among(landmarks, guide),
+            landmarks_that_steered=steered,
+            repeated_pairs=_repeats(np.vstack([np.delete(landmarks.mr_lps, steered, axis=0), guide.mr_lps])),
         ),
     )
 
@@ -75,3 +77,7 @@ def _misses_left_out_mm(belief: Belief, shown: Transform, guide: PointPairs) -> 
 def _among(landmarks: PointPairs, guide: PointPairs) -> list[int]:
     same = [cdist(getattr(landmarks, side), getattr(guide, side)) <= _SAME_POINT_MM for side in ("mr_lps", "trus_lps")]
     return list(np.flatnonzero((same[0] & same[1]).any(axis=1)).tolist())
+
+
+def _repeats(points_lps: Array) -> int:
+    return int(np.tril(cdist(points_lps, points_lps) <= _SAME_POINT_MM, -1).any(axis=1).sum())

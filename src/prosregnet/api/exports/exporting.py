@@ -1,5 +1,6 @@
 """Choosing an export's sections and file names."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,11 +47,14 @@ def export_result(
     >>> prosregnet.export_result("result", "foci.csv", format="foci").files[0].name
     'foci.csv'
     """
+    is_folder = str(out).endswith(("/", os.sep))
     folder, format, out, source = Path(folder), format.lower(), Path(out), Path(source) if source else None
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     if section and format not in _SECTION_FILE_ENDINGS:
         raise InputError(f"{format} covers the whole case. Leave --section out.")
+    if is_folder and not out.exists():
+        out.mkdir(parents=True)
     if folder.is_dir() and not (folder / RESULT_FILE).exists():
         cohort = Cohort.below(folder)
         if section:
@@ -92,6 +96,7 @@ def _export_cohort(
                 place = out / stems[name] / ("" if format in _SECTION_FILE_ENDINGS else _FILE_NAMES[format])
                 check_holds_no_other_case(out / stems[name], result.record)
                 exported.files.extend(_export_case(result, place, format, None, source, series, silent).files)
+                exported.notes.extend(_notes_on_strays(result, place, format))
             exported.notes.extend(f"{name}: {note}" for note in _notes_on(result))
         except InputError as error:
             exported.problems.extend(f"{name}: {problem}" for problem in error.problems)
@@ -147,16 +152,28 @@ def _export_case(
         export_ome_tiff(result, dict(zip(files, sections.values(), strict=True)), source, progress)
 
     _withdraw_rejected(result, out, format, files)
-    return Exported(files, _notes_on(result))
+    return Exported(files, _notes_on(result) + _notes_on_strays(result, out, format))
 
 
 def _withdraw_rejected(result: HistologyResult, folder: Path, format: str, written: Sequence[Path] = ()) -> None:
     """An export from before a rejection must not pass for a current one."""
     if folder.is_dir() and (format in _SECTION_FILE_ENDINGS or not result.kept_sections):
         check_holds_no_other_case(folder, result.record)
-        names = {name for each in result.sections if each.rejected for name in (each.id, each.record.section) if name}
-        for path in {folder / _FILE_NAMES[format].format(name) for name in names} - {*written}:
+        for path in _files_of([each for each in result.sections if each.rejected], folder, format) - {*written}:
             path.unlink(missing_ok=True)
+
+
+def _files_of(sections: Sequence[SectionResult], folder: Path, format: str) -> set[Path]:
+    names = {name for each in sections for name in (each.id, each.record.section) if name}
+    return {folder / _FILE_NAMES[format].format(name) for name in names}
+
+
+def _notes_on_strays(result: HistologyResult, folder: Path, format: str) -> list[str]:
+    """They are not removed, since they may be copies that someone wants."""
+    strays = set(folder.glob(_FILE_NAMES[format].format("*"))) - _files_of(result.sections, folder, format)
+    return [
+        f"{path} is of no section that the case has now. Remove it if it is out of date." for path in sorted(strays)
+    ]
 
 
 def _notes_on(result: HistologyResult) -> list[str]:

@@ -12,7 +12,7 @@ from prosregnet.errors import InputError
 def export(
     result: Annotated[Path, typer.Argument(help="A histology result folder, or a folder above several.")],
     format: Annotated[str, typer.Option(metavar="dicom-seg|geojson|foci|ome-tiff|nnunet", help="What to write.")],
-    out: Annotated[Path, typer.Option(help="The file, or a folder for several files.")],
+    out: Annotated[str, typer.Option(help="The file, or a folder for several files.", metavar="PATH")],
     section: Annotated[str | None, typer.Option(help="For geojson and ome-tiff: only this section.")] = None,
     source: Annotated[
         Path | None, typer.Option(help="Where the DICOM series or the slides are, if not where they were registered.")

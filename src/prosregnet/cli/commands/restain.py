@@ -42,7 +42,9 @@ def restain(
     quality: Annotated[int | None, typer.Option(help="Of JPEG, from 1 to 100; 90 unless given.")] = None,
     channel: Annotated[str | None, typer.Option(help=_CHANNEL, metavar="NAME")] = None,
     annotations: Annotated[list[Path] | None, typer.Option(help=_ANNOTATIONS)] = None,
-    annotations_on: Annotated[Role, typer.Option(help="The slide that they were drawn on.")] = Role.MOVING,
+    annotations_on: Annotated[
+        Role | None, typer.Option(help="The slide that they were drawn on; moving unless given.")
+    ] = None,
     initial: Annotated[Path | None, typer.Option(help="A transform to start from, instead of searching.")] = None,
     refine: Annotated[bool, typer.Option(help="With --no-refine, the --initial transform is only checked.")] = True,
 ) -> None:
@@ -54,7 +56,7 @@ def restain(
         "matcher": matcher.value,
         "deformable": deformable,
         "write_image": write_image,
-        "annotations_on": annotations_on.value,
+        "annotations_on": annotations_on and annotations_on.value,
         "channel": channel,
         "compression": compression and compression.value,
         "quality": quality,

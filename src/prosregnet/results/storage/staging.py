@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from glob import escape
 from pathlib import Path
@@ -13,14 +13,18 @@ from filelock import FileLock
 
 from prosregnet.errors import InputError
 from prosregnet.results.folder import RESULT_FILE, VERDICTS_FILE, read_result_json
+from prosregnet.results.storage.edits import check_no_edit_is_lost, editable_files
 from prosregnet.results.storage.pending import LOCK_FILE, PARTIAL_FOLDER, PENDING_FOLDER, files_below, finish_pending
 
 # Written into a result after it is made.
 _LATER_FILES = {RESULT_FILE, VERDICTS_FILE, "report.html", "findings.json"}
 
 
-def check_replaceable(out: Path) -> None:
-    """Refuse an output path unless it is new, empty, or holds an earlier result and nothing else."""
+def check_replaceable(out: Path, inputs: Collection[Path] = ()) -> None:
+    """Refuse an output path unless it is new, empty, or holds an earlier result and nothing else.
+
+    A file of that result may have been edited only if it is among the new one's `inputs`.
+    """
     _check_place(out.resolve())
     if not out.exists():
         # A run that was killed between its two renames left the earlier result, with its verdicts, under this name.
@@ -37,16 +41,19 @@ def check_replaceable(out: Path) -> None:
             f"{out} holds files that are not part of a result, such as {min(foreign)}. "
             "Move them, or choose a new or empty folder."
         )
+    check_no_edit_is_lost(out, inputs)
 
 
 @contextmanager
-def staged_result(out: Path, take_verdicts: Callable[[], object] | None = None) -> Iterator[Path]:
+def staged_result(
+    out: Path, take_verdicts: Callable[[], object] | None = None, inputs: Collection[Path] = ()
+) -> Iterator[Path]:
     """Yield an empty folder to write a result into, which takes the place of `out` once the block completes.
 
     `take_verdicts` is called whenever someone has saved verdicts in `out` meanwhile, to bring them over.
     """
     out = out.resolve()
-    check_replaceable(out)
+    check_replaceable(out, inputs)
     tag = uuid.uuid4().hex[:8]
     staging, earlier = (out.with_name(f".{out.name}.{tag}.{state}") for state in ("partial", "earlier"))
     try:
@@ -58,8 +65,9 @@ def staged_result(out: Path, take_verdicts: Callable[[], object] | None = None) 
         yield staging
         while True:
             record = read_result_json(staging) | {"files": files_below(staging)}
+            record["written"] = editable_files(staging, out, inputs)
             (staging / RESULT_FILE).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
-            check_replaceable(out)
+            check_replaceable(out, inputs)
             if (out / VERDICTS_FILE).exists() and not (staging / VERDICTS_FILE).exists():
                 raise InputError(
                     f"{out} holds a histology result, whose verdicts would be lost. Choose another folder."

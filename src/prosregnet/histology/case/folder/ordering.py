@@ -10,6 +10,10 @@ def numbered(names: list[Words]) -> dict[int, int] | None:
     """For each place in `names`, from apex to base, the section's number: its own where it has a small one."""
     levels = [next((_LEVELS[word] for word in name if word in _LEVELS), 1) for name in names]
     names = [tuple(word for word in name if word not in _LEVELS) for name in names]
+    # One slide may bear a remark, but in `1_Smith` and `2_Jones` each may have its own owner.
+    spelled = [{word for word in name if word.isalpha() and not _is_small(word)} for name in names]
+    if len({frozenset(each - set.intersection(*spelled)) for each in spelled} - {frozenset()}) > 1:
+        return None
     if (marks := _marks(names)) is not None:
         order = sorted(range(len(names)), key=marks.__getitem__)
         for places in (order, order[::-1]):

@@ -26,7 +26,6 @@ from prosregnet.threads import begun
 
 _CONTEXT_MM = 25.0
 _OUTLINE_TOLERANCE_MM = 0.02
-_MOST_SIMPLIFIED = 2000  # More outlines than this are specks, with little to leave out.
 _MOST_WINDOW_VOXELS = 50_000
 _HEADROOM = 1.15
 _LEAST_MEDIAN_GREY = 0.38
@@ -166,8 +165,8 @@ def _grid_path(cut: Cut) -> str:
 
 
 def path_of(region: Region) -> str:
-    parts = np.array(parts_of(region), object)
-    rings = shapely.get_rings(
-        parts if len(parts) > _MOST_SIMPLIFIED else shapely.simplify(parts, _OUTLINE_TOLERANCE_MM)
-    )
+    rings = shapely.get_rings(parts_of(region))
+    simpler = shapely.simplify(rings, _OUTLINE_TOLERANCE_MM, preserve_topology=False)
+    # A speck must stay in sight.
+    rings = np.where(shapely.get_num_coordinates(simpler) > 3, simpler, rings)
     return svg_path(shapely.get_coordinates(ring)[:-1] for ring in rings)

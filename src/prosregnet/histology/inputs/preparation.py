@@ -65,7 +65,7 @@ class Square:
     def mask(self) -> Array:
         return draw_square(self.gland, SIDE)
 
-    @property
+    @cached_property
     def mirrored(self) -> "Square":
         mirror = affine_from(np.diag([-1, 1]))
         return replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import cv2
 import numpy as np
 import scipy
 import shapely
@@ -48,8 +49,12 @@ def _overlap(first: Mask, second: Mask, known: Mask, pixel_mm: Array) -> dict[st
         return {"dice": 0.0} if first.any() or second.any() else {}
     box = scipy.ndimage.find_objects((first | second).astype(np.int8))[0]
     first, second = first[box], second[box]
-    farthest = [
-        scipy.ndimage.distance_transform_edt(~to, pixel_mm[::-1])[start].max()
-        for start, to in ((first, second), (second, first))
-    ]
-    return {"dice": dice(first, second), "hausdorff_mm": float(max(farthest))}
+    farthest_mm = max(_farthest_mm(first, second, pixel_mm), _farthest_mm(second, first, pixel_mm))
+    return {"dice": dice(first, second), "hausdorff_mm": farthest_mm}
+
+
+def _farthest_mm(start: Mask, to: Mask, pixel_mm: Array) -> float:
+    """Only the pixels outside `to` count, and only those on its edge can be nearest."""
+    edge = to > cv2.erode(to.view(np.uint8), np.ones((3, 3), np.uint8))
+    outside_mm, edge_mm = (np.argwhere(each) * pixel_mm[::-1] for each in (start & ~to, edge))
+    return float(scipy.spatial.KDTree(edge_mm).query(outside_mm)[0].max()) if len(outside_mm) else 0.0

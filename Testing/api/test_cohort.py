@@ -118,8 +118,7 @@ def test_a_stopped_cohort_leaves_no_summary_of_an_earlier_run(phantom, tmp_path)
     for name in "abc":
         add_case(phantom, cases / name)
     register_cohort(cases, out)
-    for name in "bc":
-        add_case(phantom, cases / name, mri_series={})
+    add_case(phantom, cases / "c", mri_series={})
 
     def stop(done, _):
         if done:
@@ -128,7 +127,7 @@ def test_a_stopped_cohort_leaves_no_summary_of_an_earlier_run(phantom, tmp_path)
     with pytest.raises(KeyboardInterrupt):
         register_cohort(cases, out, progress=stop)
 
-    assert [row["status"] for row in summary_of(out).values()] == ["ok", "error", "error"]
+    assert [row["status"] for row in summary_of(out).values()] == ["ok", "ok", "error"]
     assert "The cohort was stopped." in (out / "index.html").read_text(encoding="utf-8")
 
 

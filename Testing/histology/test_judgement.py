@@ -73,6 +73,16 @@ def test_a_slice_passes_only_where_no_other_fits_better(inputs, monkeypatch):
     assert verified([slices[1], slices[0], slices[2]])[:2] == [False] * 2
 
 
+def test_one_section_that_fits_the_next_slice_clearly_better_does_not_pass_among_sound_ones(real_data, monkeypatch):
+    monkeypatch.setattr(doubts, "likely_causes", lambda _: [])
+    inputs = read_inputs(read_case(real_data / "wholemount/train/p04"))
+    sections, slices = inputs.sections, inputs.stated_slices
+
+    found = registered(inputs, sections=[*sections[:3], *sections[4:]], stated_slices=[*slices[:2], *slices[3:]])
+
+    assert [each.record.examined for each in found] == [True, True, False, True, True]
+
+
 def test_a_stated_turn_that_is_30_degrees_off_is_mended(inputs, phantom):
     sections = registered(inputs, sections=[mistakes.restated(each, rotation_deg=30) for each in inputs.sections])
 

@@ -42,7 +42,9 @@ def question(folder, **answers):
         ["prostate_tumour_slice1.jpg", "prostate_tumour_Slice02.jpg"],
         ["hist_TCIA-0004_slice1.png", "hist_TCIA-0004_slice2.png"],
         ["MRI and histology/1.png", "MRI and histology/2.png"],
-        ["1.svs", "2 recut.svs", "3 recut.svs"],
+        ["1 recut.svs", "2.svs", "3 deeper.svs"],
+        ["A1 apex margin.svs", "A2.svs", "A3 base SV.svs"],
+        ["WM21-001.svs", "WM21-002.svs"],
         ["LA A1_L1.svs", "LA A2_L1.svs"],
         ["only.svs"],
     ],
@@ -68,6 +70,7 @@ def test_slides_are_put_in_order_under_ids_that_name_nobody(tmp_path, names):
         ["A1.svs", "A1.ndpi"],
         ["S21-1234_A1.svs", "S22-9876_A1.svs"],
         ["A1_S21-1234.svs", "A3_S21-9876.svs"],
+        ["S21-1234_A1.svs", "S22-1234_A1.svs"],
         ["1_Smith.svs", "2_Jones.svs"],
         ["A1 RA.svs", "A2 RP.svs", "A3 LA.svs", "A4 LP.svs"],
         ["ul.jpg", "ur.jpg", "ll.jpg", "lr.jpg"],
@@ -135,7 +138,9 @@ def test_stains_previews_and_clutter_are_not_sections(tmp_path):
     assert len(survey_folder(tmp_path).left) == 5
 
 
-@pytest.mark.parametrize("stain", ["HER2", "PD-L1", "panCK", "MIB-1", "Ki-67", "NKX3.1", "CK5-6", "P504S", "PAS"])
+@pytest.mark.parametrize(
+    "stain", ["HER2", "PD-L1", "panCK", "MIB-1", "Ki-67", "NKX3.1", "CK5-6", "CK903", "P504S", "PAS"]
+)
 def test_a_slide_named_for_a_marker_is_a_further_stain(stain, tmp_path):
     lay_out(tmp_path, "t2.nii.gz", "1.svs", f"1_{stain}.svs", "2.svs")
 

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +18,7 @@ from prosregnet.histology.case.folder.survey import Survey, survey_folder
 from prosregnet.histology.case.labels import PEN_OUTLINE, role_of
 from prosregnet.histology.case.model import Case
 from prosregnet.io.class_names import class_key
+from prosregnet.io.dicom.frames import MAX_FILES
 from prosregnet.results.folder import checksum
 from prosregnet.results.histology import HistologyResult
 
@@ -85,16 +88,20 @@ def confirm(result: str | Path, out: str | Path, *, pen: Literal["cancer", "igno
 
 def _check_belongs_at(case: Case, path: Path) -> None:
     """A folder's case file is read in place of all else there, so it would pass one patient off as another."""
-    folder = path.absolute().parent
-    if path.name.casefold() != CASE_FILE or not folder.is_dir():
-        return
-    slides = {file.resolve() for role, file in case.named_files() if role.endswith(_SLIDE_ROLES)}
-    holds_them = any(not slides.isdisjoint([file, file.parent]) for file in map(Path.resolve, files_below(folder)))
-    if not holds_them and patient_folders(folder, set()) == [folder]:
+    if path.name.casefold() == CASE_FILE and _is_another_patients(folder := path.absolute().parent, case):
         raise InputError(
             f"{folder} holds an MRI and slides of its own, and none of this case's slides. "
-            "Write the case file into its own patient's folder."
+            "Write the case file into its own patient's folder, or give it another name."
         )
+
+
+def _is_another_patients(folder: Path, case: Case) -> bool:
+    slides = {file.resolve() for role, file in case.named_files() if role.endswith(_SLIDE_ROLES)}
+    with suppress(InputError):  # A folder that is new, or cannot be listed, would not be read as a patient's.
+        files = [each.resolve() for each in islice(files_below(folder), MAX_FILES + 1)]
+        holds_them = not slides.isdisjoint([*files, *(each.parent for each in files)])
+        return len(files) <= MAX_FILES and not holds_them and patient_folders(folder, set()) == [folder]
+    return False
 
 
 def _registered_case(result: HistologyResult) -> Case:

@@ -10,6 +10,7 @@ from prosregnet.api.parts.trus_files import (
     read_pairs,
     read_scans,
     source_of,
+    unless_as_found,
     write_marks,
     write_scans,
 )
@@ -20,13 +21,11 @@ from prosregnet.phantoms.fusion import write_fusion_phantom
 from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.trus import write_trus_report
 from prosregnet.results.folder import describe_input
-from prosregnet.results.storage.edits import is_as_written
 from prosregnet.results.storage.staging import check_replaceable, staged_result
 from prosregnet.results.trus import (
     ELASTIC_FILE,
     MARGINS_FILE,
     TRANSFORM_FILE,
-    TRUS_GLAND_FILE,
     MarkedPoint,
     PointKind,
     TrusRecord,
@@ -83,9 +82,8 @@ def register_trus(
             raise InputError(f"{name!r} is not one of {', '.join(choices)}.")
     if refine and not initial:
         raise InputError("There is no pose to refine. Give it as --initial.")
+    trus_gland = unless_as_found(trus_gland)
     contours = [source_of(trus_gland).path] if trus_gland else []
-    if any(map(_is_as_found, contours)):  # The networks' own contour tells them nothing new.
-        trus_gland, contours = None, []
     check_replaceable(out, contours)
     progress(0, "Reading the scans")
     problems = Problems()
@@ -176,7 +174,7 @@ def score_trus(
     good
     """
     pose = read_rigid(Path(transform))
-    scans = read_scans(mr, trus, mr_gland, trus_gland, axes_confirmed=axes_confirmed)
+    scans = read_scans(mr, trus, mr_gland, unless_as_found(trus_gland), axes_confirmed=axes_confirmed)
     guides, marks = check_guide(read_pairs(guide, scans)), read_pairs(landmarks, scans)
     return assess(ScanPair(scans, load_networks(Path(weights) if weights else None, device)), pose, guides, marks)
 
@@ -195,11 +193,6 @@ def trus_demo(folder: Path, progress: Progress = silent) -> TrusResult:
         case_id="Phantom",
         progress=portion(progress, 0.4, 1),
     )
-
-
-def _is_as_found(contour: Path) -> bool:
-    is_a_results = contour.name == TRUS_GLAND_FILE and contour.is_file() and is_as_written(contour)
-    return is_a_results and "trus_gland" not in TrusRecord.read(contour.parent).inputs
 
 
 def _marked(pairs: PointPairs, kind: PointKind) -> list[MarkedPoint]:

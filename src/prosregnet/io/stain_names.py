@@ -3,7 +3,7 @@
 import re
 
 MARKERS = (
-    r"ki[- ]?67|mib[- ]?1|cd ?\d{1,3}[a-z]?|p ?(?:40|63|504(?: ?s)?)|ck ?\d{1,2}(?: 6)?|pan ?ck|hmwck|amacr|racemase"
+    r"ki[- ]?67|mib[- ]?1|cd ?\d{1,3}[a-z]?|p ?(?:40|63|504(?: ?s)?)|ck ?\d{1,3}(?: 6)?|pan ?ck|hmwck|amacr|racemase"
     r"|pin[- ]?4|erg|pten|psa|psma|nkx ?3[. ]?1|pd[- ]?l? ?1|foxp ?3|sma|her ?2|cc ?10|pas|trichrome|dapi"
 )
 """In lower case, as a file's name has them or split into words. p16 and p53 are left out, as likelier patients."""

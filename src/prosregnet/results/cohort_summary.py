@@ -17,7 +17,7 @@ from prosregnet.results.reasons import State
 
 SUMMARY_FILE = "summary.csv"
 INDEX_FILE = "index.html"
-STATE_FOLDER, STATE_FILE = ".cohort", "state.json"
+STATE_FOLDER = ".cohort"
 _OUTCOMES_FILE = f"{STATE_FOLDER}/.outcomes.json"
 
 

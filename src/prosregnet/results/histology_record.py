@@ -140,10 +140,10 @@ class HistologyRecord(ResultRecord):
         """And what to do about it, where that is the result's state."""
         if self.gland_source == "found":
             cause = "A network outlined the gland, and on such an outline the checks seldom notice a wrong slice."
-        elif not self.model:
+        elif all(each.flip_confidence is None for each in self.sections):
             cause = "This method does not check sides, turns or slices."
         elif all(f"{each.id}.image" in self.inputs for each in self.sections):
-            cause = "Some sections fit slightly better on other slices, so the checks do not bear out the stated ones."
+            cause = "Some sections fit somewhat better on other slices, so the checks do not bear out the stated ones."
         else:
             cause = "On a section without a picture, the checks seldom notice a wrong slice."
         return f"{cause} Compare each section with its MRI, and accept those that match."

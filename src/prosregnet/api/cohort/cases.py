@@ -13,7 +13,7 @@ from prosregnet.histology.case.file import read_case
 from prosregnet.histology.case.model import Case
 from prosregnet.histology.methods.interface import load_method
 from prosregnet.networks.devices import choose_device
-from prosregnet.results.cohort_summary import STATE_FILE, STATE_FOLDER, CaseOutcome, Status
+from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status
 from prosregnet.results.histology import HistologyResult
 
 STOPPED = "The cohort was stopped."
@@ -36,7 +36,7 @@ class CaseJob:
 
     @property
     def state_file(self) -> Path:
-        return self.out / STATE_FOLDER / self.name / STATE_FILE
+        return self.out / STATE_FOLDER / self.name / "state.json"
 
 
 def run_case(job: CaseJob) -> CaseOutcome:

@@ -8,7 +8,7 @@ from pathlib import Path
 from prosregnet.errors import InputError
 from prosregnet.io.class_names import class_key
 from prosregnet.progress import Progress
-from prosregnet.results.cohort_summary import STATE_FILE, STATE_FOLDER, CaseOutcome, Status, read_outcomes
+from prosregnet.results.cohort_summary import STATE_FOLDER, CaseOutcome, Status, read_outcomes
 from prosregnet.results.folder import RESULT_FILE, read_result_json
 from prosregnet.results.histology import HistologyResult
 
@@ -55,7 +55,7 @@ class Cohort:
             except InputError as error:
                 failed[name] = CaseOutcome(name, Status.BAD_INPUT, list(error.problems))
                 continue
-            if listed and name not in listed and (top / STATE_FOLDER / name / STATE_FILE).exists():
+            if listed and name not in listed and (top / STATE_FOLDER / name).is_dir():
                 failed[name] = CaseOutcome(
                     name, Status.BAD_INPUT, ["It is no longer among the cohort's cases."], case_id
                 )

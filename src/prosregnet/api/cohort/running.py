@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from prosregnet.api.cohort.cases import STOPPED, CaseJob, failed
+from prosregnet.api.cohort.cases import STOPPED, CaseJob, failed, outcome_if_up_to_date
 from prosregnet.api.cohort.cluster import run_on_cluster
 from prosregnet.api.cohort.finding import find_cases
 from prosregnet.api.cohort.local import run_here
@@ -66,7 +66,10 @@ def register_cohort(
         raise
     except BaseException:  # The last run's summary no longer holds.
         done = {each.name for each in outcomes}
-        _summarise([*outcomes, *(failed(job, STOPPED) for job in jobs if job.name not in done)], out)
+        left = [job for job in jobs if job.name not in done]
+        # At once, in case it is killed, and then again without blaming the cases that are up to date.
+        _summarise([*outcomes, *(failed(job, STOPPED) for job in left)], out)
+        _summarise([*outcomes, *(outcome_if_up_to_date(job) or failed(job, STOPPED) for job in left)], out)
         raise
     return _summarise(outcomes, out)
 

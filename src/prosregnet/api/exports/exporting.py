@@ -92,12 +92,13 @@ def _export_cohort(
         try:
             if format == "foci":
                 rows += foci_rows(result)
+                one = Exported([], _notes_on(result))
             else:
                 place = out / stems[name] / ("" if format in _SECTION_FILE_ENDINGS else _FILE_NAMES[format])
                 check_holds_no_other_case(out / stems[name], result.record)
-                exported.files.extend(_export_case(result, place, format, None, source, series, silent).files)
-                exported.notes.extend(_notes_on_strays(result, place, format))
-            exported.notes.extend(f"{name}: {note}" for note in _notes_on(result))
+                one = _export_case(result, place, format, None, source, series, silent)
+            exported.files.extend(one.files)
+            exported.notes.extend(f"{name}: {note}" for note in one.notes)
         except InputError as error:
             exported.problems.extend(f"{name}: {problem}" for problem in error.problems)
     if format == "foci":

@@ -15,6 +15,7 @@ from prosregnet.io.tables.points import LPS_COLUMNS, read_point_table
 from prosregnet.io.volumes.sources import VolumeSource, read_image, read_mask, read_ultrasound
 from prosregnet.io.volumes.volume import Volume, write_volume
 from prosregnet.results.reasons import Reason
+from prosregnet.results.storage.edits import is_as_written
 from prosregnet.results.trus import (
     CORES_ON_MR,
     MR_FILE,
@@ -25,6 +26,7 @@ from prosregnet.results.trus import (
     TRUS_ON_MR_FILE,
     MarkedPoint,
     PointKind,
+    TrusRecord,
     TrusResult,
     write_carried_points,
 )
@@ -73,6 +75,14 @@ def source_of(given: Source) -> VolumeSource:
             f"{given!r} names no volume. Give a path, or JSON in single quotes: "
             + """'{"path": "a.nrrd", "value": 1}'."""
         ) from error
+
+
+def unless_as_found(trus_gland: Source | None) -> Source | None:
+    """A result's own contour, unedited, tells the networks nothing new, and must not narrow the estimate."""
+    path = source_of(trus_gland).path if trus_gland else None
+    if path and path.name == TRUS_GLAND_FILE and path.is_file() and is_as_written(path):
+        return trus_gland if "trus_gland" in TrusRecord.read(path.parent).inputs else None
+    return trus_gland
 
 
 def read_pairs(path: str | Path | None, scans: Scans) -> PointPairs:

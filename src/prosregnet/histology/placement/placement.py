@@ -11,7 +11,8 @@ from prosregnet.results.reasons import AGAINST_INK, SIDE_UNCONFIRMED, SLICE_UNCO
 
 AGAINST_THE_INK = Reason(
     code=AGAINST_INK,
-    text="The ink says that it is mirrored. Check the flip and the ink's colours: cancer may be on the wrong side.",
+    text="The ink says that it is mirrored. Check the flip and the ink's colours: cancer may be on the wrong side. "
+    'If both are right, choose "Side is right" in the report or at the tumour board.',
 )
 NO_ONE_CONFIRMED_SIDE = Reason(code=SIDE_UNCONFIRMED, text="No one has confirmed which side is the patient's right.")
 
@@ -29,7 +30,7 @@ class Placement:
     soundness: float | None = None
     """The probability that it holds no mistake, and lies on the right side. None, if it was not examined."""
     is_verified: bool = False
-    """Whether it fits its level better than any other that was tried, by a comparison that can tell."""
+    """Whether a comparison that can tell bears out its level."""
 
     @property
     def centre_lps(self) -> Array:

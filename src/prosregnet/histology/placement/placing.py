@@ -177,7 +177,10 @@ def _placement(
     estimated = [name for name, missing in left_out.items() if missing]
     # On a found gland, or without a picture, the comparison would seldom have told a wrong slice.
     can_tell = inputs.mri.gland_source == "given" and found.has_picture
-    is_verified = can_tell and max(best_rival(case).lead * len(case), exchange.lead) < _TIED
+    stack_holds = max(best_rival(case).lead * len(case), exchange.lead) < _TIED
+    # A small section at the apex or base often suits its larger neighbour's level by chance.
+    strays = number in examined.apex_first[1:-1] and best_rival([found]).lead > CLEARLY
+    is_verified = can_tell and stack_holds and not strays
     return Placement(
         found.cut.level, view.orientation, pair, estimated, confidence, reasons, side_confirmed, soundness, is_verified
     )

@@ -16,7 +16,7 @@ _ENDINGS = (*VOLUME_ENDINGS, *SCANNER_ENDINGS, *PICTURE_ENDINGS, *OUTLINE_ENDING
 _TIMESTAMP = re.compile(r"(?:19|20)\d\d[-_.]\d\d[-_.]\d\d(?:[ _tT-]+\d\d[-_.:]\d\d(?:[-_.:]\d\d)?)?")
 _PATIENT = re.compile(r"\b(?:p|pt|pat|patient|case|sub|subj|subject|mrn) (\d+)\b")
 _STUDY_CODE = re.compile(r"(?i)(?<![a-z])(?!img|image|scan|series|mask|label)([a-z]{2,})[-_ ]?(\d{3,6})(?!\d)")
-_ACCESSION = re.compile(r"(?i)(?<![a-z\d])[a-z]{1,3}-?(?:20)?\d\d-(\d{3,})")
+_ACCESSION = re.compile(r"(?i)(?<![a-z\d])[a-z]{1,3}-?(?:20)?([1-3]\d)-(\d{4,}|[1-9]\d\d)")
 _STAINS_LIKE_PATIENTS = ("16", "40", "53", "63", "504")
 
 
@@ -51,9 +51,9 @@ def study_codes(path: PurePath) -> dict[str, int]:
     return {letters.casefold(): int(number) for letters, number in _STUDY_CODE.findall(_TIMESTAMP.sub(" ", str(path)))}
 
 
-def accession_numbers(name: str) -> set[int]:
-    """The laboratory's serial numbers for a specimen, as in `S21-1234`."""
-    return set(map(int, _ACCESSION.findall(_TIMESTAMP.sub(" ", name))))
+def accession_numbers(name: str) -> set[tuple[int, int]]:
+    """The laboratory's year and serial number for a specimen, as in `S21-1234`."""
+    return {(int(year), int(serial)) for year, serial in _ACCESSION.findall(_TIMESTAMP.sub(" ", name))}
 
 
 def patient_numbers(path: PurePath) -> set[str]:

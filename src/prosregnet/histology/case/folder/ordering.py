@@ -4,14 +4,18 @@ from prosregnet.histology.case.folder.names import Words
 
 _LEVELS = {"apex": 0, "apical": 0, "mid": 1, "middle": 1, "midgland": 1, "base": 2, "basal": 2}
 _MOST_SECTION_NUMBER = 99
+_REMARKS = {
+    *("recut", "deeper", "rescan", "copy", "final", "new", "old", "fold", "folded", "torn", "benign", "normal"),
+    *("margin", "seminal", "vesicle", "vesicles", "bladder", "neck"),
+}
 
 
 def numbered(names: list[Words]) -> dict[int, int] | None:
     """For each place in `names`, from apex to base, the section's number: its own where it has a small one."""
     levels = [next((_LEVELS[word] for word in name if word in _LEVELS), 1) for name in names]
     names = [tuple(word for word in name if word not in _LEVELS) for name in names]
-    # One slide may bear a remark, but in `1_Smith` and `2_Jones` each may have its own owner.
-    spelled = [{word for word in name if word.isalpha() and not _is_small(word)} for name in names]
+    # In `1_Smith` and `2_Jones`, each slide may have its own owner.
+    spelled = [{word for word in name if word.isalpha() and word[2:] and word != "slice"} - _REMARKS for name in names]
     if len({frozenset(each - set.intersection(*spelled)) for each in spelled} - {frozenset()}) > 1:
         return None
     if (marks := _marks(names)) is not None:

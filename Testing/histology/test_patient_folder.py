@@ -171,9 +171,12 @@ def test_a_position_may_be_typed_as_two_letters_apart(tmp_path):
     }
 
 
-def test_a_lone_piece_is_not_taken_for_a_whole_section(tmp_path):
-    asked = question(lay_out(tmp_path, "t2.nii.gz", "1_RA.svs", "1_RP.svs", "1_LA.svs", "1_LP.svs", "2_LP.svs"))
-    assert "2_LP.svs" in asked and "1_LP.svs" not in asked
+def test_a_lone_piece_keeps_the_position_in_its_name(tmp_path):
+    lay_out(tmp_path, "t2.nii.gz", "1_RA.svs", "1_RP.svs", "1_LA.svs", "1_LP.svs", "2_LP.svs")
+
+    (piece,) = survey_folder(tmp_path).case.sections[1].fragments
+
+    assert (piece.image.name, piece.position) == ("2_LP.svs", "left-posterior")
 
 
 def test_the_outlines_of_a_stain_without_a_section_are_not_dropped(tmp_path):

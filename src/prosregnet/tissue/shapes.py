@@ -25,16 +25,26 @@ def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
 
 def depth(mask: Mask) -> Array:
     """Each pixel's distance from the nearest one outside the mask, or beyond the frame."""
-    return np.asarray(cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5))[1:-1, 1:-1]
+    box, depths = _box_about(mask, 0), np.zeros(mask.shape, np.float32)
+    depths[box] = cv2.distanceTransform(np.pad(mask[box], 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    return depths
 
 
 def grown(mask: Mask, radius: float) -> Mask:
+    box, larger = _box_about(mask, math.ceil(radius) + 1), np.zeros_like(mask)
     if not mask.any():
-        return mask.copy()
+        return larger
     if radius > _LARGEST_KERNEL_RADIUS:
-        return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= radius)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
-    return np.asarray(cv2.dilate(mask.view(np.uint8), disc) > 0)
+        larger[box] = cv2.distanceTransform((~mask[box]).view(np.uint8), cv2.DIST_L2, 5) <= radius
+    else:
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
+        larger[box] = cv2.dilate(mask[box].view(np.uint8), disc)
+    return larger
+
+
+def _box_about(mask: Mask, margin: int) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
 
 
 def opened(mask: Mask, radius: float) -> Mask:

@@ -1,6 +1,5 @@
 """From a folder's pictures and outline files to its sections."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
@@ -9,23 +8,16 @@ from typing import Any
 
 from prosregnet.histology.case.folder.companions import slides_meant_by
 from prosregnet.histology.case.folder.ledger import Ledger
-from prosregnet.histology.case.folder.names import Words, accession_numbers
+from prosregnet.histology.case.folder.names import accession_numbers
 from prosregnet.histology.case.folder.ordering import numbered
 from prosregnet.histology.case.folder.pictures import EXCLUDE, MASK, SlideFile, marked_share
+from prosregnet.histology.case.folder.positions import by_section
 from prosregnet.histology.case.model import MAX_SECTIONS
 
 Entry = dict[str, Any]
 
 _OUTLINES = "annotations"
 _LEAST_GLAND_SHARE = 0.2  # of its picture, for a mask whose name does not say what it marks
-_SIDES = {"right": "right", "rt": "right", "r": "right", "left": "left", "lt": "left", "l": "left"}
-_FACES = {"anterior": "anterior", "ant": "anterior", "posterior": "posterior", "post": "posterior"}
-_POSITIONS = {word: (part,) for word, part in (_SIDES | _FACES).items()} | {
-    word: (side, face)
-    for side in ("right", "left")
-    for face in ("anterior", "posterior")
-    for word in (side[0] + face[0], face[0] + side[0])
-}
 
 
 def choose_sections(pictures: list[Path], outlines: list[Path], stated: Sequence[Path], ledger: Ledger) -> list[Entry]:
@@ -62,7 +54,7 @@ def choose_sections(pictures: list[Path], outlines: list[Path], stated: Sequence
             | ({"position": position} if position else {})
             for position, slide in pieces.items()
         ]
-        entries.append({"id": name} | (parts[0] if len(parts) == 1 else {"fragments": parts}))
+        entries.append({"id": name} | (parts[0] if "" in pieces else {"fragments": parts}))
     return entries
 
 
@@ -131,25 +123,15 @@ def _further_stains(
 
 def _in_order(slides: list[SlideFile], ledger: Ledger) -> dict[int, dict[str, SlideFile]]:
     """Under each section's number, its slides by their positions. A whole section has the position ""."""
-    pieces: dict[Words, dict[str, SlideFile]] = defaultdict(dict)
-    positions = {}
-    for slide, words in zip(slides, _with_joined_positions([slide.words for slide in slides]), strict=True):
-        positions[slide] = {word for word in words if word in _POSITIONS}
-        parts = sorted({part for word in positions[slide] for part in _POSITIONS[word]}, key=_FACES.__contains__)
-        pieces[tuple(word for word in words if word not in _POSITIONS)]["-".join(parts)] = slide
-    is_in_pieces = {slide for each in pieces.values() if len(each) > 1 and "" not in each for slide in each.values()}
-    sections = {name: each for name, each in pieces.items() if is_in_pieces.issuperset(each.values())}
-    sections |= {slide.words: {"": slide} for slide in slides if slide not in is_in_pieces}
-    if not sections:
-        return {}
-    # A lone letter, or a word that all names share, is likelier a level or somebody's initials.
-    shared = set.intersection(*positions.values())
-    if lone := [e for e in slides if e not in is_in_pieces and any(len(word) > 1 for word in positions[e] - shared)]:
+    sections, lone = by_section(slides)
+    if lone:
         ledger.ask(
             "These slides are named as pieces, but no other piece has the rest of their name. Name the pieces of a "
             "section alike but for their positions, or list whole sections with `prosregnet new --slide FILE`:",
             lone[:MAX_SECTIONS],
         )
+        return {}
+    if not sections:
         return {}
     is_one_specimen = len({number for slide in slides for number in accession_numbers(slide.name)}) < 2
     numbers = numbered(list(sections)) if is_one_specimen else None
@@ -162,14 +144,6 @@ def _in_order(slides: list[SlideFile], ledger: Ledger) -> dict[int, dict[str, Sl
         return {}
     in_place = list(sections.values())
     return {number: in_place[place] for place, number in numbers.items()}
-
-
-def _with_joined_positions(names: list[Words]) -> list[Words]:
-    """`R_A` and `R_P` as `RA` and `RP`, unless other letters follow a side too, and so name blocks."""
-    apart = re.compile(rf"\b({'|'.join(_SIDES)}) ([a-z])\b")
-    if {found[2] for name in names for found in apart.finditer(" ".join(name))} != {"a", "p"}:
-        return names
-    return [tuple(apart.sub(lambda found: found[1][0] + found[2], " ".join(name)).split()) for name in names]
 
 
 def _entry(

@@ -18,6 +18,9 @@ def data(phantom, tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     for number in range(3):
         CaseCopy(phantom, folder / f"p{number}", slice(number, number + 1)).save()
+    # Real sections at the apex often have points on the capsule alone.
+    points = folder / "p2" / "landmarks.csv"
+    points.write_text(points.read_text(encoding="utf-8").replace("interior", "boundary"), encoding="utf-8")
     (folder / "Validation" / "p9").mkdir(parents=True)
     (folder / "Validation" / "p9" / "case.json").write_text("reading this would be an error")
     return folder

@@ -47,7 +47,8 @@ def _bumps(coordinates: DeviceArray) -> DeviceArray:
 
 def _basis(points: DeviceArray) -> DeviceArray:
     xp, lattice = library_of(points), _bumps(points[..., 1])[..., :, None] * _bumps(points[..., 0])[..., None, :]
-    return xp.concatenate([xp.ones_like(points[..., :1]), points, lattice.reshape(*points.shape[:-1], -1)], axis=-1)
+    bumps = lattice.reshape(*points.shape[:-1], _BUMPS_ACROSS**2)
+    return xp.concatenate([xp.ones_like(points[..., :1]), points, bumps], axis=-1)
 
 
 @cache

@@ -54,8 +54,7 @@ def new_case(
     ink = {"ink": {"right": right_ink, "left": left_ink}} if right_ink or left_ink else {}
     case = parse_case(survey.case.model_dump(exclude_unset=True) | ink, folder)
     path = Path(out) if out else case_file_in(folder) or folder / CASE_FILE
-    _check_belongs_at(case, path)
-    write_new_case(case, path)
+    _write_where_it_belongs(case, path)
     return WrittenCase(case, survey.taken, survey.left, path)
 
 
@@ -79,20 +78,21 @@ def confirm(result: str | Path, out: str | Path, *, pen: Literal["cancer", "igno
         taken.append(f"What is ringed in pen: {pen}")
     elif PEN_OUTLINE in loaded.record.labels and not role_of(PEN_OUTLINE, case.classes):
         left.append("What is ringed in pen: say what it is with --pen cancer or --pen ignore")
-    is_its_own_file = out.is_file() and _same_entries(out, registered)
-    if not is_its_own_file:
-        _check_belongs_at(case, out)
-    (write_case if is_its_own_file else write_new_case)(case, out)
+    if out.is_file() and _same_entries(out, registered):
+        write_case(case, out)
+    else:
+        _write_where_it_belongs(case, out)
     return WrittenCase(case, taken, left, out)
 
 
-def _check_belongs_at(case: Case, path: Path) -> None:
+def _write_where_it_belongs(case: Case, path: Path) -> None:
     """A folder's case file is read in place of all else there, so it would pass one patient off as another."""
     if path.name.casefold() == CASE_FILE and _is_another_patients(folder := path.absolute().parent, case):
         raise InputError(
             f"{folder} holds an MRI and slides of its own, and none of this case's slides. "
             "Write the case file into its own patient's folder, or give it another name."
         )
+    write_new_case(case, path)
 
 
 def _is_another_patients(folder: Path, case: Case) -> bool:

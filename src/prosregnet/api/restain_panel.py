@@ -14,7 +14,7 @@ from prosregnet.progress import Progress, portion, silent
 from prosregnet.report.restain import choose_previews, write_previews, write_restain_report
 from prosregnet.restain.panel import through_neighbours
 from prosregnet.restain.registration import Alignment
-from prosregnet.restain.request import Annotations, Role, check_channel, option_problems, slide_drawn_on
+from prosregnet.restain.request import Annotations, Role, check_channel, option_problems, plain_stem, slide_drawn_on
 from prosregnet.restain.saving import result_of, write_files
 from prosregnet.restain.scans import Scan
 from prosregnet.results.folder import describe_input
@@ -192,8 +192,8 @@ def _by_index(files: Mapping[str, str | Path], slides: Sequence[Path]) -> dict[i
 def _slides_named_like(files: Sequence[Path], slides: Sequence[Path]) -> dict[int, Path]:
     """By the index of the slide that each file was drawn on. Their order is no guide: it is easily mixed up."""
     found: dict[int, Path] = {}
+    stems = list(map(plain_stem, slides))
     for file in files:
-        stems = [slide.stem.casefold().removesuffix(".ome") for slide in slides]
         alike = [n for n, stem in enumerate(stems) if file.name.casefold().startswith(f"{stem}.") or len(slides) == 1]
         alike = [n for n in alike if len(stems[n]) == max(len(stems[each]) for each in alike)]
         alike = [n for n in alike if len(alike) == 1 or slides[n].resolve().parent == file.resolve().parent]

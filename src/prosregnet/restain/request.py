@@ -53,9 +53,14 @@ def slide_drawn_on(stated: Role | None, files: Iterable[Path], fixed: Path, movi
     return stated or "moving"
 
 
+def plain_stem(slide: Path) -> str:
+    """What a file of outlines that is named after the slide begins with."""
+    return slide.stem.casefold().removesuffix(".ome")
+
+
 def _name_length(file: Path, slide: Path) -> int:
     """Of the slide's name, if the file is named after it, and else 0."""
-    stem = slide.stem.casefold().removesuffix(".ome")
+    stem = plain_stem(slide)
     return len(stem) if re.match(rf"{re.escape(stem)}(?![^\W_])", file.name.casefold()) else 0
 
 

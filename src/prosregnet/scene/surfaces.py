@@ -38,14 +38,18 @@ def slabs(regions: Iterable[tuple[Level, Region]], *, capped: bool) -> Any:
 
 
 def slab_triangles(level: Level, region: Region, *, capped: bool) -> Array:
-    half_mm, on_plane = 0.499 * level.thickness_mm, [np.empty((0, 3, 3))]
-    parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM) if capped else region)
-    rings = shapely.get_rings(parts)
-    for ring in rings if capped else shapely.simplify(rings, _WALL_TOLERANCE_MM, preserve_topology=False):
+    half_mm = 0.499 * level.thickness_mm
+    if capped:
+        parts = parts_of(shapely.simplify(region, _SOLID_TOLERANCE_MM))
+        rings, cap = shapely.get_rings(parts), _triangles(parts)
+    else:
+        rings = shapely.simplify(shapely.get_rings(parts_of(region)), _WALL_TOLERANCE_MM, preserve_topology=False)
+        cap = np.empty((0, 3, 2))
+    on_plane = []
+    for ring in rings:
         low, high = (_at_depth(shapely.get_coordinates(ring), depth) for depth in (-half_mm, half_mm))
         on_plane += [np.stack([low[:-1], low[1:], high[1:]], 1), np.stack([low[:-1], high[1:], high[:-1]], 1)]
-    if capped:
-        on_plane += [_at_depth(_triangles(parts), depth) for depth in (-half_mm, half_mm)]
+    on_plane += [_at_depth(cap, depth) for depth in (-half_mm, half_mm)]
     return apply_affine(LPS_TO_RAS @ level.plane.plane_to_lps, np.concatenate(on_plane))
 
 

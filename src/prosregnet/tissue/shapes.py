@@ -31,9 +31,10 @@ def depth(mask: Mask) -> Array:
 
 
 def grown(mask: Mask, radius: float) -> Mask:
-    box, larger = _box_about(mask, math.ceil(radius) + 1), np.zeros_like(mask)
+    larger = np.zeros_like(mask)
     if not mask.any():
         return larger
+    box = _box_about(mask, math.ceil(radius) + 1)
     if radius > _LARGEST_KERNEL_RADIUS:
         larger[box] = cv2.distanceTransform((~mask[box]).view(np.uint8), cv2.DIST_L2, 5) <= radius
     else:
